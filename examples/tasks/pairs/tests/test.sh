@@ -1,0 +1,2 @@
+#!/bin/bash
+node /tests/verify.mjs

@@ -1,0 +1,128 @@
+import type { Action, Agent, ToolUse, Turn, TurnReport } from "../core/agent.ts";
+import { PLACEHOLDER_KEY } from "../core/model.ts";
+import { PATHS } from "../core/paths.ts";
+import type { McpServer } from "../core/task.ts";
+import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
+import type { NpmCli, ResolvedCli } from "./npm-cli.ts";
+
+export const CLAUDE_CODE: NpmCli = {
+  name: "claude-code",
+  package: "@anthropic-ai/claude-code",
+  tested: "2.1.358",
+  build: (version, { os, arch, libc }) =>
+    `@anthropic-ai/claude-code-${os}-${arch}${libc === "musl" ? "-musl" : ""}@${version}`,
+  folder: (unpacked) => unpacked,
+};
+
+export function claudeCode(name: string, { version, install }: ResolvedCli): Agent {
+  return {
+    name,
+    usesModel: "always",
+    wires: ["anthropic"],
+    efforts: ["low", "medium", "high", "xhigh", "max"],
+    canResume: true,
+    fingerprint: version,
+    install,
+    async work(turn) {
+      const transcript = new ClaudeTranscript();
+      await runCli(turn, call(turn), transcript.see);
+      return transcript.report();
+    },
+  };
+}
+
+function call({ model, effort, resume, mcpServers }: Turn): CliCall {
+  const home = stateFolder("claude");
+  const servers = Object.fromEntries(mcpServers.map((server) => [server.name, serverConfig(server)]));
+  return {
+    home,
+    argv: [
+      ...[
+        `${PATHS.agentFiles}/claude`,
+        "--print",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+        "--dangerously-skip-permissions",
+      ],
+      // The web tools run at the provider, past the task's network policy.
+      ...["--disallowedTools", "WebSearch,WebFetch"],
+      ...(mcpServers.length > 0 ? ["--mcp-config", JSON.stringify({ mcpServers: servers })] : []),
+      ...(model?.name ? ["--model", model.name] : []),
+      ...(effort ? ["--effort", effort] : []),
+      ...(resume ? ["--continue"] : []),
+    ],
+    env: {
+      CLAUDE_CONFIG_DIR: home,
+      ANTHROPIC_BASE_URL: model?.urls.anthropic ?? "",
+      ANTHROPIC_API_KEY: PLACEHOLDER_KEY,
+      IS_SANDBOX: "1",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      DISABLE_TELEMETRY: "1",
+      DISABLE_AUTOUPDATER: "1",
+    },
+  };
+}
+
+function serverConfig(server: McpServer): object {
+  if (server.transport === "stdio") return { type: "stdio", command: server.command, args: server.args };
+  return { type: server.transport === "sse" ? "sse" : "http", url: server.url, headers: server.headers };
+}
+
+type Block =
+  | { type: "text"; text: string }
+  | { type: "thinking"; thinking: string }
+  | { type: "tool_use"; id: string; name: string; input: Record<string, unknown> }
+  | { type: "tool_result"; tool_use_id: string; content?: string | { text?: string }[]; is_error?: boolean };
+
+type Event =
+  | {
+      type: "assistant" | "user";
+      message: { id: string; content: Block[] };
+      parent_tool_use_id?: string | null;
+    }
+  | { type: "result"; result?: string };
+
+export class ClaudeTranscript {
+  /** By message id: each block of one reply comes as an event of its own. */
+  readonly #actions = new Map<string, Action>();
+  readonly #tools = new Map<string, ToolUse>();
+  #lastWords = "";
+
+  readonly see = (event: Event): void => {
+    if (event.type === "result") this.#lastWords = event.result ?? this.#lastWords;
+    if (event.type === "user") for (const block of event.message.content) this.#seeResult(block);
+    if (event.type !== "assistant") return;
+    const action = this.#actions.get(event.message.id) ?? {
+      timestamp: new Date().toISOString(),
+      text: "",
+      tools: [],
+    };
+    this.#actions.set(event.message.id, action);
+    for (const block of event.message.content) {
+      if (block.type === "text") action.text += block.text;
+      if (block.type === "thinking") action.reasoning = (action.reasoning ?? "") + block.thinking;
+      if (block.type !== "tool_use") continue;
+      const tool = { id: block.id, name: block.name, arguments: block.input };
+      action.tools.push(tool);
+      this.#tools.set(block.id, tool);
+    }
+    if (action.text && !event.parent_tool_use_id) this.#lastWords = action.text;
+  };
+
+  report(): TurnReport {
+    return { message: this.#lastWords, actions: [...this.#actions.values()] };
+  }
+
+  #seeResult(block: Block): void {
+    const tool = block.type === "tool_result" && this.#tools.get(block.tool_use_id);
+    if (!tool) return;
+    const { content = "", is_error } = block;
+    tool.output = clip(
+      typeof content === "string" ? content : content.map(({ text }) => text ?? "").join("\n"),
+    );
+    // The exit status comes only as text.
+    const code = is_error ? /^Exit code (\d+)/.exec(tool.output)?.[1] : "0";
+    if (tool.name === "Bash" && code && !tool.arguments.run_in_background) tool.exitCode = Number(code);
+  }
+}

@@ -1,0 +1,130 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "smol-toml";
+import type { Action, Agent, ToolUse, Turn, TurnReport } from "../core/agent.ts";
+import { PLACEHOLDER_KEY } from "../core/model.ts";
+import { PATHS } from "../core/paths.ts";
+import type { McpServer } from "../core/task.ts";
+import { shellQuote } from "../machine/programs.ts";
+import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
+import type { NpmCli, ResolvedCli } from "./npm-cli.ts";
+
+export const CODEX: NpmCli = {
+  name: "codex",
+  package: "@openai/codex",
+  tested: "0.177.3",
+  build: (version, { os, arch }) => `@openai/codex@${version}-${os}-${arch}`,
+  folder: (unpacked) => join(unpacked, "vendor", readdirSync(join(unpacked, "vendor"))[0] ?? ""),
+};
+
+export function codex(name: string, { version, install }: ResolvedCli): Agent {
+  return {
+    name,
+    usesModel: "always",
+    wires: ["openai"],
+    efforts: ["none", "minimal", "low", "medium", "high", "xhigh", "max"],
+    canResume: true,
+    fingerprint: version,
+    install,
+    refuses: ({ transport }) =>
+      transport === "sse" ? "Codex speaks MCP over stdio and streamable-http, not sse" : null,
+    async work(turn) {
+      const transcript = new CodexTranscript();
+      await runCli(turn, call(turn), transcript.see);
+      return transcript.report();
+    },
+  };
+}
+
+function call({ model, effort, resume, mcpServers }: Turn): CliCall {
+  const home = stateFolder("codex");
+  const config = {
+    model_provider: "holdout",
+    ...(effort ? { model_reasoning_effort: effort === "max" ? "xhigh" : effort } : {}),
+    // It runs at the provider, past the task's network policy.
+    web_search: "disabled",
+    check_for_update_on_startup: false,
+    analytics: { enabled: false },
+    features: { plugins: false, apps: false },
+    model_providers: {
+      holdout: {
+        name: "Holdout",
+        base_url: model?.urls.openai ?? "",
+        env_key: "OPENAI_API_KEY",
+        wire_api: "responses",
+      },
+    },
+    mcp_servers: Object.fromEntries(mcpServers.map((server) => [server.name, serverConfig(server)])),
+  };
+  const files = PATHS.agentFiles;
+  return {
+    home,
+    before: [
+      `printf %s ${shellQuote(stringify(config))} >${home}/config.toml`,
+      // Older builds keep the program and its helpers under other names.
+      `PATH=${files}/bin:${files}/codex:$PATH:${files}/codex-path:${files}/path`,
+    ],
+    argv: [
+      ...["codex", "exec", ...(resume ? ["resume", "--last"] : [])],
+      ...["--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"],
+      ...(model?.name ? ["--model", model.name] : []),
+      "-",
+    ],
+    env: { CODEX_HOME: home, OPENAI_API_KEY: PLACEHOLDER_KEY },
+  };
+}
+
+function serverConfig(server: McpServer): object {
+  if (server.transport === "stdio") return { command: server.command, args: server.args };
+  return { url: server.url, http_headers: server.headers };
+}
+
+interface Item {
+  id: string;
+  type: string;
+  text?: string;
+  command?: string;
+  aggregated_output?: string;
+  exit_code?: number | null;
+  server?: string;
+  tool?: string;
+  arguments?: Record<string, unknown>;
+  result?: unknown;
+  error?: unknown;
+}
+
+export class CodexTranscript {
+  /** By item id, so that a command that never ended is there too. */
+  readonly #actions = new Map<string, Action>();
+  #lastWords = "";
+
+  readonly see = ({ item }: { item?: Item }): void => {
+    if (!item || item.type === "error") return;
+    const timestamp = this.#actions.get(item.id)?.timestamp ?? new Date().toISOString();
+    const action: Action = { timestamp, text: "", tools: [] };
+    if (item.type === "agent_message") action.text = this.#lastWords = item.text ?? "";
+    else if (item.type === "reasoning") action.reasoning = item.text;
+    else action.tools.push(toolUse(item));
+    this.#actions.set(item.id, action);
+  };
+
+  report(): TurnReport {
+    return { message: this.#lastWords, actions: [...this.#actions.values()] };
+  }
+}
+
+function toolUse({ id, type, ...item }: Item): ToolUse {
+  if (type === "command_execution") {
+    const { command, aggregated_output = "", exit_code } = item;
+    return {
+      id,
+      name: "exec_command",
+      arguments: { command },
+      output: clip(aggregated_output),
+      exitCode: exit_code ?? undefined,
+    };
+  }
+  if (type !== "mcp_tool_call") return { id, name: type, arguments: item };
+  const output = clip(JSON.stringify(item.result ?? item.error ?? null));
+  return { id, name: `mcp__${item.server}__${item.tool}`, arguments: item.arguments ?? {}, output };
+}

@@ -1,0 +1,9 @@
+import type { Agent } from "../core/agent.ts";
+
+/** Does nothing. If it passes, the task is at fault. */
+export const nop: Agent = {
+  name: "nop",
+  usesModel: "never",
+  canResume: true,
+  work: async () => ({ message: "" }),
+};

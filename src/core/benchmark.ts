@@ -1,0 +1,29 @@
+import type { Outcome } from "./outcome.ts";
+import type { Metric, TrialResult } from "./result.ts";
+import type { Task } from "./task.ts";
+
+export interface EvidenceReader {
+  /** A file that the probe left, as text, or `null` if it left none of that name. */
+  file(name: string): Promise<string | null>;
+  message(): Promise<string>;
+}
+
+/** `unusable` blames nobody yet: the engine runs a control to learn whether the delivery or the task is at fault. */
+export type Scoring = Outcome | { status: "unusable"; reason: string };
+
+/** Reads evidence, outside any sandbox. */
+export type Scorer = (evidence: EvidenceReader) => Promise<Scoring>;
+
+export interface Benchmark {
+  readonly name: string;
+  readonly summary: string;
+  /** The metrics of the terminal's table. The first is the headline, which `--fail-under` tests. */
+  readonly columns: readonly [headline: string, ...others: string[]];
+  readonly scorers: Readonly<Record<string, Scorer>>;
+  /** Whether a file or folder is in this benchmark's format, judged by its content. */
+  recognises(path: string): Promise<boolean>;
+  /** Throws an `InputError` that names every problem. */
+  load(path: string, warn: (message: string) => void): Promise<Task[]>;
+  /** Its own metrics, beside those that every benchmark has. It is given finished trials only. */
+  metrics(trials: TrialResult[]): Record<string, Metric>;
+}

@@ -1,0 +1,45 @@
+import type { ErrorTag } from "./outcome.ts";
+
+/** Bad usage or input, found before anything ran. Each problem names the place, the cause and the way out. */
+export class InputError extends Error {
+  readonly problems: string[];
+
+  constructor(problems: string | string[]) {
+    const distinct = [...new Set([problems].flat())];
+    super(distinct.join("\n"));
+    this.problems = distinct;
+  }
+}
+
+/** A breakdown with a known owner. Any other exception in a trial is a HARNESS_ERROR. */
+export class Breakdown extends Error {
+  readonly tag: ErrorTag;
+
+  constructor(tag: ErrorTag, message: string) {
+    super(message);
+    this.tag = tag;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Runs `read` on every item and throws their problems together, so that a user mends them in one go. */
+export async function gatherProblems<Item, Value>(
+  items: Iterable<Item>,
+  read: (item: Item) => Value | Promise<Value>,
+): Promise<Value[]> {
+  const values: Value[] = [];
+  const problems: string[] = [];
+  for (const item of items) {
+    try {
+      values.push(await read(item));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push(...error.problems);
+    }
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  return values;
+}

@@ -1,0 +1,24 @@
+/** Paths that mean the same in every sandbox. All but the last two are Harbor's. */
+export const PATHS = {
+  tests: "/tests",
+  solution: "/solution",
+  logs: "/logs",
+  agentLogs: "/logs/agent",
+  verifierLogs: "/logs/verifier",
+  artifacts: "/logs/artifacts",
+  /** An agent's own settings and conversation, kept out of the user's logs. */
+  agentState: "/logs/agent-state",
+  /** An agent's program, read-only. */
+  agentFiles: "/holdout-agent",
+} as const;
+
+/** What a shared probe has to itself. */
+export const PRIVATE_PATHS: readonly string[] = [PATHS.tests, PATHS.verifierLogs];
+
+/** The working directory of a task that names neither one nor an image. */
+export const DEFAULT_WORKDIR = "/app";
+
+/** Runs a script by its own `#!` line, or by bash where it cannot be made executable. */
+export function scriptCommand(path: string): string {
+  return `if [ -x ${path} ] || chmod +x ${path} 2>/dev/null; then ${path}; else bash ${path}; fi`;
+}

@@ -1,0 +1,85 @@
+import type { ModelCall } from "./model.ts";
+import type { Outcome, StepOutcome } from "./outcome.ts";
+import type { Exit, SandboxName } from "./sandbox.ts";
+
+/** One attempt by one agent at one task. */
+export interface TrialPlan {
+  /** Derived from the content of all that produces the result, and from the attempt's number. */
+  id: string;
+  benchmark: string;
+  task: string;
+  labels: Record<string, string>;
+  steps: string[];
+  agent: string;
+  model: string | null;
+  effort: string | null;
+  attempt: number;
+  sandbox: SandboxName;
+  /** Whether the gateway sees all that the agent spends. */
+  metered: boolean;
+  /** What the sandbox does not enforce. */
+  warnings: string[];
+}
+
+export interface TurnRecord {
+  agentVersion: string | null;
+  startedAt: string;
+  seconds: number;
+  limitSec: number | null;
+  exit: Exit;
+  blockedHosts: string[];
+  /** The start of the final message. */
+  excerpt: string;
+}
+
+/** What an agent left at the end of a step. Each field is the digest of a stored object. */
+export interface Delivery {
+  snapshot: string;
+  artifacts: string;
+  message: string;
+}
+
+/** What a probe left. `files` is the digest of the list of them. */
+export interface Evidence {
+  exit: Exit;
+  files: string;
+}
+
+export interface Verdict {
+  outcome: Outcome;
+  steps: { id: string; outcome: StepOutcome }[];
+}
+
+/** What a trial's phases tell each other. */
+export type TrialEvent =
+  | { type: "started" }
+  | { type: "spent"; step: string; by: "agent" | "verifier"; call: ModelCall }
+  | { type: "delivered"; step: string; turn: TurnRecord; delivery: Delivery }
+  | { type: "probed"; step: string; check: string; evidence: Evidence }
+  | { type: "graded"; step: string; outcome: Outcome }
+  | { type: "finished"; verdict: Verdict };
+
+export interface StepRecord {
+  delivered?: { turn: TurnRecord; delivery: Delivery };
+  evidence: Map<string, Evidence>;
+  outcome?: Outcome;
+}
+
+/** Sums over a trial's model calls. A sum with an unknown term is `null`. */
+export interface Spend {
+  calls: number;
+  cutCalls: number;
+  inputTokens: number | null;
+  cachedTokens: number | null;
+  outputTokens: number | null;
+  costUsd: number | null;
+  callsByModel: Map<string, number>;
+}
+
+/** All that is known of a trial: its events, folded. */
+export interface TrialRecord {
+  plan: TrialPlan;
+  steps: Map<string, StepRecord>;
+  spend: Record<"agent" | "verifier", Spend>;
+  verdict?: Verdict;
+}

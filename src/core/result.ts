@@ -1,0 +1,53 @@
+import type { Detail, Tag } from "./outcome.ts";
+
+export interface StepResult {
+  id: string;
+  status: "passed" | "failed" | "error" | "skipped" | "unfinished";
+  score: number | null;
+  tag: Tag | null;
+  ending: null;
+  /** The start of the agent's final message. */
+  message: string | null;
+  detail: Detail;
+}
+
+/** A trial as reports show it and metrics read it. What is unknown is `null`, never 0. */
+export interface TrialResult {
+  id: string;
+  benchmark: string;
+  task: string;
+  labels: Record<string, string>;
+  agent: string;
+  agent_version: string | null;
+  model: string | null;
+  effort: string | null;
+  attempt: number;
+  sandbox: string;
+  status: "passed" | "failed" | "error" | "unfinished";
+  score: number | null;
+  tag: Tag | null;
+  detail: Detail;
+  usage: { input_tokens: number | null; cached_tokens: number | null; output_tokens: number | null };
+  cost_usd: number | null;
+  /** Model calls. */
+  turns: number | null;
+  /** The agent's own time, without setting up and grading. */
+  minutes: number | null;
+  steps: StepResult[];
+}
+
+export interface Metric {
+  value: number | null;
+  /** A 95% interval whose unit is the task. */
+  ci: [number, number] | null;
+  n: number;
+  excluded: number;
+  /** For a share with exclusions: its value had they all failed, and had they all passed. */
+  range?: [number, number];
+}
+
+/** 1, 0, or `null` for what is unscored. */
+export function passValue({ status }: { status: StepResult["status"] }): number | null {
+  if (status === "passed") return 1;
+  return status === "failed" ? 0 : null;
+}

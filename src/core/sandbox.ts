@@ -1,0 +1,112 @@
+import type { Duplex } from "node:stream";
+import type { ListedFile, Upload } from "./files.ts";
+import type { Env, Environment, EnvironmentUse, Network } from "./task.ts";
+
+export interface Command {
+  /** Run by `bash -c`, or by `sh -c` in a sidecar, in the working directory. */
+  script: string;
+  user?: string;
+  env?: Env;
+  stdin?: string;
+  /** At the limit, the command and every process that it started are killed. */
+  timeoutSec?: number | null;
+  /** Kills as the limit does, and then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  onStdout?(chunk: Buffer): void;
+  onStderr?(chunk: Buffer): void;
+}
+
+export type Exit = { kind: "exited"; code: number } | { kind: "timeout" };
+
+export interface FileContent {
+  path: string;
+  content: AsyncIterable<Buffer>;
+}
+
+/** Runs commands and moves files. Paths are absolute and resolve inside the sandbox, never on the host. */
+export interface Shell {
+  /** Resolves when the command ends. What it left in the background lives on. */
+  run(command: Command): Promise<Exit>;
+  /** The paths and everything below them, parents first. Missing paths are left out. */
+  list(paths: string[]): Promise<ListedFile[]>;
+  /** The regular files among the paths. Consume each before asking for the next. */
+  read(paths: string[]): AsyncIterable<FileContent>;
+  /** With `owner`, the files become that user's, or else the image's own user's, whatever they say. */
+  write(files: Upload[], owner?: { user?: string }): Promise<void>;
+  remove(paths: string[]): Promise<void>;
+}
+
+export interface Changes {
+  files: ListedFile[];
+  replaced: string[];
+  deleted: string[];
+}
+
+export interface Listener {
+  port: number;
+  close(): void;
+}
+
+/** The sandbox's files, network and processes, but with `PRIVATE_PATHS` that its other processes cannot reach. */
+export interface PrivateView extends Shell {
+  /** Also ends every process that was started through the view. */
+  close(): Promise<void>;
+}
+
+export interface Sandbox extends Shell {
+  readonly workdir: string;
+  /** What differs from the base. It may be called while a command runs. */
+  changes(): Promise<Changes>;
+  setNetwork(network: Network): Promise<void>;
+  /** The hosts that an allowlist has refused since the last call. */
+  takeBlockedHosts(): string[];
+  /** Opens a port on the sandbox's loopback whose connections reach `accept`, whatever the network policy. */
+  listen(accept: (connection: Duplex) => void): Promise<Listener>;
+  /** Needs `StartOptions.privatePaths`. */
+  openPrivateView(): Promise<PrivateView>;
+  sidecar(service: string): Shell;
+  close(): Promise<void>;
+}
+
+export interface Platform {
+  os: "linux" | "darwin";
+  arch: "x64" | "arm64";
+  libc: "glibc" | "musl";
+}
+
+/** A host folder that is mounted read-only at `PATHS.agentFiles`. */
+export interface AgentFiles {
+  path: string;
+  /** Changes whenever the content does. */
+  digest: string;
+}
+
+export interface StartOptions {
+  /** Every policy that `setNetwork` will be given. */
+  networks: Network[];
+  privatePaths: boolean;
+  agentFiles?: AgentFiles;
+}
+
+/** An environment that is built and ready to start any number of times. */
+export interface Base {
+  readonly digest: string;
+  platform(): Promise<Platform>;
+  start(options: StartOptions): Promise<Sandbox>;
+}
+
+export interface Review {
+  /** What this sandbox cannot honour, each with the way out. */
+  refusals: string[];
+  /** What it runs without enforcing. */
+  warnings: string[];
+}
+
+export type SandboxName = "bubblewrap" | "docker" | "host";
+
+export interface SandboxProvider {
+  readonly name: SandboxName;
+  review(use: EnvironmentUse): Promise<Review>;
+  /** Builds once per content, however many trials ask. */
+  prepare(environment: Environment): Promise<Base>;
+}

@@ -1,0 +1,45 @@
+import type { Readable } from "node:stream";
+import type { StoredFile } from "./files.ts";
+import type { TrialEvent, TrialPlan, TrialRecord } from "./records.ts";
+
+/** Content by its SHA-256. */
+export interface ObjectStore {
+  put(content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<{ blob: string; size: number }>;
+  open(blob: string): Readable;
+  putJson(value: unknown): Promise<string>;
+  getJson<Value>(blob: string): Promise<Value>;
+}
+
+/** A log of bounded size: when too much is written, the middle is cut and the cut is marked. */
+export interface Log {
+  write(chunk: Buffer): void;
+  close(): void;
+}
+
+/** The files of one step that a person reads. Secrets are masked in all that is written as text. */
+export interface StepFolder {
+  write(name: string, text: string | Buffer): Promise<void>;
+  openLog(name: string): Log;
+  /** Makes `name` a folder of exactly these files, whose paths are relative. */
+  show(name: string, files: StoredFile[]): Promise<void>;
+}
+
+export interface TrialStore {
+  readonly objects: ObjectStore;
+  /** Kept up to date by `append`. */
+  readonly record: TrialRecord;
+  append(event: TrialEvent): void;
+  folder(step: string): StepFolder;
+}
+
+export interface RunStore {
+  /** A plan takes the place of an earlier one for the same task, agent, model and attempt. */
+  plan(trials: TrialPlan[]): void;
+  trial(id: string): TrialStore;
+  records(): TrialRecord[];
+}
+
+/** Where a step's files are, within its run folder. */
+export function stepPath(trial: string, step: string): string {
+  return `trials/${trial}/${step}`;
+}

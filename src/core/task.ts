@@ -1,0 +1,159 @@
+import type { Folder } from "./files.ts";
+
+export type Env = Record<string, string>;
+
+export type Network = { mode: "public" } | { mode: "no-network" } | { mode: "allowlist"; hosts: string[] };
+
+export type System =
+  { kind: "machine" } | { kind: "image"; name: string } | { kind: "dockerfile"; context: Folder };
+
+export interface Resources {
+  cpus?: number;
+  memoryMb?: number;
+  storageMb?: number;
+  gpus?: number;
+  tpu?: string;
+}
+
+export interface Healthcheck {
+  command: string;
+  intervalSec: number;
+  timeoutSec: number;
+  startPeriodSec: number;
+  startIntervalSec: number;
+  retries: number;
+}
+
+export interface Compose {
+  folder: Folder;
+  file: string;
+  sidecars: string[];
+  /** Whether the file gives `main` an image or a build. */
+  definesMain: boolean;
+}
+
+/** What a sandbox is made from. */
+export interface Environment {
+  os: "linux" | "windows";
+  system: System;
+  /** Copied to the working directory before anything runs. */
+  files?: Folder;
+  compose?: Compose;
+  workdir?: string;
+  /** Accounts to create where the task brings no image. The first owns the working directory. */
+  users: string[];
+  env: Env;
+  /** The policy outside any phase. */
+  network: Network;
+  resources: Resources;
+  healthcheck?: Healthcheck;
+  buildTimeoutSec: number;
+}
+
+/** The terms on which an agent or a probe runs. */
+export interface Phase {
+  user?: string;
+  /** `null` is no limit. */
+  timeoutSec: number | null;
+  network: Network;
+  env: Env;
+}
+
+export type McpServer = { name: string } & (
+  | { transport: "stdio"; command: string; args: string[] }
+  | { transport: "sse" | "streamable-http"; url: string; headers: Env }
+);
+
+/** A path that is kept after a turn, and handed to sealed probes. */
+export interface Artifact {
+  source: string;
+  destination: string;
+  /** GNU tar patterns, matched on names that start with `./`. */
+  exclude: string[];
+  /** A sidecar's name; the agent's own sandbox when absent. */
+  service?: string;
+}
+
+/** A command that saves state into a file just before artifacts are collected. */
+export interface CollectHook {
+  command: string;
+  service?: string;
+  user?: string;
+  timeoutSec: number;
+}
+
+/** Runs in a sandbox, and leaves its evidence in /logs/verifier. */
+export interface Probe extends Phase {
+  /** Shared: beside the agent's live services. Sealed: in a fresh sandbox that gets only the artifacts. */
+  place: { kind: "shared" } | { kind: "sealed"; environment: Environment };
+  /** Laid over each other at /tests. Empty where the image holds the tests. */
+  tests: Folder[];
+  command: string;
+}
+
+export interface Check {
+  id: string;
+  visibility: "dev" | "held-out";
+  /** `null` where the scorer needs only the agent's final message. */
+  probe: Probe | null;
+  /** The name of one of the benchmark's scorers. */
+  scorer: string;
+}
+
+export interface Step {
+  id: string;
+  instruction: string;
+  /** Copied over the working directory, and then `command` runs, before the agent's turn. */
+  setup?: { files: Folder; command?: string };
+  healthcheck?: Healthcheck;
+  agent: Phase;
+  /** Placed at /solution for the oracle, and for no other agent. */
+  solution?: { files: Folder; env: Env };
+  collect: CollectHook[];
+  artifacts: Artifact[];
+  checks: Check[];
+  /** The least rewards, by key, at which later steps still run. */
+  gate?: Record<string, number>;
+}
+
+/** Steps in one persistent workspace. Plain data, so that it can be hashed and sent elsewhere. */
+export interface Task {
+  name: string;
+  benchmark: string;
+  /** The folder or file that it came from, which no sandbox may see. */
+  source: string;
+  labels: Record<string, string>;
+  environment: Environment;
+  mcpServers: McpServer[];
+  skillsDir?: string;
+  steps: Step[];
+  /** How the steps' scores become the trial's. */
+  scoring: "mean" | "final";
+  /** Where each `${VARIABLE}` is written, as `file:line`, for messages. */
+  variablePlaces: Record<string, string>;
+}
+
+export function probesOf(task: Task): Probe[] {
+  return task.steps.flatMap((step) => step.checks.flatMap((check) => check.probe ?? []));
+}
+
+/** An environment, with every phase that runs in it. */
+export interface EnvironmentUse {
+  environment: Environment;
+  phases: Phase[];
+}
+
+export function environmentUses(task: Task): [own: EnvironmentUse, ...sealed: EnvironmentUse[]] {
+  const probes = probesOf(task);
+  const shared = probes.filter((probe) => probe.place.kind === "shared");
+  return [
+    { environment: task.environment, phases: [...task.steps.map((step) => step.agent), ...shared] },
+    ...probes.flatMap((probe) =>
+      probe.place.kind === "sealed" ? [{ environment: probe.place.environment, phases: [probe] }] : [],
+    ),
+  ];
+}
+
+export function networksOf({ environment, phases }: EnvironmentUse): Network[] {
+  return [environment.network, ...phases.map((phase) => phase.network)];
+}

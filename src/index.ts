@@ -1,0 +1,11 @@
+export { defineAgent, defineBenchmark } from "./api/extensions.ts";
+export type { RunOptions } from "./api/options.ts";
+export { report } from "./api/report.ts";
+export { run } from "./api/run.ts";
+export { type LoadOptions, loadTasks } from "./api/tasks.ts";
+export type { Agent, Turn, TurnReport } from "./core/agent.ts";
+export type { Benchmark, Scorer } from "./core/benchmark.ts";
+export { InputError } from "./core/errors.ts";
+export type { Metric, TrialResult } from "./core/result.ts";
+export type { Task } from "./core/task.ts";
+export type { Report } from "./report/report.ts";

@@ -1,0 +1,72 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync } from "node:fs";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { InputError, messageOf } from "../core/errors.ts";
+import { isAlive } from "./programs.ts";
+
+export function cacheRoot(): string {
+  const { HOLDOUT_CACHE, XDG_CACHE_HOME } = process.env;
+  return resolve(HOLDOUT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdout"));
+}
+
+/** A part of the cache. Only its owner may enter, since unpacked images hold setuid programs. */
+export function cacheShelf(name: string): string {
+  const shelf = join(cacheRoot(), name);
+  try {
+    mkdirSync(shelf, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new InputError(
+      `${shelf}: cannot create the cache (${messageOf(error)}). Set HOLDOUT_CACHE to a folder that you can write.`,
+    );
+  }
+  return shelf;
+}
+
+type Remove = (path: string) => Promise<unknown>;
+
+const removeFolder: Remove = (path) => rm(path, { recursive: true, force: true });
+
+/** A new folder named after this process, so that `sweepScratch` can tell when it is abandoned. */
+export async function scratchFolder(): Promise<string> {
+  const folder = join(cacheShelf("scratch"), `${process.pid}-${randomBytes(4).toString("hex")}`);
+  await mkdir(folder);
+  return folder;
+}
+
+export async function withScratch<Value>(use: (folder: string) => Promise<Value>): Promise<Value> {
+  const folder = await scratchFolder();
+  try {
+    return await use(folder);
+  } finally {
+    await removeFolder(folder);
+  }
+}
+
+/** Removes what dead processes left behind. */
+export async function sweepScratch(remove: Remove = removeFolder): Promise<void> {
+  const shelf = cacheShelf("scratch");
+  const abandoned = (await readdir(shelf)).filter((name) => !isAlive(Number.parseInt(name, 10)));
+  await Promise.allSettled(abandoned.map((name) => remove(join(shelf, name))));
+}
+
+/** A cached folder, filled on first use. It appears whole or not at all, also when processes race. */
+export async function cachedFolder(
+  shelf: string,
+  key: string,
+  fill: (folder: string) => Promise<unknown>,
+  remove: Remove = removeFolder,
+): Promise<string> {
+  const folder = join(cacheShelf(shelf), key);
+  if (existsSync(folder)) return folder;
+  const draft = await scratchFolder();
+  try {
+    await fill(draft);
+    await rename(draft, folder);
+  } catch (error) {
+    await remove(draft);
+    if (!existsSync(folder)) throw error;
+  }
+  return folder;
+}

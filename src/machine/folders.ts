@@ -1,0 +1,96 @@
+import { createHash } from "node:crypto";
+import {
+  createReadStream,
+  createWriteStream,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+} from "node:fs";
+import { chmod, mkdir, rm, symlink, utimes } from "node:fs/promises";
+import { dirname, join, posix, resolve } from "node:path";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import ignore from "ignore";
+import type { Folder, Upload } from "../core/files.ts";
+
+const LARGEST_SCRIPT = 8 * 2 ** 20;
+
+/** Reads a task's folder and names it by its content: paths, bytes, links and the executable bit. */
+export async function openFolder(path: string, ignored?: string): Promise<Folder> {
+  const folder = { path: resolve(path), ...(ignored ? { ignore: ignored } : {}) };
+  const hash = createHash("sha256");
+  for (const file of uploadsOf(folder, "/")) {
+    hash.update(JSON.stringify([file.path, file.kind, file.mode, file.kind === "file" ? file.size : null]));
+    if (file.kind === "symlink") hash.update(`${file.target}\0`);
+    if (file.kind === "file") for await (const chunk of file.open()) hash.update(chunk);
+  }
+  return { ...folder, digest: hash.digest("hex") };
+}
+
+/**
+ * A folder's content as it should arrive below `destination`. Owners, times and all modes but the executable
+ * bit are accidents of the checkout, so they are left behind.
+ */
+export function uploadsOf(folder: Omit<Folder, "digest">, destination: string): Upload[] {
+  const filter = ignore({ ignorecase: false, allowRelativePaths: true }).add(folder.ignore ?? "");
+  const mtimeMs = Date.now();
+  const visit = (parent: string): Upload[] =>
+    readdirSync(join(folder.path, parent))
+      .sort()
+      .flatMap((name): Upload[] => {
+        const relative = posix.join(parent, name);
+        const source = join(folder.path, relative);
+        const stats = lstatSync(source);
+        if (filter.ignores(stats.isDirectory() ? `${relative}/` : relative)) return [];
+        const common = { path: posix.join(destination, relative), uid: 0, gid: 0, mtimeMs };
+        if (stats.isDirectory()) return [{ ...common, kind: "directory", mode: 0o755 }, ...visit(relative)];
+        if (stats.isSymbolicLink())
+          return [{ ...common, kind: "symlink", mode: 0o777, target: readlinkSync(source) }];
+        if (!stats.isFile()) return [];
+        return [
+          {
+            ...common,
+            kind: "file",
+            mode: stats.mode & 0o100 ? 0o755 : 0o644,
+            ...contentOf(source, stats.size),
+          },
+        ];
+      });
+  return visit("");
+}
+
+function contentOf(source: string, size: number): { size: number; open(): Readable } {
+  if (!/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT)
+    return { size, open: () => createReadStream(source) };
+  const script = asUnixScript(readFileSync(source));
+  return { size: script.length, open: () => Readable.from([script]) };
+}
+
+/** A shell cannot run what Windows editors save. A script whose first line ends in LF is left as it is. */
+function asUnixScript(bytes: Buffer): Buffer {
+  const text = bytes.toString("latin1").replace(/^\xEF\xBB\xBF/, "");
+  return Buffer.from(/^[^\n]*\r\n/.test(text) ? text.replaceAll("\r\n", "\n") : text, "latin1");
+}
+
+/** Writes files below a folder of the host, owned by the current user. */
+export async function writeUploads(root: string, files: Upload[]): Promise<void> {
+  for (const file of linksLast(files)) {
+    const path = join(root, file.path);
+    await mkdir(file.kind === "directory" ? path : dirname(path), { recursive: true });
+    if (file.kind !== "directory") await rm(path, { recursive: true, force: true });
+    if (file.kind === "symlink") {
+      await symlink(file.target, path);
+      continue;
+    }
+    if (file.kind === "file") await pipeline(file.open(), createWriteStream(path));
+    await chmod(path, file.kind === "directory" ? file.mode | 0o700 : file.mode);
+    await utimes(path, file.mtimeMs / 1000, file.mtimeMs / 1000);
+  }
+}
+
+/** Deepest first among the links, so that nothing is ever written through one, whatever the list claims. */
+export function linksLast<File extends { kind: string; path: string }>(files: File[]): File[] {
+  const links = files.filter(({ kind }) => kind === "symlink").sort((a, b) => b.path.length - a.path.length);
+  return [...files.filter(({ kind }) => kind !== "symlink"), ...links];
+}

@@ -1,0 +1,20 @@
+import type { ModelChoice } from "../core/model.ts";
+import type { BilledTokens } from "./meter.ts";
+
+/** The list price in dollars, or `null` where it is not known. */
+export async function priceOf({ provider, name }: ModelChoice, tokens: BilledTokens): Promise<number | null> {
+  const { calcPrice } = await import("@pydantic/genai-prices");
+  const usage = {
+    input_tokens: tokens.input,
+    cache_read_tokens: tokens.cached,
+    cache_write_tokens: tokens.cacheWrite,
+    ...(tokens.cacheWriteHour > 0 ? { cache_write_1h_tokens: tokens.cacheWriteHour } : {}),
+    output_tokens: tokens.output,
+  };
+  try {
+    return calcPrice(usage, name, { providerId: provider })?.total_price ?? null;
+  } catch {
+    // It refuses counts that contradict each other.
+    return null;
+  }
+}

@@ -1,0 +1,94 @@
+import type { Benchmark } from "../core/benchmark.ts";
+import type { Tag } from "../core/outcome.ts";
+import type { TrialRecord } from "../core/records.ts";
+import type { Metric, TrialResult } from "../core/result.ts";
+import { commonMetrics } from "./metrics.ts";
+import { toResult } from "./results.ts";
+
+/** One agent with one model on one benchmark. */
+export interface Entry {
+  benchmark: string;
+  agent: string;
+  model: string | null;
+  effort: string | null;
+  variant: null;
+  /** The `k` of `pass_at_k` and `pass_all_k`. */
+  attempts: number;
+  /** The name of the benchmark's main metric. */
+  headline: string;
+  metrics: Record<string, Metric>;
+  failure_counts: Partial<Record<Tag, number>>;
+  unfinished: number;
+  /** All that was spent, on unscored and unfinished trials too. */
+  cost_usd: number | null;
+}
+
+export interface Report {
+  format: 1;
+  /** The folders that it was read from. */
+  runs: string[];
+  entries: Entry[];
+  trials: (TrialResult & { run: string })[];
+}
+
+export function buildReport(runs: Map<string, TrialRecord[]>, benchmarks: readonly Benchmark[]): Report {
+  const trials: Report["trials"] = [];
+  const groups = new Map<string, TrialResult[]>();
+  for (const [run, records] of runs) {
+    for (const record of records) {
+      const { benchmark, agent, model, effort } = record.plan;
+      const result = { ...toResult(record), run };
+      // By the model that was asked for, since a trial that failed early never showed an agent's default.
+      const key = JSON.stringify([benchmark, agent, model, effort]);
+      const group = groups.get(key) ?? [];
+      groups.set(key, group);
+      group.push(result);
+      trials.push(result);
+    }
+  }
+  const entries = [...groups.values()].map((group) => toEntry(group, benchmarks));
+  return { format: 1, runs: [...runs.keys()], entries, trials };
+}
+
+function toEntry(trials: TrialResult[], benchmarks: readonly Benchmark[]): Entry {
+  const { benchmark, agent, effort } = trials[0] as TrialResult;
+  const definition = benchmarks.find(({ name }) => name === benchmark);
+  const finished = trials.filter(({ status }) => status !== "unfinished");
+  const attempts = Object.values(tally(trials.map(({ task }) => task))).reduce((most, count) =>
+    Math.max(most, count),
+  );
+  const [model] = Object.entries(tally(trials.flatMap((trial) => trial.model ?? []))).sort(
+    (a, b) => b[1] - a[1],
+  )[0] ?? [null];
+  return {
+    benchmark,
+    agent,
+    model,
+    effort,
+    variant: null,
+    attempts,
+    headline: definition?.columns[0] ?? "pass_rate",
+    metrics: { ...definition?.metrics(finished), ...commonMetrics(finished, attempts) },
+    failure_counts: tally(finished.flatMap(({ tag }) => tag ?? [])),
+    unfinished: trials.length - finished.length,
+    cost_usd: totalCost(trials),
+  };
+}
+
+export function totalCost(trials: TrialResult[]): number | null {
+  return trials.reduce<number | null>(
+    (sum, { cost_usd }) => (sum === null || cost_usd === null ? null : sum + cost_usd),
+    0,
+  );
+}
+
+function tally(names: string[]): Record<string, number> {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return Object.fromEntries(counts);
+}
+
+/** Whether repeating the run has something to do for this trial. */
+export function isOpen({ status, steps }: TrialResult): boolean {
+  return status === "unfinished" || steps.some((step) => step.status === "error");
+}

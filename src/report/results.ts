@@ -1,0 +1,96 @@
+import { mainModel } from "../core/history.ts";
+import type { Detail, StepOutcome } from "../core/outcome.ts";
+import type { Spend, StepRecord, TrialRecord } from "../core/records.ts";
+import type { StepResult, TrialResult } from "../core/result.ts";
+
+type Standing = Pick<StepResult, "status" | "score" | "tag" | "detail">;
+
+export function toResult(record: TrialRecord): TrialResult {
+  const { plan, verdict, spend } = record;
+  const steps = plan.steps.map((id, index) =>
+    toStepResult(id, verdict?.steps[index]?.outcome, record.steps.get(id)),
+  );
+  const turns = [...record.steps.values()].flatMap(({ delivered }) => delivered?.turn ?? []);
+  const { status, score, tag } = standingOf(verdict?.outcome);
+  const known = <Figure>(figure: Figure): Figure | null =>
+    plan.metered || spend.agent.calls > 0 ? figure : null;
+  return {
+    id: plan.id,
+    benchmark: plan.benchmark,
+    task: plan.task,
+    labels: plan.labels,
+    agent: plan.agent,
+    agent_version: turns[0]?.agentVersion ?? null,
+    model: plan.model ?? mainModel(spend.agent),
+    effort: plan.effort,
+    attempt: plan.attempt,
+    sandbox: plan.sandbox,
+    status: status === "skipped" ? "unfinished" : status,
+    score,
+    tag,
+    detail: {
+      ...stepsDetail(steps, status),
+      ...(plan.warnings.length > 0 && { warnings: plan.warnings }),
+      ...(spend.agent.cutCalls > 0 && { cut_calls: spend.agent.cutCalls }),
+      ...(spend.verifier.calls > 0 && {
+        verifier_usage: { ...usageOf(spend.verifier), cost_usd: spend.verifier.costUsd },
+      }),
+    },
+    usage: known(usageOf(spend.agent)) ?? { input_tokens: null, cached_tokens: null, output_tokens: null },
+    cost_usd: known(spend.agent.costUsd),
+    turns: known(spend.agent.calls),
+    minutes: turns.length > 0 ? turns.reduce((sum, turn) => sum + turn.seconds, 0) / 60 : null,
+    steps,
+  };
+}
+
+function usageOf({ inputTokens, cachedTokens, outputTokens }: Spend): TrialResult["usage"] {
+  return { input_tokens: inputTokens, cached_tokens: cachedTokens, output_tokens: outputTokens };
+}
+
+/** The detail of the step that decided the trial, and of the others by their ids. */
+function stepsDetail(steps: StepResult[], status: StepResult["status"]): Detail {
+  if (steps.length === 1) return steps[0]?.detail ?? {};
+  const deciding = status === "passed" ? steps.at(-1) : steps.find((step) => step.status === status);
+  return {
+    ...deciding?.detail,
+    ...(deciding && status !== "passed" && { step: deciding.id }),
+    steps: Object.fromEntries(steps.map(({ id, detail }) => [id, detail])),
+  };
+}
+
+function toStepResult(
+  id: string,
+  outcome: StepOutcome | undefined,
+  record: StepRecord | undefined,
+): StepResult {
+  const { detail, ...standing } = standingOf(outcome ?? record?.outcome);
+  const turn = record?.delivered?.turn;
+  return {
+    id,
+    ...standing,
+    ending: null,
+    message: turn?.excerpt ?? null,
+    detail: {
+      ...detail,
+      ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
+      ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
+      ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
+    },
+  };
+}
+
+function standingOf(outcome: StepOutcome | undefined): Standing {
+  switch (outcome?.status) {
+    case undefined:
+      return { status: "unfinished", score: null, tag: null, detail: {} };
+    case "skipped":
+      return { status: "skipped", score: null, tag: null, detail: { after: outcome.after } };
+    case "error":
+      return { status: "error", score: null, tag: outcome.tag, detail: { error: outcome.message } };
+    case "failed":
+      return { status: "failed", score: outcome.score, tag: outcome.tag, detail: outcome.detail };
+    case "passed":
+      return { status: "passed", score: outcome.score, tag: null, detail: outcome.detail };
+  }
+}

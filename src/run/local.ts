@@ -1,0 +1,60 @@
+import { setMaxListeners } from "node:events";
+import type { Benchmark } from "../core/benchmark.ts";
+import { messageOf } from "../core/errors.ts";
+import { isSettled } from "../core/history.ts";
+import { Memo } from "../core/memo.ts";
+import type { Gateway } from "../core/model.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { RunStore } from "../core/store.ts";
+import { runTrial } from "../trial/phases.ts";
+import type { PlannedTrial } from "./plan.ts";
+
+export interface LocalRun {
+  store: RunStore;
+  gateway: Gateway;
+  benchmarks: readonly Benchmark[];
+  secrets: Secrets;
+  parallel: number;
+  resumeTrajectory: boolean;
+  signal?: AbortSignal;
+  warn(message: string): void;
+}
+
+/** Runs the trials that are not settled on this machine, `parallel` at a time. When stopped, it leaves the rest unfinished. */
+export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
+  const { store, gateway, secrets, resumeTrajectory } = run;
+  const stop = new AbortController();
+  const { signal } = stop;
+  setMaxListeners(0, signal);
+  const abort = (): void => stop.abort();
+  run.signal?.addEventListener("abort", abort);
+  if (run.signal?.aborted) abort();
+
+  const controls = new Memo<boolean>();
+  const queue = trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record)).values();
+  const work = async (): Promise<void> => {
+    for (const { plan, ...planned } of queue) {
+      if (signal.aborted) return;
+      const scorers = run.benchmarks.find(({ name }) => name === plan.benchmark)?.scorers ?? {};
+      try {
+        await runTrial({
+          ...planned,
+          store: store.trial(plan.id),
+          scorers,
+          gateway,
+          secrets,
+          controls,
+          resumeTrajectory,
+          signal,
+        });
+      } catch (error) {
+        // A trial records its own breakdowns. What escapes, such as a full disk, would meet the next one too.
+        if (!signal.aborted)
+          run.warn(`Stopping, since ${plan.id} could not be completed or recorded: ${messageOf(error)}`);
+        abort();
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(run.parallel, trials.length) }, work));
+  run.signal?.removeEventListener("abort", abort);
+}

@@ -1,0 +1,84 @@
+import type { Env, Environment, Network, Phase, Probe, Task } from "../core/task.ts";
+
+/** What a run changes in every task. */
+export interface Overrides {
+  /** Multiplies the time limits of agents, verifiers and builds. */
+  timeoutMultiplier?: number;
+  overrideCpus?: number;
+  overrideMemoryMb?: number;
+  agentEnv?: Env;
+  verifierEnv?: Env;
+  /** Hosts that the agent may reach besides the task's. It turns no network into an allowlist. */
+  allowAgentHosts?: string[];
+}
+
+export interface TaskEdits {
+  environment?(environment: Environment): Environment;
+  agent?(phase: Phase): Phase;
+  probe?(probe: Probe): Probe;
+}
+
+/** A copy of the task with each of its parts of a kind edited. */
+export function editTask(task: Task, edits: TaskEdits): Task {
+  const same = <Part>(part: Part): Part => part;
+  const { environment = same, agent = same, probe = same } = edits;
+  const editProbe = ({ place, ...rest }: Probe): Probe =>
+    probe({
+      ...rest,
+      place: place.kind === "sealed" ? { ...place, environment: environment(place.environment) } : place,
+    });
+  return {
+    ...task,
+    environment: environment(task.environment),
+    steps: task.steps.map((step) => ({
+      ...step,
+      agent: agent(step.agent),
+      checks: step.checks.map((check) => ({ ...check, probe: check.probe && editProbe(check.probe) })),
+    })),
+  };
+}
+
+export function withOverrides(task: Task, overrides: Overrides): Task {
+  const {
+    timeoutMultiplier = 1,
+    overrideCpus,
+    overrideMemoryMb,
+    agentEnv,
+    verifierEnv,
+    allowAgentHosts = [],
+  } = overrides;
+  const scaled = (seconds: number | null): number | null => seconds && seconds * timeoutMultiplier;
+  return editTask(task, {
+    environment: ({ resources, buildTimeoutSec, ...rest }) => ({
+      ...rest,
+      buildTimeoutSec: buildTimeoutSec * timeoutMultiplier,
+      resources: {
+        ...resources,
+        cpus: overrideCpus ?? resources.cpus,
+        memoryMb: overrideMemoryMb ?? resources.memoryMb,
+      },
+    }),
+    agent: (phase) => ({
+      ...phase,
+      timeoutSec: scaled(phase.timeoutSec),
+      env: { ...phase.env, ...agentEnv },
+      network: allowing(phase.network, allowAgentHosts),
+    }),
+    probe: (probe) => ({
+      ...probe,
+      timeoutSec: scaled(probe.timeoutSec),
+      env: { ...probe.env, ...verifierEnv },
+    }),
+  });
+}
+
+function allowing(network: Network, hosts: string[]): Network {
+  if (hosts.length === 0 || network.mode === "public") return network;
+  return {
+    mode: "allowlist",
+    hosts: [
+      ...(network.mode === "allowlist" ? network.hosts : []),
+      ...hosts.map((host) => host.toLowerCase()),
+    ],
+  };
+}

@@ -1,0 +1,164 @@
+import { join } from "node:path";
+import { digestOf } from "../core/digest.ts";
+import { gatherProblems, InputError } from "../core/errors.ts";
+import { modelLabel } from "../core/model.ts";
+import type { TrialPlan } from "../core/records.ts";
+import type { SandboxProvider } from "../core/sandbox.ts";
+import { environmentUses, type Task } from "../core/task.ts";
+import { type Overrides, withOverrides } from "./overrides.ts";
+import type { Pairing } from "./pairings.ts";
+import { expandVariables, secretValues, withoutSecrets } from "./variables.ts";
+
+export interface PlanRequest extends Overrides {
+  tasks: Task[];
+  pairings: Pairing[];
+  attempts: number;
+  resumeTrajectory: boolean;
+  hostEnv: NodeJS.ProcessEnv;
+  sandboxFor(task: Task): Promise<SandboxProvider>;
+}
+
+export interface PlannedTrial extends Pairing {
+  plan: TrialPlan;
+  task: Task;
+  sandboxes: SandboxProvider;
+}
+
+export interface Plan {
+  trials: PlannedTrial[];
+  /** Values to mask in all that is stored. */
+  secrets: string[];
+  warnings: string[];
+}
+
+interface ReadyTask {
+  task: Task;
+  /** Of the task as it will run, but without the values of secrets, so that a new token repeats no trial. */
+  digest: string;
+  sandboxes: SandboxProvider;
+  warnings: string[];
+  secrets: string[];
+}
+
+/** Every trial of a run, once all that can be refused has been. Each task's first attempts come before any second. */
+export async function planRun(request: PlanRequest): Promise<Plan> {
+  const ready = await gatherProblems(request.tasks, (task) => makeReady(task, request));
+  const attempts = Array.from({ length: request.attempts }, (_, index) => index + 1);
+  return {
+    trials: attempts.flatMap((attempt) =>
+      ready.flatMap((task) => request.pairings.map((pairing) => planTrial(task, pairing, attempt, request))),
+    ),
+    secrets: [
+      ...secretValues(request.agentEnv),
+      ...secretValues(request.verifierEnv),
+      ...ready.flatMap(({ secrets }) => secrets),
+    ],
+    warnings: summarise(ready),
+  };
+}
+
+async function makeReady(original: Task, request: PlanRequest): Promise<ReadyTask> {
+  const withSolution = request.pairings.some(({ agent }) => agent.usesSolution);
+  const { task, secrets } = expandVariables(withOverrides(original, request), request.hostEnv, withSolution);
+  const sandboxes = await request.sandboxFor(task);
+  const reviews = await Promise.all(environmentUses(task).map((use) => sandboxes.review(use)));
+  const refusals = [
+    ...reviews.flatMap((review) => review.refusals),
+    ...request.pairings.flatMap((pairing) => refusalsOf(pairing, task)),
+  ];
+  if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
+
+  const stored = withOverrides(original, {
+    ...request,
+    agentEnv: withoutSecrets(request.agentEnv),
+    verifierEnv: withoutSecrets(request.verifierEnv),
+  });
+  const settings = Object.keys(task.variablePlaces).map((name) =>
+    secrets.includes(request.hostEnv[name] ?? "") ? null : request.hostEnv[name],
+  );
+  const digest = digestOf([{ ...stored, source: null, variablePlaces: null, labels: null }, settings]);
+  return {
+    task,
+    digest,
+    sandboxes,
+    secrets,
+    warnings: [...new Set(reviews.flatMap((review) => review.warnings))],
+  };
+}
+
+function refusalsOf({ agent }: Pairing, { steps, mcpServers }: Task): string[] {
+  const unsolved = agent.usesSolution ? steps.filter((step) => !step.solution) : [];
+  const where = (id: string): string =>
+    steps.length > 1 ? join("steps", id, "solution/solve.sh") : "solution/solve.sh";
+  return [
+    ...unsolved.map(
+      ({ id }) =>
+        `${agent.name} needs ${where(id)}, which is missing. Add it, or leave the task out with --exclude.`,
+    ),
+    ...mcpServers.flatMap((server) => {
+      const reason = agent.refuses?.(server);
+      return reason
+        ? [
+            `${agent.name} cannot use the MCP server ${server.name}: ${reason}. Change its transport, or use another agent.`,
+          ]
+        : [];
+    }),
+  ];
+}
+
+function planTrial(
+  { task, digest, sandboxes, warnings }: ReadyTask,
+  pairing: Pairing,
+  attempt: number,
+  { resumeTrajectory }: PlanRequest,
+): PlannedTrial {
+  const { agent, model, effort } = pairing;
+  const key = digestOf([
+    digest,
+    agent.name,
+    agent.fingerprint ?? null,
+    model,
+    effort,
+    resumeTrajectory,
+    sandboxes.name,
+    attempt,
+  ]);
+  const plan: TrialPlan = {
+    id: [
+      slug(task.name.replace(/.*\//, "")),
+      slug(agent.name.replace(/^cmd:.*/s, "cmd")),
+      attempt,
+      key.slice(0, 10),
+    ].join("."),
+    benchmark: task.benchmark,
+    task: task.name,
+    labels: task.labels,
+    steps: task.steps.map(({ id }) => id),
+    agent: agent.name,
+    model: model && modelLabel(model),
+    effort,
+    attempt,
+    sandbox: sandboxes.name,
+    metered: agent.usesModel !== "optional" || model !== null,
+    warnings,
+  };
+  return { ...pairing, plan, task, sandboxes };
+}
+
+function slug(name: string): string {
+  return name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 40);
+}
+
+/** One line for each warning, however many tasks share it. */
+function summarise(ready: ReadyTask[]): string[] {
+  const tasksByWarning = new Map<string, string[]>();
+  for (const { task, sandboxes, warnings } of ready) {
+    for (const line of warnings.map((warning) => `In the ${sandboxes.name} sandbox, ${warning}`)) {
+      tasksByWarning.set(line, [...(tasksByWarning.get(line) ?? []), task.name]);
+    }
+  }
+  return [...tasksByWarning].map(
+    ([line, [first, ...others]]) =>
+      `${line} (${first}${others.length > 0 ? ` and ${others.length} more` : ""}).`,
+  );
+}

@@ -1,0 +1,39 @@
+import { basename, resolve } from "node:path";
+import { InputError } from "../core/errors.ts";
+import { globToRegExp } from "../core/glob.ts";
+import { didYouMean } from "../core/spelling.ts";
+import type { Task } from "../core/task.ts";
+
+export interface Selection {
+  /** Globs. A task matches by its name, with or without the organisation, or by its folder's name. */
+  include?: string[];
+  exclude?: string[];
+  limit?: number;
+}
+
+export function selectTasks(tasks: Task[], { include = [], exclude = [], limit }: Selection): Task[] {
+  const namesOf = (task: Task): string[] => [task.name, basename(task.name), basename(resolve(task.source))];
+  const matches = (task: Task, glob: string): boolean =>
+    namesOf(task).some((name) => name === glob || globPattern(glob).test(name));
+
+  const unmatched = include.filter((glob) => !tasks.some((task) => matches(task, glob)));
+  if (unmatched.length > 0) {
+    const hint = (glob: string): string => didYouMean(glob, tasks.flatMap(namesOf));
+    throw new InputError(
+      unmatched.map(
+        (glob) =>
+          `--include ${glob}: no task has such a name.${hint(glob)} "holdout list SOURCE" shows them.`,
+      ),
+    );
+  }
+  const selected = tasks
+    .filter((task) => include.length === 0 || include.some((glob) => matches(task, glob)))
+    .filter((task) => !exclude.some((glob) => matches(task, glob)));
+  if (selected.length === 0)
+    throw new InputError(`--exclude ${exclude.join(" ")}: this leaves no task. Exclude fewer.`);
+  return selected.slice(0, limit);
+}
+
+function globPattern(glob: string): RegExp {
+  return new RegExp(`^${globToRegExp(glob)}$`, "s");
+}

@@ -1,0 +1,66 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
+import type { StartOptions } from "../../core/sandbox.ts";
+import { TOOLBOX } from "../linux/toolbox.ts";
+import type { Layout } from "./changes.ts";
+import type { Kit } from "./kit.ts";
+import { CPU_FACTS, type Root } from "./root.ts";
+
+/** Enough for root to install packages and switch users. SETFCAP lets it map itself into a user namespace. */
+const CAPABILITIES = [
+  "chown",
+  "dac_override",
+  "fowner",
+  "fsetid",
+  "setuid",
+  "setgid",
+  "kill",
+  "net_bind_service",
+  "sys_chroot",
+  "setfcap",
+];
+
+/** The holder's mounts, which together are the sandbox's root. */
+export function assembly(
+  { overlays, toolbox }: Kit,
+  root: Root,
+  { merged, upper, logs }: Layout,
+  options: StartOptions,
+): string[] {
+  const show = (source: string, place: string): string[] => ["--ro-bind", source, merged + place];
+  const cover = (path: string): string[] =>
+    statSync(path).isDirectory() ? ["--tmpfs", merged + path] : show("/dev/null", path);
+  return [
+    ...(overlays
+      ? [
+          ...root.layers.flatMap((layer) => ["--overlay-src", layer]),
+          "--overlay",
+          upper,
+          join(upper, "../work"),
+          merged,
+        ]
+      : ["--bind", upper, merged]),
+    ...root.mounts.flatMap(({ path, kind }) => (kind === "show" ? show(path, path) : cover(path))),
+    ...["--dev", `${merged}/dev`, "--ro-bind-try", CPU_FACTS, merged + CPU_FACTS],
+    ...show(toolbox, TOOLBOX),
+    ...(options.agentFiles ? show(options.agentFiles.path, PATHS.agentFiles) : []),
+    // As mount points, these cannot be renamed or removed from under a private view.
+    ...["--bind", logs, merged + PATHS.logs],
+    ...(options.privatePaths ? PRIVATE_PATHS.flatMap((path) => ["--tmpfs", merged + path]) : []),
+  ];
+}
+
+/** The flags that confine a process to the sandbox's root. */
+export function confinement({ merged }: Layout): string[] {
+  return [
+    ...["--bind", merged, "/", "--dev-bind", `${merged}/dev`, "/dev", "--proc", "/proc", "--chdir", "/"],
+    // The kernel lets the real root write these with no capability at all.
+    ...["/proc/sys", "/proc/sysrq-trigger"].flatMap((path) => ["--ro-bind-try", path, path]),
+    ...["--new-session", "--cap-drop", "ALL", ...CAPABILITIES.flatMap(capability)],
+  ];
+}
+
+export function capability(name: string): string[] {
+  return ["--cap-add", `CAP_${name.toUpperCase()}`];
+}

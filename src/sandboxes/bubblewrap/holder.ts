@@ -1,0 +1,99 @@
+import { closeSync, openSync } from "node:fs";
+import type { Readable } from "node:stream";
+import { ended, killGroup, SYSTEM_PATH, start } from "../../machine/programs.ts";
+import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
+import type { Limits } from "./cgroups.ts";
+import type { Layout } from "./changes.ts";
+import { capability, confinement } from "./flags.ts";
+import type { Kit } from "./kit.ts";
+
+/** The processes that keep a sandbox's namespaces alive. */
+export interface Holder {
+  pid: number;
+  /** A descriptor of the sandbox's process namespace. Throws once the sandbox has ended. */
+  processes(): number;
+  stop(): Promise<void>;
+}
+
+export async function startHolder(
+  kit: Kit,
+  limits: Limits,
+  layout: Layout,
+  mounts: string[],
+): Promise<Holder> {
+  const outer = [
+    kit.bwrap,
+    "--die-with-parent",
+    "--dev-bind",
+    "/",
+    "/",
+    "--unshare-net",
+    "--unshare-ipc",
+    "--unshare-uts",
+    "--hostname",
+    "sandbox",
+    "--cap-add",
+    "ALL",
+    "--info-fd",
+    "3",
+    ...mounts,
+  ];
+  const inner = [
+    kit.bwrap,
+    "--die-with-parent",
+    ...confinement(layout),
+    ...capability(SHIELD_CAPABILITY),
+    "--unshare-pid",
+    "--as-pid-1",
+    "--info-fd",
+    "4",
+  ];
+  const [shell = "", flag = "", idle] = IDLE_COMMAND;
+  const child = start(
+    [...limits.join, ...kit.identity.asOwner, ...outer, ...inner, shell, flag, `echo; ${idle}`],
+    { env: { PATH: SYSTEM_PATH }, descriptors: ["pipe", "pipe"] },
+  );
+  const result = ended(child);
+  const ready = Promise.all([
+    childPid(child.stdio[3] as Readable),
+    childPid(child.stdio[4] as Readable),
+    new Promise((resolve) => child.stdout.on("data", resolve)),
+  ]);
+  const started = await Promise.race([ready, result]);
+  if (!Array.isArray(started)) throw new Error(`bubblewrap did not start: ${started.stderr}`);
+
+  const [pid, initPid] = started;
+  let namespace: number | undefined = openSync(`/proc/${initPid}/ns/pid`, "r");
+  const released = result.then(() => {
+    if (namespace !== undefined) closeSync(namespace);
+    namespace = undefined;
+  });
+  return {
+    pid,
+    processes() {
+      if (namespace === undefined) throw new Error("The sandbox has died.");
+      return namespace;
+    },
+    async stop() {
+      // The namespace's first process ends only after all the others, so nothing writes once this returns.
+      if (namespace !== undefined)
+        try {
+          process.kill(initPid, "SIGKILL");
+        } catch {
+          killGroup(child);
+        }
+      await released;
+    },
+  };
+}
+
+function childPid(info: Readable): Promise<number> {
+  let text = "";
+  return new Promise((resolve) => {
+    info.on("data", (chunk) => {
+      text += chunk;
+      const pid = /"child-pid": *(\d+)\D/.exec(text)?.[1];
+      if (pid) resolve(Number(pid));
+    });
+  });
+}

@@ -1,0 +1,22 @@
+import { attempt, run } from "../../machine/programs.ts";
+import { systemProgram } from "../linux/toolbox.ts";
+
+/** How this user becomes the sandbox's root. */
+export interface Identity {
+  /** `subordinate` borrows the ids of /etc/subuid. `single` has only the user's own. */
+  kind: "root" | "subordinate" | "single";
+  /** Prefixes a host command so that it runs as the sandbox's root, who can read and remove all its files. */
+  asOwner: string[];
+}
+
+export async function findIdentity(): Promise<Identity> {
+  if (process.getuid?.() === 0) return { kind: "root", asOwner: [] };
+  const single = [systemProgram("unshare"), "--map-root-user"];
+  const subordinate = [...single, "--map-auto"];
+  const { code } = await attempt([...subordinate, systemProgram("true")]);
+  return code === 0 ? { kind: "subordinate", asOwner: subordinate } : { kind: "single", asOwner: single };
+}
+
+export async function removeAsOwner({ asOwner }: Identity, path: string): Promise<void> {
+  await run(`remove ${path}`, [...asOwner, systemProgram("rm"), "-rf", "--", path]);
+}

@@ -1,0 +1,136 @@
+import { availableParallelism } from "node:os";
+import { digestOf } from "../../core/digest.ts";
+import { messageOf } from "../../core/errors.ts";
+import { isWithin } from "../../core/files.ts";
+import { Memo, once } from "../../core/memo.ts";
+import { DEFAULT_WORKDIR } from "../../core/paths.ts";
+import type { Base, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
+import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
+import { cacheRoot } from "../../machine/cache.ts";
+import { shellQuote } from "../../machine/programs.ts";
+import { findEngine } from "../docker/engine.ts";
+import { Images } from "../docker/images.ts";
+import { linuxSandbox } from "../linux/sandbox.ts";
+import { isRoot } from "../linux/users.ts";
+import {
+  engineOnlyNeeds,
+  PROXY_ONLY,
+  type ProviderOptions,
+  Unavailable,
+  unenforcedLimits,
+} from "../options.ts";
+import { imageRoot, unpackedImage } from "./image-root.ts";
+import { openJail } from "./jail.ts";
+import { findKit, type Kit, NAMESPACE_ADVICE } from "./kit.ts";
+import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
+import type { Root } from "./root.ts";
+
+export async function openBubblewrap(options: ProviderOptions): Promise<SandboxProvider> {
+  const [kit, system] = await Promise.all([findKit(), machineSystem([...options.hidden, cacheRoot()])]);
+  const provider = new Bubblewrap(kit, system, options);
+  await tryOut(provider).catch((error) => {
+    throw new Unavailable(`a trial sandbox failed (${messageOf(error)}). ${NAMESPACE_ADVICE}`);
+  });
+  return provider;
+}
+
+async function tryOut(provider: SandboxProvider): Promise<void> {
+  const network = { mode: "no-network" } as const;
+  const base = await provider.prepare({
+    os: "linux",
+    system: { kind: "machine" },
+    users: [],
+    env: {},
+    network,
+    resources: {},
+    buildTimeoutSec: 60,
+  });
+  const sandbox = await base.start({ networks: [network], privatePaths: true });
+  try {
+    await sandbox.run({ script: ":", timeoutSec: 30 });
+  } finally {
+    await sandbox.close();
+  }
+}
+
+class Bubblewrap implements SandboxProvider {
+  readonly name = "bubblewrap";
+  readonly #kit: Kit;
+  readonly #system: MachineSystem;
+  readonly #roots = new Memo<Root>();
+  /** Or why there is no engine to build them. */
+  readonly #images: () => Promise<Images | string>;
+
+  constructor(kit: Kit, system: MachineSystem, options: ProviderOptions) {
+    this.#kit = kit;
+    this.#system = system;
+    this.#images = once(() => findEngine().then((engine) => new Images(engine, options.notify), messageOf));
+  }
+
+  async review(use: EnvironmentUse): Promise<Review> {
+    const { environment, phases } = use;
+    const { cgroups, slirp, identity } = this.#kit;
+    const refusals = engineOnlyNeeds(environment).map(
+      (need) => `bubblewrap cannot give it ${need}. Use --sandbox docker.`,
+    );
+    if (environment.system.kind === "machine") {
+      const workdir = environment.workdir ?? DEFAULT_WORKDIR;
+      const shown = this.#system.mounts.find(({ path }) => isWithin(workdir, path));
+      if (shown)
+        refusals.push(
+          `its workdir ${workdir} is in ${shown.path}, which is read-only without an image. Choose another, such as /app.`,
+        );
+    } else if (refusals.length === 0 && !unpackedImage(environment, identity)) {
+      const images = await this.#images();
+      if (typeof images === "string")
+        refusals.push(`Docker must build or pull its image once, but ${images}`);
+    }
+
+    const enforces = { cpus: Boolean(cgroups.parents.cpu), memory: Boolean(cgroups.parents.memory) };
+    const warnings = unenforcedLimits(environment, enforces, availableParallelism());
+    if (!slirp && networksOf(use).some(({ mode }) => mode === "public"))
+      warnings.push(`${PROXY_ONLY} (slirp4netns, with access to /dev/net/tun, gives a full one)`);
+    if (identity.kind === "single" && phases.some(({ user }) => !isRoot(user))) {
+      warnings.push(
+        "the task's users all own the same files (uidmap and a line in /etc/subuid keep them apart)",
+      );
+    }
+    return { refusals, warnings };
+  }
+
+  async prepare(environment: Environment): Promise<Base> {
+    const { system, files, workdir, users } = environment;
+    const root = await this.#roots.get(digestOf({ system, files, workdir, users }), async () => {
+      if (system.kind === "machine") return machineRoot(environment, this.#system, this.#kit.identity);
+      const images = await this.#images();
+      return imageRoot(environment, typeof images === "string" ? null : images, this.#kit.identity);
+    });
+    return {
+      digest: root.digest,
+      platform: async () => root.platform,
+      start: (options) => this.#start(root, environment, options),
+    };
+  }
+
+  async #start(root: Root, environment: Environment, options: StartOptions): Promise<Sandbox> {
+    const sandbox = await linuxSandbox(
+      await openJail(this.#kit, root, environment, options),
+      environment.network,
+    );
+    try {
+      if (environment.system.kind !== "machine") await actAsDockerWould(sandbox, root);
+      return sandbox;
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+  }
+}
+
+/** Creates the working directory if the image lacks it, and starts the image's ENTRYPOINT. */
+async function actAsDockerWould(sandbox: Sandbox, { workdir, entrypoint }: Root): Promise<void> {
+  await sandbox.run({ script: `mkdir -p ${shellQuote(workdir)}`, user: "root" });
+  if (entrypoint.length === 0) return;
+  const command = [...entrypoint, "sleep", "infinity"].map(shellQuote).join(" ");
+  await sandbox.run({ script: `${command} </dev/null >/dev/null 2>&1 &` });
+}

@@ -1,0 +1,63 @@
+import { InputError } from "../core/errors.ts";
+import { Memo } from "../core/memo.ts";
+import type { SandboxName, SandboxProvider } from "../core/sandbox.ts";
+import { environmentUses, type Task } from "../core/task.ts";
+import { engineOnlyNeeds, type ProviderOptions, Unavailable, universalRefusals } from "./options.ts";
+
+export type SandboxChoice = SandboxName | "auto";
+
+/** Each tries its sandbox for real, and throws `Unavailable` if it does not work. */
+const OPENERS: Record<SandboxName, (options: ProviderOptions) => Promise<SandboxProvider>> = {
+  bubblewrap: async (options) => (await import("./bubblewrap/provider.ts")).openBubblewrap(options),
+  docker: async (options) => (await import("./docker/provider.ts")).openDocker(options),
+  host: async () => (await import("./host/provider.ts")).openHost(),
+};
+
+export class Sandboxes {
+  readonly #options: ProviderOptions;
+  readonly #opened = new Memo<SandboxProvider>();
+
+  constructor(options: ProviderOptions) {
+    this.#options = options;
+  }
+
+  open(name: SandboxName): Promise<SandboxProvider> {
+    return this.#opened.get(name, () => OPENERS[name](this.#options));
+  }
+
+  /** `fallback` is what `auto` turns to where bubblewrap is missing. */
+  async choose(
+    task: Task,
+    choice: SandboxChoice,
+    fallback: SandboxName = "docker",
+  ): Promise<SandboxProvider> {
+    const environments = environmentUses(task).map((use) => use.environment);
+    const refusals = environments.flatMap(universalRefusals);
+    if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
+
+    const needsEngine = environments.some(
+      (each) => each.system.kind !== "machine" || engineOnlyNeeds(each).length > 0,
+    );
+    const automatic: SandboxName[] = needsEngine ? ["docker"] : ["bubblewrap", fallback];
+    const reasons: string[] = [];
+    for (const name of choice === "auto" ? automatic : [choice]) {
+      try {
+        return await this.open(name);
+      } catch (error) {
+        if (!(error instanceof Unavailable)) throw error;
+        reasons.push(`  ${name}: ${error.message}`);
+      }
+    }
+    const needs = [...new Set(environments.flatMap(engineOnlyNeeds))].join(" and ");
+    const subject = needs
+      ? `${task.source}: it needs ${needs}, and so Docker`
+      : "Tasks with an image need Docker or Podman";
+    const heading =
+      choice !== "auto"
+        ? `--sandbox ${choice} does not work here`
+        : needsEngine
+          ? subject
+          : "No sandbox works here";
+    throw new InputError([`${heading}.`, ...reasons].join("\n"));
+  }
+}

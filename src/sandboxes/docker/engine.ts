@@ -1,0 +1,139 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import { digestOf } from "../../core/digest.ts";
+import type { Platform } from "../../core/sandbox.ts";
+import { parseJson } from "../../core/streams.ts";
+import { architectureOf } from "../../machine/platform.ts";
+import { attempt, type Finished, isAlive, type RunOptions, run, which } from "../../machine/programs.ts";
+import { Unavailable } from "../options.ts";
+
+export interface EngineFacts {
+  podman: boolean;
+  arch: Platform["arch"];
+  cores: number;
+  limitsCpus: boolean;
+  limitsMemory: boolean;
+  hasGpus: boolean;
+  /** The network that leads outside, if the engine has one. */
+  bridge: string | undefined;
+}
+
+/** A process id means something only on its own machine and in its own namespace, and engines are shared. */
+const MACHINE = digestOf([
+  hostname(),
+  existsSync("/proc/self/ns/pid") ? readlinkSync("/proc/self/ns/pid") : "",
+]).slice(0, 6);
+const PREFIX = `holdout-${MACHINE}-`;
+
+/** Docker or Podman, through its command line. */
+export class Engine {
+  readonly program: string;
+  readonly facts: EngineFacts;
+
+  constructor(program: string, facts: EngineFacts) {
+    this.program = program;
+    this.facts = facts;
+  }
+
+  run(doing: string, args: string[], options?: RunOptions): Promise<string> {
+    return run(doing, [this.program, ...args], options);
+  }
+
+  attempt(args: string[], options?: RunOptions): Promise<Finished> {
+    return attempt([this.program, ...args], options);
+  }
+
+  /** A name that tells whose it is, so that `sweep` can tell when it is abandoned. */
+  newName(): string {
+    return `${PREFIX}${process.pid}-${randomBytes(4).toString("hex")}`;
+  }
+
+  /** Uses a container that is created, and not started. */
+  async withContainer<Value>(args: string[], use: (name: string) => Promise<Value>): Promise<Value> {
+    const name = this.newName();
+    await this.run("create a container", ["create", "--name", name, "--network", "none", ...args]);
+    try {
+      return await use(name);
+    } finally {
+      await this.removeContainers([name]);
+    }
+  }
+
+  async removeContainers(names: string[]): Promise<void> {
+    const atOnce = this.facts.podman ? ["--time", "0"] : [];
+    await this.attempt(["rm", "--force", "--volumes", ...atOnce, ...names], { timeoutSec: 120 });
+  }
+
+  /** Removes the containers, networks and volumes of this machine whose names pass the test. */
+  async removeNamed(test: (name: string) => boolean): Promise<void> {
+    const named = async (args: string[], field: string): Promise<string[]> => {
+      const { stdout } = await this.attempt(
+        [...args, "--filter", `name=${PREFIX}`, "--format", `{{.${field}}}`],
+        { timeoutSec: 60 },
+      );
+      return stdout
+        .toString()
+        .split("\n")
+        .filter((name) => name.startsWith(PREFIX) && test(name));
+    };
+    const [containers, networks, volumes] = await Promise.all([
+      named(["ps", "--all"], "Names"),
+      named(["network", "ls"], "Name"),
+      named(["volume", "ls"], "Name"),
+    ]);
+    // Newest first: a helper that shares a container's namespaces must go before it.
+    if (containers.length > 0) await this.removeContainers(containers);
+    if (networks.length > 0) await this.attempt(["network", "rm", ...networks], { timeoutSec: 60 });
+    if (volumes.length > 0) await this.attempt(["volume", "rm", ...volumes], { timeoutSec: 60 });
+  }
+
+  /** Removes what dead runs left behind. */
+  sweep(): Promise<void> {
+    return this.removeNamed((name) => !isAlive(Number.parseInt(name.slice(PREFIX.length), 10)));
+  }
+}
+
+/** The first of Docker and Podman whose engine answers. `HOLDOUT_DOCKER` names the one to use. */
+export async function findEngine(): Promise<Engine> {
+  const wanted = process.env.HOLDOUT_DOCKER;
+  const programs = wanted ? [wanted] : ["docker", "podman"].filter((program) => which(program));
+  if (programs.length === 0)
+    throw new Unavailable("neither docker nor podman is on PATH. Install Docker or Podman.");
+  const reasons: string[] = [];
+  for (const program of programs) {
+    const { code, stdout, stderr } = await attempt([program, "info", "--format", "{{json .}}"], {
+      timeoutSec: 20,
+    });
+    const info = parseJson(stdout.toString()) as Info | undefined;
+    if (code === 0 && (info?.NCPU || info?.host)) return new Engine(program, await factsOf(program, info));
+    reasons.push(`${program} has no engine (${info?.ServerErrors?.[0] ?? stderr.split("\n")[0]})`);
+  }
+  throw new Unavailable(`${reasons.join("; ")}. Start it, or point DOCKER_HOST at one.`);
+}
+
+/** Docker's fields, and Podman's `host`. */
+interface Info {
+  ServerErrors?: string[];
+  Architecture?: string;
+  NCPU?: number;
+  CpuCfsQuota?: boolean;
+  MemoryLimit?: boolean;
+  Runtimes?: Record<string, unknown>;
+  host?: { arch: string; cpus: number; cgroupControllers?: string[] };
+}
+
+async function factsOf(program: string, info: Info): Promise<EngineFacts> {
+  const { host } = info;
+  const bridge = host ? "podman" : "bridge";
+  const { code } = await attempt([program, "network", "inspect", bridge]);
+  return {
+    podman: host !== undefined,
+    arch: architectureOf(host?.arch ?? info.Architecture ?? ""),
+    cores: host?.cpus ?? info.NCPU ?? 1,
+    limitsCpus: host?.cgroupControllers?.includes("cpu") ?? info.CpuCfsQuota ?? false,
+    limitsMemory: host?.cgroupControllers?.includes("memory") ?? info.MemoryLimit ?? false,
+    hasGpus: "nvidia" in (info.Runtimes ?? {}) || which("nvidia-container-runtime-hook") !== undefined,
+    bridge: code === 0 ? bridge : undefined,
+  };
+}

@@ -1,0 +1,132 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { digestOf } from "../../core/digest.ts";
+import { directory, type Folder } from "../../core/files.ts";
+import { Memo } from "../../core/memo.ts";
+import { DEFAULT_WORKDIR } from "../../core/paths.ts";
+import type { Platform } from "../../core/sandbox.ts";
+import type { Env, Environment } from "../../core/task.ts";
+import { withScratch } from "../../machine/cache.ts";
+import { uploadsOf, writeUploads } from "../../machine/folders.ts";
+import { architectureOf } from "../../machine/platform.ts";
+import { inventAccounts } from "../linux/users.ts";
+import type { Engine } from "./engine.ts";
+
+export interface Image {
+  id: string;
+  /** A name that a Dockerfile or a Compose file can use. */
+  name: string;
+  arch: Platform["arch"];
+  env: Env;
+  workdir: string;
+  user?: string;
+  entrypoint: string[];
+}
+
+/** The `Config` of an image or a container. */
+export interface Config {
+  Env?: string[] | null;
+  WorkingDir?: string;
+  User?: string;
+  Entrypoint?: string[] | string | null;
+}
+
+export function readConfig(config: Config): Pick<Image, "env" | "workdir" | "user" | "entrypoint"> {
+  const pairs = (config.Env ?? []).map((pair) => [
+    pair.slice(0, pair.indexOf("=")),
+    pair.slice(pair.indexOf("=") + 1),
+  ]);
+  return {
+    env: Object.fromEntries(pairs),
+    workdir: config.WorkingDir || "/",
+    user: config.User || undefined,
+    entrypoint: [config.Entrypoint ?? []].flat(),
+  };
+}
+
+export interface Build {
+  /** What the user is told is being built. */
+  label: string;
+  context?: Folder;
+  /** The text of a Dockerfile, which finds the context under `files/`. Otherwise the context holds its own. */
+  dockerfile?: string;
+  flags?: string[];
+  timeoutSec: number;
+}
+
+/** For tasks that name no image. */
+export function stockImage(): string {
+  return process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim";
+}
+
+/** Pulls and builds images, each once per content. */
+export class Images {
+  readonly engine: Engine;
+  readonly #notify: (message: string) => void;
+  readonly #images = new Memo<Image>();
+
+  constructor(engine: Engine, notify: (message: string) => void) {
+    this.engine = engine;
+    this.#notify = notify;
+  }
+
+  async prepare(environment: Environment): Promise<Image> {
+    const { system, files, buildTimeoutSec: timeoutSec } = environment;
+    if (system.kind === "dockerfile")
+      return this.build({ label: system.context.path, context: system.context, timeoutSec });
+    const parent = await this.pull(system.kind === "image" ? system.name : stockImage(), timeoutSec);
+    const accounts = system.kind === "machine" ? inventAccounts(environment.users) : [];
+    if (!files && accounts.length === 0) return parent;
+
+    const workdir = environment.workdir ?? (system.kind === "machine" ? DEFAULT_WORKDIR : parent.workdir);
+    const dockerfile = [
+      `# ${parent.id}`,
+      `FROM ${parent.name}`,
+      ...accounts.map(
+        ({ name, uid }) => `RUN id ${name} || useradd --create-home --non-unique --uid ${uid} ${name}`,
+      ),
+      `COPY ${JSON.stringify(["files/", `${workdir}/`])}`,
+      ...accounts
+        .slice(0, 1)
+        .map(({ name }) => `RUN ${JSON.stringify(["chown", "-R", `${name}:`, workdir])}`),
+    ].join("\n");
+    return this.build({ label: files?.path ?? parent.name, context: files, dockerfile, timeoutSec });
+  }
+
+  pull(name: string, timeoutSec: number): Promise<Image> {
+    return this.#obtain(name, async () => {
+      this.#notify(`Pulling ${name}`);
+      await this.engine.run(`pull the image ${name}`, ["pull", "--quiet", name], { timeoutSec });
+    });
+  }
+
+  build({ label, context, dockerfile, flags = [], timeoutSec }: Build): Promise<Image> {
+    const tag = `holdout-image:${digestOf({ context, dockerfile, flags }).slice(0, 32)}`;
+    // From a copy: BuildKit takes two contexts for one when their files match in name, size and time.
+    return this.#obtain(tag, () =>
+      withScratch(async (copy) => {
+        this.#notify(`Building the image of ${label}`);
+        const place = dockerfile ? "/files" : "/";
+        await writeUploads(copy, [directory(place), ...(context ? uploadsOf(context, place) : [])]);
+        if (dockerfile) await writeFile(join(copy, "Dockerfile"), dockerfile);
+        const network = this.engine.facts.bridge ? [] : ["--network", "host"];
+        const args = ["build", "--force-rm", "--tag", tag, ...network, ...flags, "."];
+        await this.engine.run(`build the image of ${label}`, args, { cwd: copy, timeoutSec });
+      }),
+    );
+  }
+
+  #obtain(name: string, make: () => Promise<void>): Promise<Image> {
+    const inspect = ["image", "inspect", name];
+    return this.#images.get(name, async () => {
+      const known = await this.engine.attempt(inspect);
+      if (known.code !== 0) await make();
+      const json =
+        known.code === 0
+          ? known.stdout.toString()
+          : await this.engine.run(`inspect the image ${name}`, inspect);
+      const [{ Id, Architecture, Config }] = JSON.parse(json);
+      return { id: Id, name, arch: architectureOf(Architecture), ...readConfig(Config ?? {}) };
+    });
+  }
+}

@@ -1,0 +1,205 @@
+import { digestOf } from "../../core/digest.ts";
+import { messageOf } from "../../core/errors.ts";
+import { Memo, once } from "../../core/memo.ts";
+import { DEFAULT_WORKDIR, PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
+import type { Base, Platform, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
+import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
+import { SYSTEM_PATH } from "../../machine/programs.ts";
+import type { Entrance } from "../linux/enclosure.ts";
+import { linuxSandbox } from "../linux/sandbox.ts";
+import { TOOLBOX, tool } from "../linux/toolbox.ts";
+import { PROXY_ONLY, type ProviderOptions, Unavailable, unenforcedLimits } from "../options.ts";
+import { deployCompose } from "./compose.ts";
+import { type ComposeModel, findCompose, readCompose } from "./compose-model.ts";
+import {
+  type ContainerSpec,
+  containerChanges,
+  type Deployment,
+  inspectContainer,
+  startNodeIn,
+} from "./container.ts";
+import { type Engine, findEngine } from "./engine.ts";
+import { type Image, Images } from "./images.ts";
+import { enterPrivately } from "./private-view.ts";
+import { deploySingle } from "./single.ts";
+import { Supplies, type Toolbox } from "./supplies.ts";
+
+export async function openDocker(options: ProviderOptions): Promise<SandboxProvider> {
+  const engine = await findEngine();
+  const images = new Images(engine, options.notify);
+  const supplies = new Supplies(images);
+  try {
+    const [toolbox] = await Promise.all([supplies.toolbox(), engine.sweep()]);
+    return new Docker(images, supplies, toolbox, options);
+  } catch (error) {
+    throw new Unavailable(`${engine.program} answers, but cannot run containers. ${messageOf(error)}`);
+  }
+}
+
+class Docker implements SandboxProvider {
+  readonly name = "docker";
+  readonly #engine: Engine;
+  readonly #images: Images;
+  readonly #supplies: Supplies;
+  readonly #toolbox: Toolbox;
+  readonly #options: ProviderOptions;
+  readonly #models = new Memo<ComposeModel>();
+  readonly #platforms = new Memo<Platform>();
+  readonly #compose = once(() => findCompose(this.#engine));
+
+  constructor(images: Images, supplies: Supplies, toolbox: Toolbox, options: ProviderOptions) {
+    this.#engine = images.engine;
+    this.#images = images;
+    this.#supplies = supplies;
+    this.#toolbox = toolbox;
+    this.#options = options;
+  }
+
+  async review(use: EnvironmentUse): Promise<Review> {
+    const { compose, resources } = use.environment;
+    const { hasGpus, limitsCpus, limitsMemory, cores, bridge } = this.#engine.facts;
+    const refusals: string[] = [];
+    if (resources.gpus && !hasGpus)
+      refusals.push(
+        "it needs a GPU, and the engine has none. Install the NVIDIA Container Toolkit, or leave the task out with --exclude.",
+      );
+    if (compose && !(await this.#compose()))
+      refusals.push(
+        `its ${compose.file} needs Docker Compose 2 or later. Install the docker-compose plugin.`,
+      );
+    const warnings = unenforcedLimits(use.environment, { cpus: limitsCpus, memory: limitsMemory }, cores);
+    if (!bridge && networksOf(use).some(({ mode }) => mode === "public"))
+      warnings.push(`${PROXY_ONLY} (the engine has no bridge network)`);
+    return { refusals, warnings };
+  }
+
+  async prepare(environment: Environment): Promise<Base> {
+    const { compose, buildTimeoutSec } = environment;
+    const model =
+      compose &&
+      (await this.#models.get(digestOf(environment), async () =>
+        readCompose((await this.#compose()) ?? [], this.#images, environment, compose, this.#options.hostEnv),
+      ));
+    const image = await (model
+      ? this.#images.pull(model.services.main.image, buildTimeoutSec)
+      : this.#images.prepare(environment));
+    return {
+      digest: image.id,
+      platform: () => this.#platforms.get(image.id, () => this.#platformOf(image)),
+      start: async (options) => {
+        const spec = await this.#specOf(environment, image, options);
+        return this.#enter(await this.#deploy(environment, spec, model, options), environment, spec);
+      },
+    };
+  }
+
+  async #platformOf({ name, arch }: Image): Promise<Platform> {
+    const [loader = "", ...args] = tool("sh", "-c", "[ -e /etc/ld.so.cache ] || echo /lib/ld-musl-*");
+    const flags = [
+      "--rm",
+      "--name",
+      this.#engine.newName(),
+      "--network",
+      "none",
+      "--volume",
+      `${this.#toolbox.volume}:${TOOLBOX}:ro`,
+    ];
+    const found = await this.#engine.run(`look into the image ${name}`, [
+      "run",
+      ...flags,
+      "--entrypoint",
+      loader,
+      name,
+      ...args,
+    ]);
+    return { os: "linux", arch, libc: /ld-musl-\w/.test(found) ? "musl" : "glibc" };
+  }
+
+  async #specOf(
+    environment: Environment,
+    image: Image,
+    { agentFiles, privatePaths }: StartOptions,
+  ): Promise<ContainerSpec> {
+    const { limitsCpus, limitsMemory, cores } = this.#engine.facts;
+    const { cpus, memoryMb, gpus } = environment.resources;
+    const isStock = environment.system.kind === "machine" && !environment.compose?.definesMain;
+    // Wherever Holdout runs there is Node, so a task that names no image may count on it.
+    const stockEnv = isStock
+      ? { PATH: `${image.env.PATH ?? SYSTEM_PATH}:${TOOLBOX}/node`, LANG: "C.UTF-8" }
+      : undefined;
+    return {
+      image: image.name,
+      workdir: environment.workdir ?? (isStock ? DEFAULT_WORKDIR : undefined),
+      env: { ...stockEnv, ...environment.env },
+      volumes: {
+        [TOOLBOX]: this.#toolbox.volume,
+        ...(agentFiles && { [PATHS.agentFiles]: await this.#supplies.volume(agentFiles) }),
+      },
+      tmpfs: privatePaths ? PRIVATE_PATHS : [],
+      cpus: limitsCpus && cpus ? Math.min(cpus, cores) : undefined,
+      memoryMb: limitsMemory ? memoryMb : undefined,
+      gpus,
+    };
+  }
+
+  async #deploy(
+    environment: Environment,
+    spec: ContainerSpec,
+    model: ComposeModel | undefined,
+    options: StartOptions,
+  ): Promise<Deployment> {
+    const publics = [environment.network, ...options.networks].map(({ mode }) => mode === "public");
+    if (model)
+      return deployCompose(this.#engine, spec, {
+        command: (await this.#compose()) ?? [],
+        model,
+        publics,
+        timeoutSec: environment.buildTimeoutSec,
+      });
+    const outside = publics.some(Boolean) ? await this.#sharedNetwork() : undefined;
+    return deploySingle(this.#engine, spec, { outside, startsOpen: publics[0] === true });
+  }
+
+  /** One network for all public trials, on which they cannot reach each other. Where it cannot be made, the default. */
+  readonly #sharedNetwork = once(async (): Promise<string | undefined> => {
+    const { bridge, podman } = this.#engine.facts;
+    if (!bridge || podman) return bridge;
+    const name = "holdout-public";
+    const exists = async (): Promise<boolean> =>
+      (await this.#engine.attempt(["network", "inspect", name])).code === 0;
+    if (await exists()) return name;
+    await this.#engine.attempt([
+      "network",
+      "create",
+      "--opt",
+      "com.docker.network.bridge.enable_icc=false",
+      name,
+    ]);
+    return (await exists()) ? name : bridge;
+  });
+
+  async #enter(deployment: Deployment, environment: Environment, spec: ContainerSpec): Promise<Sandbox> {
+    const engine = this.#engine;
+    try {
+      const main = await inspectContainer(engine, deployment.main, "bash");
+      const sidecars = new Map<string, Entrance>();
+      for (const [service, name] of deployment.sidecars)
+        sidecars.set(service, (await inspectContainer(engine, name, "sh")).entrance);
+      return linuxSandbox(
+        {
+          main: main.entrance,
+          sidecars,
+          route: deployment.route,
+          close: deployment.close,
+          changes: () => containerChanges(engine, main),
+          startNode: (program) => startNodeIn(main, program),
+          enterPrivately: () => enterPrivately(engine, main, spec, this.#toolbox.image),
+        },
+        environment.network,
+      );
+    } catch (error) {
+      await deployment.close();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { mkdtemp, realpath, symlink } from "node:fs/promises";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
+import { digestOf } from "../../core/digest.ts";
+import { directory } from "../../core/files.ts";
+import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
+import type { Base, Review, SandboxProvider } from "../../core/sandbox.ts";
+import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
+import { uploadsOf, writeUploads } from "../../machine/folders.ts";
+import { hostPlatform } from "../../machine/platform.ts";
+import { which } from "../../machine/programs.ts";
+import { isRoot } from "../linux/users.ts";
+import { engineOnlyNeeds, Unavailable, unenforcedLimits } from "../options.ts";
+import { HostSandbox } from "./sandbox.ts";
+
+export async function openHost(): Promise<SandboxProvider> {
+  if (process.platform === "win32" || !which("bash"))
+    throw new Unavailable("it needs bash. On Windows, run Holdout in WSL.");
+  return { name: "host", review, prepare };
+}
+
+async function review(use: EnvironmentUse): Promise<Review> {
+  const { environment, phases } = use;
+  const needs = [
+    ...engineOnlyNeeds(environment),
+    ...(environment.system.kind === "machine" ? [] : ["its image"]),
+    ...phases.filter(({ user }) => !isRoot(user)).map(({ user }) => `the user ${user}`),
+  ];
+  const restricted = networksOf(use).some(({ mode }) => mode !== "public");
+  return {
+    refusals: needs.map((need) => `the host cannot give it ${need}. Use --sandbox docker.`),
+    warnings: [
+      "there is no isolation: the agent runs as you, and can read the tests and change your files",
+      ...(restricted ? ["the network policy is not enforced"] : []),
+      ...unenforcedLimits(environment, { cpus: false, memory: false }, availableParallelism()),
+    ],
+  };
+}
+
+async function prepare({ files, env, workdir = DEFAULT_WORKDIR }: Environment): Promise<Base> {
+  return {
+    digest: digestOf(["host", files ?? null, workdir]),
+    platform: async () => hostPlatform(),
+    async start({ agentFiles }) {
+      // Not in the cache: this path is pasted into scripts, and a home folder may have a space in its name.
+      const root = await realpath(await mkdtemp(join(tmpdir(), "holdout-")));
+      const folders = [workdir, "/root", "/tmp", PATHS.logs].map((path) => directory(path));
+      await writeUploads(root, [...folders, ...(files ? uploadsOf(files, workdir) : [])]);
+      if (agentFiles) await symlink(agentFiles.path, join(root, PATHS.agentFiles));
+      return new HostSandbox({ root, workdir, env });
+    },
+  };
+}

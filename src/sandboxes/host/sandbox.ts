@@ -1,0 +1,171 @@
+import { createReadStream, lstatSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { type AddressInfo, createServer } from "node:net";
+import { dirname, join } from "node:path";
+import type { Duplex } from "node:stream";
+import { directory, isWithin, type ListedFile, type Upload } from "../../core/files.ts";
+import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
+import type {
+  Changes,
+  Command,
+  Exit,
+  FileContent,
+  Listener,
+  PrivateView,
+  Sandbox,
+  Shell,
+} from "../../core/sandbox.ts";
+import type { Env } from "../../core/task.ts";
+import { writeUploads } from "../../machine/folders.ts";
+import { attempt } from "../../machine/programs.ts";
+import { compareListings } from "../compare.ts";
+import { supervise } from "../supervise.ts";
+import { listBelow } from "./files.ts";
+import { PathRewriter } from "./paths.ts";
+import { Family } from "./processes.ts";
+
+export interface Place {
+  /** The folder that stands for `/`. */
+  root: string;
+  workdir: string;
+  env: Env;
+}
+
+class HostShell implements Shell {
+  protected readonly place: Place;
+  readonly #paths: PathRewriter;
+  readonly #families: Family[] = [];
+
+  constructor(place: Place) {
+    this.place = place;
+    this.#paths = new PathRewriter(place.root, place.workdir);
+  }
+
+  run(command: Command): Promise<Exit> {
+    const { root, workdir } = this.place;
+    const rewrite = (text: string): string => this.#paths.text(text);
+    const given = Object.entries({ ...this.place.env, ...command.env }).map(([name, value]) => [
+      name,
+      rewrite(value),
+    ]);
+    const path = `${process.env.PATH}:${dirname(process.execPath)}`;
+    const env = {
+      PATH: path,
+      HOME: join(root, "root"),
+      TMPDIR: join(root, "tmp"),
+      LANG: "C.UTF-8",
+      ...Object.fromEntries(given),
+    };
+    const family = new Family();
+    this.#families.push(family);
+    return supervise(
+      { ...command, script: rewrite(command.script), stdin: command.stdin && rewrite(command.stdin) },
+      {
+        shell: "bash",
+        workdir: join(root, workdir),
+        cat: ["cat"],
+        launch: (args) => family.start(["/bin/sh", ...args], env, root),
+        kill: async () => family.kill(),
+        assertAlive: async () => {},
+      },
+    );
+  }
+
+  async list(paths: string[]): Promise<ListedFile[]> {
+    return paths.flatMap((path) => listBelow(this.place.root, path));
+  }
+
+  async *read(paths: string[]): AsyncIterable<FileContent> {
+    for (const path of paths) {
+      const file = join(this.place.root, path);
+      if (lstatSync(file, { throwIfNoEntry: false })?.isFile())
+        yield { path, content: createReadStream(file) };
+    }
+  }
+
+  async write(files: Upload[]): Promise<void> {
+    await writeUploads(this.place.root, await Promise.all(files.map((file) => this.#paths.upload(file))));
+  }
+
+  async remove(paths: string[]): Promise<void> {
+    for (const path of paths) await removeTree(join(this.place.root, path));
+  }
+
+  protected killAll(): void {
+    for (const family of this.#families.splice(0)) family.kill();
+  }
+}
+
+/** Nothing is private on the host. The view only starts and ends with its folders empty. */
+class HostView extends HostShell implements PrivateView {
+  async empty(): Promise<void> {
+    await this.remove([...PRIVATE_PATHS]);
+    await writeUploads(
+      this.place.root,
+      PRIVATE_PATHS.map((path) => directory(path)),
+    );
+  }
+
+  close(): Promise<void> {
+    this.killAll();
+    return this.empty();
+  }
+}
+
+export class HostSandbox extends HostShell implements Sandbox {
+  readonly workdir: string;
+  readonly #initial: ListedFile[];
+
+  constructor(place: Place) {
+    super(place);
+    this.workdir = place.workdir;
+    this.#initial = this.#everything();
+  }
+
+  async changes(): Promise<Changes> {
+    return compareListings(this.#initial, this.#everything());
+  }
+
+  async setNetwork(): Promise<void> {}
+
+  takeBlockedHosts(): string[] {
+    return [];
+  }
+
+  listen(accept: (connection: Duplex) => void): Promise<Listener> {
+    const server = createServer({ allowHalfOpen: true, noDelay: true }, accept);
+    return new Promise((resolve, reject) => {
+      server.on("error", reject);
+      server.listen(0, "127.0.0.1", () =>
+        resolve({ port: (server.address() as AddressInfo).port, close: () => void server.close() }),
+      );
+    });
+  }
+
+  async openPrivateView(): Promise<PrivateView> {
+    const view = new HostView(this.place);
+    await view.empty();
+    return view;
+  }
+
+  sidecar(service: string): Shell {
+    throw new Error(`The task has no sidecar "${service}".`);
+  }
+
+  async close(): Promise<void> {
+    this.killAll();
+    await removeTree(this.place.root);
+  }
+
+  #everything(): ListedFile[] {
+    return listBelow(this.place.root, "/").filter(
+      ({ path }) => path !== "/" && !isWithin(path, PATHS.agentFiles),
+    );
+  }
+}
+
+/** Go's module cache, for one, is made of folders that cannot be written. */
+async function removeTree(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+  await remove().catch(() => attempt(["chmod", "-R", "u+rwx", path]).then(remove));
+}

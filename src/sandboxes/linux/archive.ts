@@ -1,0 +1,46 @@
+import { once } from "node:events";
+import { Readable } from "node:stream";
+import { extract, pack } from "tar-stream";
+import type { Upload } from "../../core/files.ts";
+import type { FileContent } from "../../core/sandbox.ts";
+
+export function packUploads(files: Upload[]): Readable {
+  const archive = pack();
+  const fill = async (): Promise<void> => {
+    for (const file of files) {
+      const header = {
+        name: file.path,
+        type: file.kind,
+        mode: file.mode,
+        uid: file.uid,
+        gid: file.gid,
+        // Whole seconds would make a fresh edit look as old as its build output.
+        pax: { mtime: (file.mtimeMs / 1000).toFixed(6) },
+      };
+      if (file.kind !== "file") {
+        archive.entry({ ...header, ...(file.kind === "symlink" ? { linkname: file.target } : {}) });
+        continue;
+      }
+      const entry = archive.entry({ ...header, size: file.size });
+      const written = once(entry as never, "close");
+      file
+        .open()
+        .on("error", (error) => archive.destroy(error))
+        .pipe(entry as never);
+      await written;
+    }
+    archive.finalize();
+  };
+  fill().catch((error) => archive.destroy(error));
+  return Readable.from(archive as AsyncIterable<Buffer>, { objectMode: false });
+}
+
+export async function* unpackFiles(stream: Readable): AsyncIterable<FileContent> {
+  const archive = extract();
+  stream.pipe(archive as never);
+  for await (const entry of archive) {
+    if (entry.header.type === "file")
+      yield { path: entry.header.name, content: entry as AsyncIterable<Buffer> };
+    entry.resume();
+  }
+}

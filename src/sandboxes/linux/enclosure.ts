@@ -1,0 +1,40 @@
+import type { Changes } from "../../core/sandbox.ts";
+import type { Env } from "../../core/task.ts";
+import type { Child } from "../../machine/programs.ts";
+
+/**
+ * The harmless capability that a private view holds and the sandbox's other processes lack. Linux denies
+ * /proc/PID/root and ptrace to a process that lacks any capability of its target, even between two roots.
+ */
+export const SHIELD_CAPABILITY = "wake_alarm";
+
+/** The sandbox's first process. It has no child to lose, and the kernel reaps the orphans that it adopts. */
+export const IDLE_COMMAND = ["bash", "-c", "trap '' CHLD; exec sleep infinity"];
+
+/** A way into a container that has the toolbox mounted. */
+export interface Entrance {
+  /** Starts a program inside, as root. */
+  enter(argv: string[], env: Env): Child;
+  env: Env;
+  workdir: string;
+  /** The image's own user. */
+  user?: string;
+  shell: "bash" | "sh";
+  /** Whether what enters holds `SHIELD_CAPABILITY`. */
+  shielded?: boolean;
+  /** Whether only one user id exists inside. */
+  singleUser?: boolean;
+}
+
+/** What bubblewrap and Docker each provide. `linuxSandbox` builds the rest on it, the same for both. */
+export interface Enclosure {
+  main: Entrance;
+  sidecars: Map<string, Entrance>;
+  enterPrivately(): Promise<{ entrance: Entrance; close(): Promise<void> }>;
+  /** Runs a Node program on the sandbox's network. */
+  startNode(program: string): Child;
+  /** Opens or cuts the route to the outside. `null` where this machine has none to give. */
+  route: ((open: boolean) => Promise<void>) | null;
+  changes(): Promise<Changes>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,42 @@
+import type { ListedFile } from "../../core/files.ts";
+
+/** The `find` action whose output `parseListing` reads. */
+export const PRINT_LISTING = ["-printf", "%y %m %U %G %s %T@ %C@ %i\\0%p\\0%l\\0"];
+
+export function parseListing(output: Buffer): ListedFile[] {
+  const fields = output.toString().split("\0");
+  const files: ListedFile[] = [];
+  for (let at = 0; at + 3 < fields.length; at += 3) {
+    const [numbers = "", path = "", target = ""] = fields.slice(at, at + 3);
+    const [type, mode = "", uid, gid, size, mtime, ctime, inode] = numbers.split(" ");
+    const common = {
+      path,
+      mode: Number.parseInt(mode, 8),
+      uid: Number(uid),
+      gid: Number(gid),
+      mtimeMs: Number(mtime) * 1000,
+    };
+    if (type === "d") files.push({ ...common, kind: "directory" });
+    if (type === "l") files.push({ ...common, kind: "symlink", target });
+    if (type === "f")
+      files.push({
+        ...common,
+        kind: "file",
+        size: Number(size),
+        stamp: `${size} ${mtime} ${ctime} ${inode}`,
+      });
+  }
+  return files;
+}
+
+/** Paths as `xargs -0` and `tar --null` read them. */
+export function nulSeparated(paths: string[]): string {
+  return paths.map((path) => `${path}\0`).join("");
+}
+
+/** A command that runs `find PATH... ACTION...` on any number of paths from its input, passing over missing ones. */
+export function findEach(program: (name: "xargs" | "sh" | "find") => string[], action: string[]): string[] {
+  const quoted = (words: string[]): string => words.map((word) => `'${word}'`).join(" ");
+  const script = `${quoted(program("find"))} "$@" ${quoted(action)} 2>/dev/null; [ $? -le 1 ]`;
+  return [...program("xargs"), "-0", "-r", ...program("sh"), "-c", script, "sh"];
+}

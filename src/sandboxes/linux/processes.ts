@@ -1,0 +1,39 @@
+/** A process, told apart from later ones by when it began. */
+export interface ProcessStart {
+  pid: number;
+  tick: number;
+}
+
+export function parseProcessStart(stat: string): ProcessStart {
+  const afterName = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return { pid: Number.parseInt(stat, 10), tick: Number(afterName[19]) };
+}
+
+/**
+ * Kills a process and all that began after it, however they detached themselves, but spares what descends
+ * from an older service. Arguments: its start tick and pid. It uses only the shell's built-ins.
+ */
+export const KILL_SINCE = `
+tick=$1 first=$2 found=1
+is_new() {
+  ancestor=$1 state=
+  while [ "$ancestor" -gt 1 ]; do
+    stat=; while read -r line; do stat=$line; done </proc/$ancestor/stat
+    [ -n "$stat" ] || return 0
+    set -- \${stat##*) }
+    state=\${state:-$1}
+    [ "\${20}" -gt "$tick" ] || { [ "\${20}" -eq "$tick" ] && [ "$ancestor" -ge "$first" ]; } || return 1
+    ancestor=$2
+  done
+}
+while [ -n "$found" ]; do
+  found=
+  for folder in /proc/[0-9]*; do
+    pid=\${folder#/proc/}
+    if [ "$pid" != 1 ] && [ "$pid" != $$ ] && is_new "$pid"; then
+      kill -9 "$pid"
+      [ "$state" = Z ] || found=1
+    fi
+  done 2>/dev/null
+done
+`;

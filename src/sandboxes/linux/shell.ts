@@ -1,0 +1,144 @@
+import { text } from "node:stream/consumers";
+import type { ListedFile, Upload } from "../../core/files.ts";
+import type { Command, Exit, FileContent, Shell } from "../../core/sandbox.ts";
+import type { Env } from "../../core/task.ts";
+import { type Child, ended, finish, killGroup, outputOf, type RunOptions } from "../../machine/programs.ts";
+import { supervise } from "../supervise.ts";
+import { packUploads, unpackFiles } from "./archive.ts";
+import { type Entrance, SHIELD_CAPABILITY } from "./enclosure.ts";
+import { findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
+import { KILL_SINCE, type ProcessStart, parseProcessStart } from "./processes.ts";
+import { tool } from "./toolbox.ts";
+import { type Account, isRoot, ROOT, resolveAccount } from "./users.ts";
+
+const TOOL_ENV: Env = { LC_ALL: "C", LD_PRELOAD: "", TAR_OPTIONS: "" };
+const TAR = tool("tar", "--absolute-names", "--numeric-owner", "--warning=none", "--file=-");
+
+/** Files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
+export class LinuxShell implements Shell {
+  readonly #entrance: Entrance;
+  readonly #networkEnv: () => Env;
+  #firstCommand: ProcessStart | undefined;
+
+  constructor(entrance: Entrance, networkEnv: () => Env = () => ({})) {
+    this.#entrance = entrance;
+    this.#networkEnv = networkEnv;
+  }
+
+  async run(command: Command): Promise<Exit> {
+    const { enter, shell, workdir, user } = this.#entrance;
+    const account = await this.#account(command.user ?? user);
+    const env = { HOME: account.home, ...this.#entrance.env, ...command.env, ...this.#networkEnv() };
+    let start: ProcessStart | undefined;
+    return supervise(command, {
+      shell,
+      workdir,
+      cat: tool("cat"),
+      launch: (args) => enter([...this.#become(account), ...tool("sh", ...args)], env),
+      onStart: (stat) => {
+        start = parseProcessStart(stat);
+        this.#firstCommand ??= start;
+      },
+      kill: () => this.#killSince(start),
+      assertAlive: async () =>
+        void (await this.#use("reach the sandbox, which has died", tool("sh", "-c", ":"))),
+    });
+  }
+
+  list(paths: string[]): Promise<ListedFile[]> {
+    return this.#find(paths, []);
+  }
+
+  /** The paths themselves, without what is below them. */
+  stat(paths: string[]): Promise<ListedFile[]> {
+    return this.#find(paths, ["-maxdepth", "0"]);
+  }
+
+  async *read(paths: string[]): AsyncIterable<FileContent> {
+    if (paths.length === 0) return;
+    const child = this.#start([
+      ...TAR,
+      "--create",
+      "--no-recursion",
+      "--hard-dereference",
+      "--ignore-failed-read",
+      "--null",
+      "--files-from=-",
+    ]);
+    const result = ended(child);
+    child.stdin.end(nulSeparated(paths));
+    try {
+      yield* unpackFiles(child.stdout);
+      const { code, stderr } = await result;
+      // 1 says that a file changed as it was read, which a live service may well do.
+      if (code !== 0 && (code !== 1 || stderr))
+        throw new Error(`Could not read the sandbox's files: ${stderr || "tar was killed"}`);
+    } finally {
+      if (child.exitCode === null) killGroup(child);
+    }
+  }
+
+  async write(files: Upload[], owner?: { user?: string }): Promise<void> {
+    if (files.length === 0) return;
+    const account = owner && (await this.#account(owner.user ?? this.#entrance.user));
+    const owned = account ? files.map((file) => ({ ...file, uid: account.uid, gid: account.gid })) : files;
+    const ownership = this.#entrance.singleUser ? "--no-same-owner" : "--same-owner";
+    await this.#use("write files in the sandbox", [...TAR, "--extract", "--same-permissions", ownership], {
+      stdin: packUploads(owned),
+    });
+  }
+
+  async remove(paths: string[]): Promise<void> {
+    if (paths.length === 0) return;
+    // A mount point is emptied and stays.
+    const script = `${tool("rm").join(" ")} -rf -- "$@" 2>/dev/null; exit 0`;
+    await this.#use("remove files in the sandbox", tool("xargs", "-0", ...tool("sh", "-c", script, "sh")), {
+      stdin: nulSeparated(paths),
+    });
+  }
+
+  /** Ends every process that was started through this shell. */
+  killAll(): Promise<void> {
+    return this.#killSince(this.#firstCommand);
+  }
+
+  async #killSince(start: ProcessStart | undefined): Promise<void> {
+    if (!start) return;
+    const argv = tool("sh", "-c", KILL_SINCE, "sh", String(start.tick), String(start.pid));
+    await this.#use("stop a command's processes", argv, { timeoutSec: 30 });
+  }
+
+  async #find(paths: string[], options: string[]): Promise<ListedFile[]> {
+    if (paths.length === 0) return [];
+    const argv = findEach(tool, [...options, "-ignore_readdir_race", ...PRINT_LISTING]);
+    return parseListing(await this.#use("list the sandbox's files", argv, { stdin: nulSeparated(paths) }));
+  }
+
+  /** Read afresh each time, since a task's setup may add users. */
+  async #account(user: string | undefined): Promise<Account> {
+    if (isRoot(user)) return ROOT;
+    const tables = new Map<string, string>();
+    for await (const { path, content } of this.read(["/etc/passwd", "/etc/group"]))
+      tables.set(path, await text(content));
+    return resolveAccount(user, tables.get("/etc/passwd") ?? "", tables.get("/etc/group") ?? "");
+  }
+
+  #become({ uid, gid, groups }: Account): string[] {
+    if (uid === 0 && gid === 0) return [];
+    if (this.#entrance.singleUser) return tool("unshare", `--map-user=${uid}`, `--map-group=${gid}`);
+    const shield = this.#entrance.shielded
+      ? [`--inh-caps=+${SHIELD_CAPABILITY}`, `--ambient-caps=+${SHIELD_CAPABILITY}`]
+      : [];
+    return tool("setpriv", `--reuid=${uid}`, `--regid=${gid}`, `--groups=${groups.join(",")}`, ...shield);
+  }
+
+  #start(argv: string[]): Child {
+    return this.#entrance.enter(argv, TOOL_ENV);
+  }
+
+  async #use(doing: string, argv: string[], options?: RunOptions): Promise<Buffer> {
+    const finished = await finish(this.#start(argv), options);
+    if (finished.code !== 0) outputOf({ ...finished, stdout: Buffer.alloc(0) }, doing);
+    return finished.stdout;
+  }
+}

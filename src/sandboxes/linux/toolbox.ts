@@ -1,0 +1,63 @@
+import { realpathSync, statSync } from "node:fs";
+import { digestOf } from "../../core/digest.ts";
+import type { AgentFiles } from "../../core/sandbox.ts";
+import { cachedFolder } from "../../machine/cache.ts";
+import { run, SYSTEM_PATH, which } from "../../machine/programs.ts";
+import { Unavailable } from "../options.ts";
+
+/**
+ * The toolbox is a few standard programs with their own loader and libraries, mounted read-only. With it
+ * Holdout works in any image, and runs nothing that an agent could have replaced.
+ */
+export const TOOLBOX = "/.holdout";
+
+export const TOOLS = ["sh", "cat", "rm", "tar", "find", "xargs", "setpriv", "unshare"] as const;
+export const DOCKER_TOOLS = [...TOOLS, "nsenter", "mount", "node"] as const;
+
+export type Tool = (typeof DOCKER_TOOLS)[number];
+
+export function tool(name: Tool, ...args: string[]): string[] {
+  return [`${TOOLBOX}/loader`, "--library-path", `${TOOLBOX}/lib`, `${TOOLBOX}/bin/${name}`, ...args];
+}
+
+/** Arguments: the folder to fill, then NAME=PATH for each program. */
+export const ASSEMBLE_TOOLBOX = `
+set -e; out=$1; shift; mkdir -p "$out/bin" "$out/lib" "$out/node"
+for pair; do
+  name=\${pair%%=*}; program=$(command -v "\${pair#*=}")
+  cat "$program" >"$out/bin/$name"
+  ldd "$program" | while read -r first arrow library _; do
+    if [ "$arrow" = "=>" ] && [ -f "$library" ]; then cat "$library" >"$out/lib/\${first##*/}"; fi
+    # The loader must not obey the sandbox's /etc/ld.so.preload. The new name has the same length.
+    case $first in /*) LC_ALL=C sed 's|/etc/ld.so.preload|/dev/null/.preload|' "$first" >"$out/loader" ;; esac
+  done
+done
+if [ -f "$out/bin/node" ]; then ln -s ../bin/node "$out/node/node"; fi
+chmod -R 755 "$out"; test -s "$out/loader"
+`;
+
+/** Assembles the toolbox from this machine's own programs. */
+export async function hostToolbox(tools: readonly Tool[]): Promise<AgentFiles> {
+  const programs = tools.map((name) => {
+    const path = name === "node" ? process.execPath : systemProgram(name);
+    return { name, path, mtimeMs: statSync(realpathSync(path)).mtimeMs };
+  });
+  const digest = digestOf([ASSEMBLE_TOOLBOX, programs]);
+  const pairs = programs.map(({ name, path }) => `${name}=${path}`);
+  const path = await cachedFolder("toolboxes", digest, (folder) =>
+    run(
+      "assemble the sandbox's toolbox",
+      [systemProgram("sh"), "-c", ASSEMBLE_TOOLBOX, "sh", folder, ...pairs],
+      {
+        env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}` },
+      },
+    ),
+  );
+  return { path, digest };
+}
+
+export function systemProgram(name: string): string {
+  const path = which(name, `${SYSTEM_PATH}:${process.env.PATH}`);
+  if (path) return path;
+  throw new Unavailable(`${name} is not installed. Install util-linux, coreutils, findutils and GNU tar.`);
+}

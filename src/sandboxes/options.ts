@@ -1,0 +1,45 @@
+import type { Environment } from "../core/task.ts";
+
+export interface ProviderOptions {
+  /** Host paths that no sandbox may see, even below a folder that it does see. */
+  hidden: string[];
+  /** The host's variables as a task may read them, with real model keys already replaced. */
+  hostEnv: NodeJS.ProcessEnv;
+  /** Tells the user why something takes a while. */
+  notify(message: string): void;
+}
+
+/** A sandbox that does not work on this machine. The message says why, and what to do. */
+export class Unavailable extends Error {}
+
+/** The parts of an environment that only Docker can give, by name. */
+export function engineOnlyNeeds({ compose, resources }: Environment): string[] {
+  const services = compose?.sidecars.length ? `the sidecars ${compose.sidecars.join(", ")} of ` : "";
+  return [...(compose ? [`${services}${compose.file}`] : []), ...(resources.gpus ? ["a GPU"] : [])];
+}
+
+/** What no sandbox can give. */
+export function universalRefusals({ os, resources }: Environment): string[] {
+  const wayOut = "Leave the task out with --exclude.";
+  return [
+    ...(os === "windows" ? [`it needs Windows, and every sandbox here is Linux. ${wayOut}`] : []),
+    ...(resources.tpu ? [`it needs a TPU (${resources.tpu}), which no sandbox offers. ${wayOut}`] : []),
+  ];
+}
+
+/** A warning for each limit that the environment sets and the sandbox does not enforce. */
+export function unenforcedLimits(
+  { resources }: Environment,
+  enforces: { cpus: boolean; memory: boolean },
+  cores: number,
+): string[] {
+  const { cpus, memoryMb, storageMb } = resources;
+  return [
+    cpus && !enforces.cpus ? `the CPU limit (cpus = ${cpus}) is not enforced` : "",
+    cpus && cpus > cores ? `cpus = ${cpus}, but only ${cores} are there` : "",
+    memoryMb && !enforces.memory ? `the memory limit (memory_mb = ${memoryMb}) is not enforced` : "",
+    storageMb ? `the storage limit (storage_mb = ${storageMb}) is not enforced` : "",
+  ].filter(Boolean);
+}
+
+export const PROXY_ONLY = "the public network is reached only through an HTTP proxy";

@@ -1,0 +1,152 @@
+import { randomBytes } from "node:crypto";
+import type { Command, Exit } from "../core/sandbox.ts";
+import { partialMatchLength } from "../core/secrets.ts";
+import { Tail } from "../core/streams.ts";
+import { after, type Child } from "../machine/programs.ts";
+
+/**
+ * Runs a command between real pipes, since /dev/stderr cannot be opened on the sockets that Node hands out,
+ * and marks its start and end in band. A service may hold the pipes open long after the command has ended.
+ */
+const WRAPPER = `
+_mark=$1 _cat=$2; cd "$3" 2>/dev/null; shift 3; exec 3<&-
+[ -r /proc/$$/stat ] && read -r _stat </proc/$$/stat
+printf '%s%s\\n' "$_mark" "$_stat" >&2
+{ $_cat | { "$@" 3>&-; _code=$?; printf '%s\\n' "$_mark"; printf '%s%s\\n' "$_mark" $_code >&2; } 2>&1 >&3 | $_cat >&2; } 3>&1 | $_cat
+`;
+
+export interface Supervision {
+  shell: "bash" | "sh";
+  workdir: string;
+  /** The `cat` that the wrapper uses. */
+  cat: string[];
+  /** Starts `sh` with these arguments, inside the sandbox. */
+  launch(shArguments: string[]): Child;
+  /** Is given the wrapper's /proc/PID/stat, where there is one. */
+  onStart?(stat: string): void;
+  /** Ends every process that the command started. */
+  kill(): Promise<void>;
+  /** Throws if the sandbox has died. */
+  assertAlive(): Promise<void>;
+}
+
+const KILLED = 137;
+
+export async function supervise(command: Command, terms: Supervision): Promise<Exit> {
+  const { signal } = command;
+  signal?.throwIfAborted();
+  const mark = `\x1e${randomBytes(8).toString("hex")}`;
+  const child = terms.launch([
+    "-c",
+    WRAPPER,
+    "sh",
+    mark,
+    terms.cat.join(" "),
+    terms.workdir,
+    terms.shell,
+    "-c",
+    command.script,
+  ]);
+  child.stdin.end(command.stdin);
+  const progress = watch(child, mark, command, terms);
+  await progress.started;
+
+  let timer: NodeJS.Timeout | undefined;
+  let onAbort = (): void => {};
+  const interrupted = new Promise<"interrupted">((resolve) => {
+    onAbort = () => resolve("interrupted");
+    timer = after(command.timeoutSec, onAbort);
+    if (signal?.aborted) onAbort();
+    signal?.addEventListener("abort", onAbort);
+  });
+  try {
+    const ending = await Promise.race([progress.ended, interrupted]);
+    if (typeof ending === "number" && ending < 128) return { kind: "exited", code: ending };
+    if (ending !== "interrupted") {
+      await terms.assertAlive();
+      return { kind: "exited", code: ending === "vanished" ? KILLED : ending };
+    }
+    await terms.kill();
+    await progress.ended;
+    signal?.throwIfAborted();
+    return { kind: "timeout" };
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", onAbort);
+    progress.mute();
+  }
+}
+
+interface Progress {
+  started: Promise<void>;
+  /** The exit status, or `vanished` if the wrapper died without giving one. */
+  ended: Promise<number | "vanished">;
+  /** Later output is still drained, so that a service never dies of a closed pipe. */
+  mute(): void;
+}
+
+function watch(child: Child, mark: string, command: Command, terms: Supervision): Progress {
+  const complaint = new Tail(2000);
+  const stdout = new MarkedStream(mark, (chunk) => command.onStdout?.(chunk));
+  const stderr = new MarkedStream(mark, (chunk) =>
+    stderr.marks > 0 ? command.onStderr?.(chunk) : complaint.push(chunk),
+  );
+  child.stdout.on("data", stdout.push);
+  child.stderr.on("data", stderr.push);
+
+  const gone = new Promise<"vanished">((resolve) => {
+    child.on("error", (error) => complaint.push(Buffer.from(error.message)));
+    child.on("close", () => resolve("vanished"));
+    // A survivor may keep the streams from closing.
+    child.on("exit", () => setTimeout(resolve, 500, "vanished").unref());
+  });
+  const started = Promise.race([stderr.payload(0), gone]).then((stat) => {
+    if (stat === "vanished")
+      throw new Error(`The sandbox did not run a command: ${complaint.text().trim() || "it has stopped"}`);
+    terms.onStart?.(stat);
+  });
+  const reported = Promise.all([stdout.payload(0), stderr.payload(1)]).then(([, code]) => Number(code));
+  return {
+    started,
+    ended: Promise.race([reported, gone]),
+    mute() {
+      child.stdout.off("data", stdout.push).resume();
+      child.stderr.off("data", stderr.push).resume();
+    },
+  };
+}
+
+/** Separates a stream's output from the lines that begin with a mark. */
+class MarkedStream {
+  marks = 0;
+  readonly #mark: Buffer;
+  readonly #onOutput: (chunk: Buffer) => void;
+  readonly #waiting = new Map<number, (payload: string) => void>();
+  #held: Buffer = Buffer.alloc(0);
+
+  constructor(mark: string, onOutput: (chunk: Buffer) => void) {
+    this.#mark = Buffer.from(mark);
+    this.#onOutput = onOutput;
+  }
+
+  /** The rest of the line after the nth mark. Ask before any data arrives. */
+  payload(nth: number): Promise<string> {
+    return new Promise((resolve) => this.#waiting.set(nth, resolve));
+  }
+
+  readonly push = (chunk: Buffer): void => {
+    let data = this.#held.length > 0 ? Buffer.concat([this.#held, chunk]) : chunk;
+    for (;;) {
+      const at = data.indexOf(this.#mark);
+      const outputEnd = at >= 0 ? at : data.length - partialMatchLength(data, this.#mark);
+      if (outputEnd > 0 && this.#waiting.size > 0) this.#onOutput(data.subarray(0, outputEnd));
+      data = data.subarray(outputEnd);
+      const lineEnd = at >= 0 ? data.indexOf(10) : -1;
+      if (lineEnd < 0) break;
+      this.#waiting.get(this.marks)?.(data.subarray(this.#mark.length, lineEnd).toString());
+      this.#waiting.delete(this.marks++);
+      data = data.subarray(lineEnd + 1);
+    }
+    this.#held = data;
+  };
+}

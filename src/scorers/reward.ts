@@ -1,0 +1,45 @@
+import type { EvidenceReader, Scoring } from "../core/benchmark.ts";
+import type { Detail } from "../core/outcome.ts";
+import { parseJson } from "../core/streams.ts";
+
+/** Harbor's rule: reward.json beats reward.txt, with no falling back. A reward of 1 or more is full credit. */
+export async function scoreReward(evidence: EvidenceReader): Promise<Scoring> {
+  const json = await evidence.file("reward.json");
+  if (json !== null) return fromJson(json.trim());
+  const text = (await evidence.file("reward.txt"))?.trim();
+  if (text === undefined) return unusable("it wrote neither /logs/verifier/reward.json nor reward.txt");
+  const reward = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
+  return Number.isFinite(reward)
+    ? judge(reward, { reward })
+    : unusable(`reward.txt must hold one number, but ${quote(text)}`);
+}
+
+function fromJson(json: string): Scoring {
+  // Python writes NaN and Infinity bare, and they must not cost a good reward beside them.
+  const rewards = parseJson(
+    json.replace(/"(?:[^"\\]|\\.)*"|(-?Infinity|NaN)/g, (whole, bare) => (bare ? "null" : whole)),
+  );
+  if (typeof rewards !== "object" || rewards === null || Array.isArray(rewards)) {
+    return unusable(`reward.json must hold an object such as {"reward": 1}, but ${quote(json)}`);
+  }
+  const values = Object.values(rewards);
+  // A task with one measure may call it what it likes.
+  const value = "reward" in rewards ? rewards.reward : values.length === 1 ? values[0] : undefined;
+  const reward = typeof value === "boolean" ? Number(value) : value;
+  if (typeof reward === "number" && Number.isFinite(reward)) return judge(reward, rewards as Detail);
+  return unusable(`reward.json must give "reward" as a finite number, but ${quote(json)}`);
+}
+
+function judge(score: number, detail: Detail): Scoring {
+  return score >= 1
+    ? { status: "passed", score, detail }
+    : { status: "failed", score, tag: "TESTS_FAILED", detail };
+}
+
+function unusable(reason: string): Scoring {
+  return { status: "unusable", reason };
+}
+
+function quote(text: string): string {
+  return text ? `is: ${text.slice(0, 200)}` : "is empty";
+}

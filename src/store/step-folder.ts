@@ -1,0 +1,116 @@
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  copyFileSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { isWithin, type StoredFile } from "../core/files.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Log, StepFolder } from "../core/store.ts";
+import { Tail } from "../core/streams.ts";
+import { linksLast } from "../machine/folders.ts";
+import type { FolderObjects } from "./objects.ts";
+
+const LOG_HEAD = 24 * 2 ** 20;
+const LOG_TAIL = 8 * 2 ** 20;
+
+export class DiskStepFolder implements StepFolder {
+  readonly #path: string;
+  readonly #objects: FolderObjects;
+  readonly #secrets: Secrets;
+
+  constructor(path: string, objects: FolderObjects, secrets: Secrets) {
+    this.#path = path;
+    this.#objects = objects;
+    this.#secrets = secrets;
+    mkdirSync(path, { recursive: true });
+  }
+
+  async write(name: string, text: string | Buffer): Promise<void> {
+    const path = join(this.#path, name);
+    mkdirSync(dirname(path), { recursive: true });
+    // `show` may have put a link to a stored object here.
+    rmSync(path, { recursive: true, force: true });
+    writeFileSync(path, this.#secrets.mask(Buffer.from(text)));
+  }
+
+  openLog(name: string): Log {
+    const file = openSync(join(this.#path, name), "w");
+    const masked = this.#secrets.stream();
+    const tail = new Tail(LOG_TAIL);
+    let written = 0;
+    let failure: unknown;
+    const keep = (chunk: Buffer): void => {
+      if (written >= LOG_HEAD) return tail.push(chunk);
+      written += chunk.length;
+      try {
+        writeFileSync(file, chunk);
+      } catch (error) {
+        // Thrown here, it would land in a stream's handler and end the whole process.
+        failure = error;
+      }
+    };
+    return {
+      write: (chunk) => keep(masked.push(chunk)),
+      close() {
+        try {
+          keep(masked.flush());
+          writeFileSync(file, tail.bytes());
+          if (failure) throw failure;
+        } finally {
+          closeSync(file);
+        }
+      },
+    };
+  }
+
+  async show(name: string, files: StoredFile[]): Promise<void> {
+    const root = join(this.#path, name);
+    rmSync(root, { recursive: true, force: true });
+    for (const file of linksLast(files)) {
+      const path = join(root, file.path);
+      if (path === root || !isWithin(path, root)) continue;
+      try {
+        this.#place(file, path, root);
+      } catch (error) {
+        // Two entries want one place, or this disk cannot spell the name. The store has both all the same.
+        if (!/^(EEXIST|ENOTDIR|ENAMETOOLONG|EILSEQ)$/.test((error as NodeJS.ErrnoException).code ?? ""))
+          throw error;
+      }
+    }
+  }
+
+  #place(file: StoredFile, path: string, root: string): void {
+    mkdirSync(file.kind === "directory" ? path : dirname(path), { recursive: true });
+    // A link that leaves the folder would show a reader the host's files as if they were the agent's.
+    if (
+      file.kind === "symlink" &&
+      !file.target.startsWith("/") &&
+      isWithin(join(dirname(path), file.target), root)
+    )
+      symlinkSync(file.target, path);
+    if (file.kind !== "file") return;
+    const object = this.#objects.pathOf(file.blob);
+    const isProgram = (file.mode & 0o100) !== 0;
+    if (!isProgram && tryLink(object, path)) return;
+    copyFileSync(object, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    chmodSync(path, isProgram ? 0o755 : 0o644);
+  }
+}
+
+/** A hard link costs no space, but not every disk has them, or has enough for one file. */
+function tryLink(object: string, path: string): boolean {
+  try {
+    linkSync(object, path);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,70 @@
+import { Breakdown } from "../core/errors.ts";
+import type { Delivery } from "../core/records.ts";
+import { environmentUses, type Step } from "../core/task.ts";
+import { writeDiff } from "./diff.ts";
+import { gradeStep } from "./grade.ts";
+import { keepEvidence, probeShared } from "./probe.ts";
+import { recordError, type Trial } from "./trial.ts";
+import { takeTurn } from "./turn.ts";
+import { untilStopped } from "./until-stopped.ts";
+import { missesGate } from "./verdict.ts";
+import { Workspace } from "./workspace.ts";
+
+/** Takes the agent through the steps that it has not yet delivered, in one workspace. */
+export async function attempt(trial: Trial): Promise<void> {
+  let workspace: Workspace | undefined;
+  let previous: Delivery | undefined;
+  try {
+    for (const step of trial.task.steps) {
+      try {
+        if (!deliveryOf(trial, step)) {
+          workspace ??= await openForAgent(trial, previous);
+          await attemptStep(trial, step, workspace);
+        }
+      } catch (error) {
+        recordError(trial, step, error);
+      }
+      previous = deliveryOf(trial, step);
+      if (!previous) return;
+      if (step.gate && missesGate(step, await gradeStep(trial, step))) return;
+    }
+  } finally {
+    await workspace?.close();
+  }
+}
+
+async function attemptStep(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
+  await workspace.setUp(step);
+  const before = await workspace.snapshot();
+  const { turn, message } = await takeTurn(trial, step, workspace);
+  // Freeze before any probe runs, so that tests never become part of the delivery.
+  const { delivery, snapshot } = await workspace.freeze(step, message);
+  trial.store.append({ type: "delivered", step: step.id, turn, delivery });
+  await runSharedProbes(trial, step, workspace);
+  await writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot);
+}
+
+async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
+  for (const check of step.checks) {
+    if (check.probe?.place.kind !== "shared") continue;
+    try {
+      await keepEvidence(trial, step, check, await probeShared(trial, step, check.probe, workspace));
+    } catch (error) {
+      // The agent's leftovers can break a probe's setting up, and must not get the step left out that way.
+      // While the sandbox lives, grading probes the frozen delivery instead.
+      if (error instanceof Breakdown || trial.signal.aborted) throw error;
+      await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
+    }
+  }
+}
+
+async function openForAgent(trial: Trial, previous: Delivery | undefined): Promise<Workspace> {
+  // A verifier's image that does not build should cost no agent's turn.
+  for (const { environment } of environmentUses(trial.task))
+    await untilStopped(trial.sandboxes.prepare(environment), trial.signal);
+  return Workspace.open(trial, { withAgent: true, from: previous });
+}
+
+function deliveryOf({ store }: Trial, step: Step): Delivery | undefined {
+  return store.record.steps.get(step.id)?.delivered?.delivery;
+}

@@ -1,0 +1,141 @@
+import { posix } from "node:path";
+import { messageOf } from "../core/errors.ts";
+import { directory, hiddenBy, isWithin, type Snapshot, type StoredFile } from "../core/files.ts";
+import { PATHS } from "../core/paths.ts";
+import type { Step } from "../core/task.ts";
+import { withScratch } from "../machine/cache.ts";
+import { writeUploads } from "../machine/folders.ts";
+import { attempt } from "../machine/programs.ts";
+import { Recorder, relativeTo, toUploads } from "./recorder.ts";
+import type { Trial } from "./trial.ts";
+
+/** The diff is for reading. The snapshot has all that these limits leave out of it. */
+const NOT_SHOWN = /(^|\/)(\.git|node_modules|__pycache__|\.venv)(\/|$)/;
+const LARGEST_FILE = 4 * 2 ** 20;
+const LARGEST_TOTAL = 32 * 2 ** 20;
+
+const GIT_DIFF = [
+  "git",
+  "-c",
+  "core.quotePath=false",
+  "diff",
+  "--no-index",
+  "--binary",
+  "--no-prefix",
+  "--no-renames",
+  "a",
+  "b",
+];
+
+/** Writes what the agent changed in the working directory during one turn, as a patch that `git apply` takes. */
+export async function writeDiff(
+  trial: Trial,
+  step: Step,
+  workdir: string,
+  before: Snapshot,
+  after: Snapshot,
+): Promise<void> {
+  const patch = await diff(trial, workdir, before, after).catch(
+    (error) => `# There is no diff: ${messageOf(error)}\n`,
+  );
+  await trial.store.folder(step.id).write("diff.patch", patch);
+}
+
+async function diff(
+  trial: Trial,
+  workdir: string,
+  before: Snapshot,
+  after: Snapshot,
+): Promise<Buffer | string> {
+  const isShown = (path: string): boolean =>
+    isWithin(path, workdir) && !isWithin(path, PATHS.logs) && !NOT_SHOWN.test(path.slice(workdir.length));
+  const hiddenBefore = hiddenBy(before);
+  const originals = await readBase(
+    trial,
+    [...hiddenBy(after)].filter((path) => isShown(path) && !hiddenBefore.has(path)),
+    isShown,
+  );
+  const [old, current] = [filesAt(before, originals, isShown), filesAt(after, originals, isShown)];
+  const changed = [...new Set([...old.keys(), ...current.keys()])].filter(
+    (path) => contentOf(old.get(path)) !== contentOf(current.get(path)),
+  );
+  if (changed.length === 0) return "";
+
+  const sizeOf = (path: string): number =>
+    Math.max(...[old.get(path), current.get(path)].map((file) => (file?.kind === "file" ? file.size : 0)));
+  let total = 0;
+  const shown = new Set(
+    changed
+      .toSorted((a, b) => sizeOf(a) - sizeOf(b))
+      .filter((path) => {
+        total += sizeOf(path);
+        return sizeOf(path) <= LARGEST_FILE && total <= LARGEST_TOTAL;
+      }),
+  );
+  const notes = changed
+    .filter((path) => !shown.has(path))
+    .map((path) => `# Changed, and too large to show: ${JSON.stringify(path)}\n`);
+
+  return withScratch(async (folder) => {
+    for (const [side, files] of Object.entries({ a: old, b: current })) {
+      const uploads = toUploads(
+        relativeTo(
+          workdir,
+          [...files.values()].filter(({ path }) => shown.has(path)),
+        ),
+        trial.store.objects,
+      );
+      const readable = uploads.map((file) => ({ ...file, mode: file.mode & 0o100 ? 0o755 : 0o644 }));
+      await writeUploads(posix.join(folder, side), [directory("."), ...readable]);
+    }
+    const env = { PATH: process.env.PATH, GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+    const { code, stdout, stderr } = await attempt(GIT_DIFF, { cwd: folder, env });
+    if (code !== 0 && code !== 1) throw new Error(`git could not make one (${stderr}).`);
+    return Buffer.concat([Buffer.from(notes.join("")), stdout]);
+  });
+}
+
+function filesAt(
+  snapshot: Snapshot,
+  originals: StoredFile[],
+  isShown: (path: string) => boolean,
+): Map<string, StoredFile> {
+  const hidden = hiddenBy(snapshot);
+  const isHidden = (path: string): boolean =>
+    path !== "/" && (hidden.has(path) || isHidden(posix.dirname(path)));
+  const files = [...originals.filter(({ path }) => !isHidden(path)), ...snapshot.files];
+  return new Map(
+    files.filter(({ kind, path }) => kind !== "directory" && isShown(path)).map((file) => [file.path, file]),
+  );
+}
+
+function contentOf(file: StoredFile | undefined): string | undefined {
+  if (file?.kind === "symlink") return `link ${file.target}`;
+  return file?.kind === "file" ? `${file.mode & 0o100} ${file.blob}` : undefined;
+}
+
+/** A snapshot holds only changes, so what they replaced is read from a fresh sandbox. */
+async function readBase(
+  { task, sandboxes, store, secrets }: Trial,
+  paths: string[],
+  isShown: (path: string) => boolean,
+): Promise<StoredFile[]> {
+  if (paths.length === 0) return [];
+  const { compose } = task.environment;
+  const base = await sandboxes.prepare({
+    ...task.environment,
+    network: { mode: "no-network" },
+    compose: compose?.definesMain ? compose : undefined,
+  });
+  const sandbox = await base.start({ networks: [], privatePaths: false });
+  try {
+    const listed = (await sandbox.list(paths)).filter(({ path }) => isShown(path));
+    const stored = await new Recorder(sandbox, store.objects, secrets).record(listed, LARGEST_FILE);
+    const tooLarge = listed.flatMap((file) =>
+      file.kind === "file" && file.size > LARGEST_FILE ? [{ ...file, blob: "" }] : [],
+    );
+    return [...stored, ...tooLarge];
+  } finally {
+    await sandbox.close();
+  }
+}

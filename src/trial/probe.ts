@@ -1,0 +1,102 @@
+import { directory, type StoredFile } from "../core/files.ts";
+import { PATHS } from "../core/paths.ts";
+import type { Exit, Sandbox, Shell } from "../core/sandbox.ts";
+import type { Check, Environment, Probe, Step } from "../core/task.ts";
+import { uploadsOf } from "../machine/folders.ts";
+import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
+import { awaitHealthy } from "./healthcheck.ts";
+import { baseUrlEnv, expectsModel, type ModelLine, withModel } from "./model-access.ts";
+import { Recorder, relativeTo } from "./recorder.ts";
+import type { Trial } from "./trial.ts";
+import { logFolders, type Workspace } from "./workspace.ts";
+
+const LARGEST_EVIDENCE = 256 * 2 ** 20;
+
+/** What a probe left in /logs/verifier. */
+export interface Findings {
+  exit: Exit;
+  files: StoredFile[];
+}
+
+/** Runs beside the agent's live services, with tests and evidence that they cannot reach. */
+export async function probeShared(
+  trial: Trial,
+  step: Step,
+  probe: Probe,
+  { sandbox }: Workspace,
+): Promise<Findings> {
+  const view = await sandbox.openPrivateView();
+  try {
+    return await runProbe(trial, step, probe, { environment: trial.task.environment, sandbox, shell: view });
+  } finally {
+    await view.close();
+  }
+}
+
+/** Runs in a fresh sandbox that gets nothing of the agent's but the artifacts. */
+export async function probeSealed(
+  trial: Trial,
+  step: Step,
+  probe: Probe,
+  environment: Environment,
+  artifacts: CollectedArtifact[],
+): Promise<Findings> {
+  const base = await trial.sandboxes.prepare(environment);
+  const sandbox = await base.start({ networks: [probe.network], privatePaths: false });
+  try {
+    await awaitHealthy(sandbox, environment.healthcheck, trial.signal);
+    await sandbox.write(logFolders(PATHS.agentLogs, PATHS.artifacts));
+    await placeArtifacts(artifacts, sandbox, trial.store.objects);
+    // An artifact may have brought a reward, or tests, of its own.
+    await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
+    return await runProbe(trial, step, probe, { environment, sandbox, shell: sandbox });
+  } finally {
+    await sandbox.close();
+  }
+}
+
+async function runProbe(
+  trial: Trial,
+  step: Step,
+  probe: Probe,
+  site: { environment: Environment; sandbox: Sandbox; shell: Shell },
+): Promise<Findings> {
+  const { environment, sandbox, shell } = site;
+  const tests = probe.tests.flatMap((folder) => [directory(PATHS.tests), ...uploadsOf(folder, PATHS.tests)]);
+  await shell.write([...logFolders(PATHS.verifierLogs), ...tests]);
+  await sandbox.setNetwork(probe.network);
+  const run = (line: ModelLine | null): Promise<Exit> =>
+    shell.run({
+      script: probe.command,
+      user: probe.user,
+      env: { ...probe.env, ...baseUrlEnv(line) },
+      timeoutSec: probe.timeoutSec,
+      signal: line?.signal ?? trial.signal,
+    });
+  const exit = await (expectsModel(environment.env, probe.env)
+    ? withModel(trial, step, "verifier", sandbox, run)
+    : run(null));
+
+  // A link is no evidence: it could name a file that the agent wrote.
+  const listed = (await shell.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
+  const files = await new Recorder(shell, trial.store.objects, trial.secrets).record(
+    listed,
+    LARGEST_EVIDENCE,
+  );
+  return { exit, files: relativeTo(PATHS.verifierLogs, files) };
+}
+
+export async function keepEvidence(
+  { store }: Trial,
+  step: Step,
+  check: Check,
+  { exit, files }: Findings,
+): Promise<void> {
+  await store.folder(step.id).show(check.id, files);
+  store.append({
+    type: "probed",
+    step: step.id,
+    check: check.id,
+    evidence: { exit, files: await store.objects.putJson(files) },
+  });
+}

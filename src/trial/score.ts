@@ -1,0 +1,29 @@
+import { text } from "node:stream/consumers";
+import type { Scoring } from "../core/benchmark.ts";
+import type { Check } from "../core/task.ts";
+import type { Findings } from "./probe.ts";
+import type { Trial } from "./trial.ts";
+
+/** Gives a check's scorer what its probe found, if it has one, and the agent's final message. */
+export async function score(
+  { scorers, store }: Trial,
+  check: Check,
+  findings: Findings | null,
+  message: () => Promise<string>,
+): Promise<Scoring> {
+  const scorer = scorers[check.scorer];
+  if (!scorer)
+    throw new Error(
+      `The check ${check.id} names the scorer "${check.scorer}", which its benchmark does not have.`,
+    );
+  // Whatever it wrote before it was stopped is not its last word.
+  if (findings?.exit.kind === "timeout")
+    return { status: "unusable", reason: `it did not end within ${check.probe?.timeoutSec} s` };
+  return scorer({
+    message,
+    async file(name) {
+      const file = findings?.files.find(({ path }) => path === name);
+      return file?.kind === "file" ? text(store.objects.open(file.blob)) : null;
+    },
+  });
+}

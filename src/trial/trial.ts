@@ -1,0 +1,39 @@
+import type { Agent } from "../core/agent.ts";
+import type { Scorer } from "../core/benchmark.ts";
+import { Breakdown, messageOf } from "../core/errors.ts";
+import type { Memo } from "../core/memo.ts";
+import type { Gateway, ModelChoice } from "../core/model.ts";
+import type { SandboxProvider } from "../core/sandbox.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { TrialStore } from "../core/store.ts";
+import type { Step, Task } from "../core/task.ts";
+
+/** What a trial's phases work with. All that they tell each other goes through `store`. */
+export interface Trial {
+  task: Task;
+  agent: Agent;
+  model: ModelChoice | null;
+  effort: string | null;
+  /** Whether each step goes on with the conversation of the step before. */
+  resumeTrajectory: boolean;
+  sandboxes: SandboxProvider;
+  gateway: Gateway;
+  scorers: Readonly<Record<string, Scorer>>;
+  store: TrialStore;
+  secrets: Secrets;
+  /** Whether each verifier works on an untouched environment. The trials of a run share the answers. */
+  controls: Memo<boolean>;
+  /** Stops the trial, which is then unfinished. */
+  signal: AbortSignal;
+}
+
+/** Records a breakdown as the step's outcome. A stopped run is no breakdown, and passes through. */
+export function recordError(trial: Trial, step: Step, error: unknown): void {
+  trial.signal.throwIfAborted();
+  const tag = error instanceof Breakdown ? error.tag : "HARNESS_ERROR";
+  trial.store.append({
+    type: "graded",
+    step: step.id,
+    outcome: { status: "error", tag, message: messageOf(error) },
+  });
+}

@@ -1,0 +1,58 @@
+import type { Outcome, StepOutcome } from "../core/outcome.ts";
+import type { TrialRecord, Verdict } from "../core/records.ts";
+import type { Step, Task } from "../core/task.ts";
+
+/** Whether later steps are to be skipped. A key that is missing fails; an error is nobody's miss. */
+export function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
+  if (!gate || !outcome || outcome.status === "error") return false;
+  const rewards: Record<string, unknown> = { ...outcome.detail, reward: outcome.score };
+  return Object.entries(gate).some(
+    ([key, least]) => !["number", "boolean"].includes(typeof rewards[key]) || Number(rewards[key]) < least,
+  );
+}
+
+/** A failure outweighs an error, since no retry could make the whole pass. The score is the mean of those given. */
+export function combine(outcomes: Outcome[]): Outcome {
+  const graded = outcomes.filter((outcome) => outcome.status !== "error");
+  const score = graded.reduce((sum, outcome) => sum + outcome.score, 0) / graded.length;
+  const detail = Object.assign({}, ...graded.map((outcome) => outcome.detail));
+  const failure = graded.find((outcome) => outcome.status === "failed");
+  if (failure) return { status: "failed", score, tag: failure.tag, detail };
+  const error = outcomes.find((outcome) => outcome.status === "error");
+  if (error) return error;
+  return graded.length > 0
+    ? { status: "passed", score, detail }
+    : { status: "error", tag: "HARNESS_ERROR", message: "There is no held-out check." };
+}
+
+export function verdictOf(task: Task, record: TrialRecord): Verdict {
+  let blocked: "gate" | "error" | undefined;
+  const steps = task.steps.map((step): { id: string; outcome: StepOutcome } => {
+    const { outcome, delivered } = record.steps.get(step.id) ?? {};
+    if (blocked || !outcome)
+      return { id: step.id, outcome: { status: "skipped", after: blocked ?? "error" } };
+    if (!delivered) blocked = "error";
+    else if (missesGate(step, outcome)) blocked = "gate";
+    return { id: step.id, outcome };
+  });
+
+  const outcomes = steps.flatMap(({ outcome }) => (outcome.status === "skipped" ? [] : [outcome]));
+  const graded = outcomes.filter((outcome) => outcome.status !== "error");
+  const wasCutOff = steps.some(({ outcome }) => outcome.status === "skipped" && outcome.after === "gate");
+  const whole = combine(outcomes);
+  if (whole.status === "error" && !wasCutOff) return { outcome: whole, steps };
+
+  const counted = task.scoring === "final" ? graded.slice(-1) : graded;
+  const score = counted.reduce((sum, outcome) => sum + outcome.score, 0) / counted.length;
+  if (whole.status === "passed" && !wasCutOff)
+    return { outcome: { status: "passed", score, detail: {} }, steps };
+  return {
+    outcome: {
+      status: "failed",
+      score,
+      tag: whole.status === "failed" ? whole.tag : "TESTS_FAILED",
+      detail: {},
+    },
+    steps,
+  };
+}
