@@ -21,8 +21,11 @@ export class Ledger {
   readonly #current = new Map<string, TrialRecord>();
 
   apply(entry: JournalEntry): void {
-    if (entry.type !== "planned") return applyEvent(this.record(entry.trial), entry);
-    const { plan } = entry;
+    if (entry.type === "planned") this.#plan(entry.plan);
+    else applyEvent(this.record(entry.trial), entry);
+  }
+
+  #plan(plan: TrialPlan): void {
     const record = this.#records.get(plan.id) ?? newRecord(plan);
     record.plan = plan;
     this.#records.set(plan.id, record);

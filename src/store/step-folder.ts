@@ -48,10 +48,10 @@ export class DiskStepFolder implements StepFolder {
     let written = 0;
     let failure: unknown;
     const keep = (chunk: Buffer): void => {
-      if (written >= LOG_HEAD) return tail.push(chunk);
-      written += chunk.length;
       try {
-        writeFileSync(file, chunk);
+        if (written >= LOG_HEAD) tail.push(chunk);
+        else writeFileSync(file, chunk);
+        written += chunk.length;
       } catch (error) {
         // Thrown here, it would land in a stream's handler and end the whole process.
         failure = error;
