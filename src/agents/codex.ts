@@ -40,7 +40,7 @@ function call({ model, effort, resume, mcpServers }: Turn): CliCall {
   const home = stateFolder("codex");
   const config = {
     model_provider: "holdout",
-    ...(effort ? { model_reasoning_effort: effort === "max" ? "xhigh" : effort } : {}),
+    ...(effort ? { model_reasoning_effort: effort } : {}),
     // It runs at the provider, past the task's network policy.
     web_search: "disabled",
     check_for_update_on_startup: false,

@@ -14,8 +14,10 @@ export class Unavailable extends Error {}
 
 /** The parts of an environment that only Docker can give, by name. */
 export function engineOnlyNeeds({ compose, resources }: Environment): string[] {
-  const services = compose?.sidecars.length ? `the sidecars ${compose.sidecars.join(", ")} of ` : "";
-  return [...(compose ? [`${services}${compose.file}`] : []), ...(resources.gpus ? ["a GPU"] : [])];
+  const services = compose?.sidecars.length
+    ? `Compose sidecars (${compose.sidecars.join(", ")})`
+    : compose?.file;
+  return [...(services ? [services] : []), ...(resources.gpus ? ["a GPU"] : [])];
 }
 
 /** What no sandbox can give. */

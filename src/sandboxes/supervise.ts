@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Command, Exit } from "../core/sandbox.ts";
 import { partialMatchLength } from "../core/secrets.ts";
 import { Tail } from "../core/streams.ts";
+import type { Env } from "../core/task.ts";
 import { after, type Child } from "../machine/programs.ts";
 
 /**
@@ -9,7 +10,7 @@ import { after, type Child } from "../machine/programs.ts";
  * and marks its start and end in band. A service may hold the pipes open long after the command has ended.
  */
 const WRAPPER = `
-_mark=$1 _cat=$2; cd "$3" 2>/dev/null; shift 3; exec 3<&-
+_mark=$1 _cat=$2; shift 2; cd "$HOLDOUT_WORKDIR" 2>/dev/null; unset HOLDOUT_WORKDIR; exec 3<&-
 [ -r /proc/$$/stat ] && read -r _stat </proc/$$/stat
 printf '%s%s\\n' "$_mark" "$_stat" >&2
 { $_cat | { "$@" 3>&-; _code=$?; printf '%s\\n' "$_mark"; printf '%s%s\\n' "$_mark" $_code >&2; } 2>&1 >&3 | $_cat >&2; } 3>&1 | $_cat
@@ -20,8 +21,8 @@ export interface Supervision {
   workdir: string;
   /** The `cat` that the wrapper uses. */
   cat: string[];
-  /** Starts `sh` with these arguments, inside the sandbox. */
-  launch(shArguments: string[]): Child;
+  /** Starts `sh` inside the sandbox, with these arguments and these variables besides the command's. */
+  launch(shArguments: string[], env: Env): Child;
   /** Is given the wrapper's /proc/PID/stat, where there is one. */
   onStart?(stat: string): void;
   /** Ends every process that the command started. */
@@ -36,17 +37,11 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
   const { signal } = command;
   signal?.throwIfAborted();
   const mark = `\x1e${randomBytes(8).toString("hex")}`;
-  const child = terms.launch([
-    "-c",
-    WRAPPER,
-    "sh",
-    mark,
-    terms.cat.join(" "),
-    terms.workdir,
-    terms.shell,
-    "-c",
-    command.script,
-  ]);
+  // The working directory stays off the command line, where an agent's `pkill -f app` would find it.
+  const child = terms.launch(
+    ["-c", WRAPPER, "sh", mark, terms.cat.join(" "), terms.shell, "-c", command.script],
+    { HOLDOUT_WORKDIR: terms.workdir },
+  );
   child.stdin.end(command.stdin);
   const progress = watch(child, mark, command, terms);
   await progress.started;
@@ -64,6 +59,8 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
     if (typeof ending === "number" && ending < 128) return { kind: "exited", code: ending };
     if (ending !== "interrupted") {
       await terms.assertAlive();
+      // Nothing watches the command any longer, so it must not work on.
+      if (ending === "vanished") await terms.kill();
       return { kind: "exited", code: ending === "vanished" ? KILLED : ending };
     }
     await terms.kill();

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { directory } from "../../src/core/files.ts";
+import { directory, hiddenBy, isWithin } from "../../src/core/files.ts";
 import { openFolder } from "../../src/machine/folders.ts";
 import { Sandboxes } from "../../src/sandboxes/choose.ts";
 import { folder } from "../support/files.ts";
@@ -128,8 +128,11 @@ export function describePort(target) {
         "/app/remade",
         "/app/remade/c",
       ]);
-      expect(inApp(replaced)).toEqual(["/app/edited.txt", "/app/remade"]);
-      expect(inApp(deleted)).toEqual(["/app/gone.txt", "/app/remade/a", "/app/remade/deep"]);
+      const hidden = [...hiddenBy({ files, replaced, deleted })];
+      const surviving = Object.keys(FILES).filter(
+        (name) => !hidden.some((path) => isWithin(`/app/${name}`, path)),
+      );
+      expect(surviving).toEqual(["kept.txt"]);
       expect(JSON.stringify(files)).not.toContain(process.env.HOLDOUT_CACHE);
       await sh(sandbox, "touch stop");
       await running;

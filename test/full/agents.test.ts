@@ -100,13 +100,13 @@ describeWith("bubblewrap and the npm registry", HAS_BUBBLEWRAP && CAN_INSTALL, "
       const source = task({
         "task.toml": `${OFFLINE}skills_dir = "/app/skills"\nmcp_servers = [{ name = "desk", transport = "stdio", command = "node", args = ["/app/mcp.cjs"] }]`,
         "environment/mcp.cjs": MCP_SERVER,
-        "environment/skills/tidy/SKILL.md":
-          "---\nname: tidy\ndescription: Puts the sprockets in order.\n---\nSort them.\n",
+        "environment/skills/sprocket-sorter/SKILL.md":
+          "---\nname: sprocket-sorter\ndescription: Puts the sprockets in order.\n---\nSort them.\n",
         "instruction.md": "RUN<<sleep 2>>\nUSE<<mcp__desk__finish>>\n",
       });
       const { trial, model } = await withModel([source, ...flags], { sandbox });
       expect(trial.status).toBe("passed");
-      expect(model.requests.at(-1).text).toContain("sprockets");
+      expect(model.requests.at(-1).text).toContain("sprocket-sorter");
     });
 
     it("never reads the user's own settings or hooks, even with no isolation", async () => {

@@ -125,6 +125,7 @@ export async function containerChanges(
   const outermost = volumes.filter(
     (volume) => !volumes.some((other) => other !== volume && isWithin(volume, other)),
   );
-  const [layer, mounted] = await Promise.all([shell.stat(pathsOf("AC")), shell.list(outermost)]);
+  // Podman reports a folder that was removed and made anew as deleted.
+  const [layer, mounted] = await Promise.all([shell.stat(pathsOf("ACD")), shell.list(outermost)]);
   return { files: [...layer, ...mounted], replaced: pathsOf("C"), deleted: pathsOf("D") };
 }

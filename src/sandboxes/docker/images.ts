@@ -93,6 +93,16 @@ export class Images {
     return this.build({ label: files?.path ?? parent.name, context: files, dockerfile, timeoutSec });
   }
 
+  /** Docker creates a working directory that is missing. Podman does so only for the image's own. */
+  async withWorkdir(image: Image, workdir: string | undefined, timeoutSec: number): Promise<Image> {
+    if (!this.engine.facts.podman || !workdir || workdir === image.workdir) return image;
+    return this.build({
+      label: image.name,
+      dockerfile: `# ${image.id}\nFROM ${image.name}\nWORKDIR ${workdir}`,
+      timeoutSec,
+    });
+  }
+
   pull(name: string, timeoutSec: number): Promise<Image> {
     return this.#obtain(name, async () => {
       this.#notify(`Pulling ${name}`);

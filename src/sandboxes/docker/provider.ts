@@ -127,9 +127,11 @@ class Docker implements SandboxProvider {
     const stockEnv = isStock
       ? { PATH: `${image.env.PATH ?? SYSTEM_PATH}:${TOOLBOX}/node`, LANG: "C.UTF-8" }
       : undefined;
+    const workdir = environment.workdir ?? (isStock ? DEFAULT_WORKDIR : undefined);
+    const placed = await this.#images.withWorkdir(image, workdir, environment.buildTimeoutSec);
     return {
-      image: image.name,
-      workdir: environment.workdir ?? (isStock ? DEFAULT_WORKDIR : undefined),
+      image: placed.name,
+      workdir: workdir === placed.workdir ? undefined : workdir,
       env: { ...stockEnv, ...environment.env },
       volumes: {
         [TOOLBOX]: this.#toolbox.volume,

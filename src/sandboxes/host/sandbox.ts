@@ -64,7 +64,7 @@ class HostShell implements Shell {
         shell: "bash",
         workdir: join(root, workdir),
         cat: ["cat"],
-        launch: (args) => family.start(["/bin/sh", ...args], env, root),
+        launch: (args, own) => family.start(["/bin/sh", ...args], { ...env, ...own }, root),
         kill: async () => family.kill(),
         assertAlive: async () => {},
       },

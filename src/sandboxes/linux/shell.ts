@@ -34,7 +34,7 @@ export class LinuxShell implements Shell {
       shell,
       workdir,
       cat: tool("cat"),
-      launch: (args) => enter([...this.#become(account), ...tool("sh", ...args)], env),
+      launch: (args, own) => enter([...this.#become(account), ...tool("sh", ...args)], { ...env, ...own }),
       onStart: (stat) => {
         start = parseProcessStart(stat);
         this.#firstCommand ??= start;
