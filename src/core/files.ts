@@ -1,4 +1,4 @@
-import type { Readable } from "node:stream";
+export type Bytes = Iterable<Buffer> | AsyncIterable<Buffer>;
 
 /** A file, folder or link. Devices, sockets and FIFOs never cross a sandbox's boundary. */
 export type Entry<Content> = {
@@ -20,7 +20,7 @@ export type ListedFile = Entry<{ stamp: string }>;
 export type StoredFile = Entry<{ blob: string }>;
 
 /** As it is written into a sandbox. */
-export type Upload = Entry<{ open(): Readable }>;
+export type Upload = Entry<{ open(): Bytes }>;
 
 /** Everything writable in a sandbox: its base's digest plus what changed. It holds no host paths. */
 export interface Snapshot {

@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import type { ListedFile, Upload } from "./files.ts";
+import type { Bytes, ListedFile, Upload } from "./files.ts";
 import type { Env, Environment, EnvironmentUse, Network } from "./task.ts";
 
 export interface Command {
@@ -20,7 +20,7 @@ export type Exit = { kind: "exited"; code: number } | { kind: "timeout" };
 
 export interface FileContent {
   path: string;
-  content: AsyncIterable<Buffer>;
+  content: Bytes;
 }
 
 /** Runs commands and moves files. Paths are absolute and resolve inside the sandbox, never on the host. */

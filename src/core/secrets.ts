@@ -1,3 +1,5 @@
+import type { Bytes } from "./files.ts";
+
 const MASK = Buffer.from("[masked]");
 
 /** Anything shorter would match ordinary text, and protects nothing. */
@@ -54,7 +56,7 @@ export class Secrets {
     };
   }
 
-  async *maskAll(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  async *maskAll(chunks: Bytes): AsyncIterable<Buffer> {
     const stream = this.stream();
     for await (const chunk of chunks) yield stream.push(chunk);
     yield stream.flush();

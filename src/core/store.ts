@@ -1,11 +1,10 @@
-import type { Readable } from "node:stream";
-import type { StoredFile } from "./files.ts";
+import type { Bytes, StoredFile } from "./files.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "./records.ts";
 
 /** Content by its SHA-256. */
 export interface ObjectStore {
-  put(content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<{ blob: string; size: number }>;
-  open(blob: string): Readable;
+  put(content: Bytes): Promise<{ blob: string; size: number }>;
+  open(blob: string): Bytes;
   putJson(value: unknown): Promise<string>;
   getJson<Value>(blob: string): Promise<Value>;
 }

@@ -1,3 +1,11 @@
+import type { Bytes } from "./files.ts";
+
+export async function gather(bytes: Bytes): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of bytes) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}
+
 /** The end of a stream, in bounded memory. */
 export class Tail {
   readonly #limit: number;

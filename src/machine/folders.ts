@@ -1,20 +1,26 @@
 import { createHash } from "node:crypto";
 import {
-  createReadStream,
-  createWriteStream,
+  chmodSync,
+  closeSync,
+  fstatSync,
   lstatSync,
+  mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
 } from "node:fs";
-import { chmod, mkdir, rm, symlink, utimes } from "node:fs/promises";
 import { dirname, join, posix, resolve } from "node:path";
-import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
 import ignore from "ignore";
-import type { Folder, Upload } from "../core/files.ts";
+import type { Bytes, Folder, Upload } from "../core/files.ts";
 
 const LARGEST_SCRIPT = 8 * 2 ** 20;
+const CHUNK = 2 ** 20;
 
 /** Reads a task's folder and names it by its content: paths, bytes, links and the executable bit. */
 export async function openFolder(path: string, ignored?: string): Promise<Folder> {
@@ -60,11 +66,10 @@ export function uploadsOf(folder: Omit<Folder, "digest">, destination: string): 
   return visit("");
 }
 
-function contentOf(source: string, size: number): { size: number; open(): Readable } {
-  if (!/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT)
-    return { size, open: () => createReadStream(source) };
+function contentOf(source: string, size: number): { size: number; open(): Bytes } {
+  if (!/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT) return { size, open: () => readChunks(source) };
   const script = asUnixScript(readFileSync(source));
-  return { size: script.length, open: () => Readable.from([script]) };
+  return { size: script.length, open: () => [script] };
 }
 
 /** A shell cannot run what Windows editors save. A script whose first line ends in LF is left as it is. */
@@ -77,15 +82,15 @@ function asUnixScript(bytes: Buffer): Buffer {
 export async function writeUploads(root: string, files: Upload[]): Promise<void> {
   for (const file of linksLast(files)) {
     const path = join(root, file.path);
-    await mkdir(file.kind === "directory" ? path : dirname(path), { recursive: true });
-    if (file.kind !== "directory") await rm(path, { recursive: true, force: true });
+    mkdirSync(file.kind === "directory" ? path : dirname(path), { recursive: true });
+    if (file.kind !== "directory") rmSync(path, { recursive: true, force: true });
     if (file.kind === "symlink") {
-      await symlink(file.target, path);
+      symlinkSync(file.target, path);
       continue;
     }
-    if (file.kind === "file") await pipeline(file.open(), createWriteStream(path));
-    await chmod(path, file.kind === "directory" ? file.mode | 0o700 : file.mode);
-    await utimes(path, file.mtimeMs / 1000, file.mtimeMs / 1000);
+    if (file.kind === "file") await writeChunks(path, file.open());
+    chmodSync(path, file.kind === "directory" ? file.mode | 0o700 : file.mode);
+    utimesSync(path, file.mtimeMs / 1000, file.mtimeMs / 1000);
   }
 }
 
@@ -93,4 +98,29 @@ export async function writeUploads(root: string, files: Upload[]): Promise<void>
 export function linksLast<File extends { kind: string; path: string }>(files: File[]): File[] {
   const links = files.filter(({ kind }) => kind === "symlink").sort((a, b) => b.path.length - a.path.length);
   return [...files.filter(({ kind }) => kind !== "symlink"), ...links];
+}
+
+/** Most files are small, and setting up a stream for each costs several times more than reading it. */
+export function* readChunks(path: string): Iterable<Buffer> {
+  const file = openSync(path, "r");
+  try {
+    for (let left = fstatSync(file).size; left > 0; ) {
+      const chunk = Buffer.allocUnsafe(Math.min(left, CHUNK));
+      const length = readSync(file, chunk);
+      if (length === 0) return;
+      left -= length;
+      yield chunk.subarray(0, length);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+async function writeChunks(path: string, bytes: Bytes): Promise<void> {
+  const file = openSync(path, "w");
+  try {
+    for await (const chunk of bytes) writeFileSync(file, chunk);
+  } finally {
+    closeSync(file);
+  }
 }

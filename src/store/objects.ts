@@ -1,17 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
-import {
-  appendFileSync,
-  chmodSync,
-  createReadStream,
-  existsSync,
-  mkdirSync,
-  renameSync,
-  rmSync,
-} from "node:fs";
+import { appendFileSync, chmodSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Readable } from "node:stream";
+import type { Bytes } from "../core/files.ts";
 import type { ObjectStore } from "../core/store.ts";
+import { readChunks } from "../machine/folders.ts";
 
 /** Content up to this size is hashed in memory, so that what is already stored costs no write. */
 const SPILL_AT = 2 ** 20;
@@ -28,7 +21,7 @@ export class FolderObjects implements ObjectStore {
     return join(this.#root, blob.slice(0, 2), blob.slice(2));
   }
 
-  async put(content: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<{ blob: string; size: number }> {
+  async put(content: Bytes): Promise<{ blob: string; size: number }> {
     const hash = createHash("sha256");
     const draft = join(this.#root, `draft-${randomUUID()}`);
     let pending: Buffer[] = [];
@@ -61,8 +54,8 @@ export class FolderObjects implements ObjectStore {
     }
   }
 
-  open(blob: string): Readable {
-    return createReadStream(this.pathOf(blob));
+  open(blob: string): Bytes {
+    return readChunks(this.pathOf(blob));
   }
 
   async putJson(value: unknown): Promise<string> {

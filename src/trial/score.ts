@@ -1,5 +1,5 @@
-import { text } from "node:stream/consumers";
 import type { Scoring } from "../core/benchmark.ts";
+import { gather } from "../core/streams.ts";
 import type { Check } from "../core/task.ts";
 import type { Findings } from "./probe.ts";
 import type { Trial } from "./trial.ts";
@@ -23,7 +23,7 @@ export async function score(
     message,
     async file(name) {
       const file = findings?.files.find(({ path }) => path === name);
-      return file?.kind === "file" ? text(store.objects.open(file.blob)) : null;
+      return file?.kind === "file" ? String(await gather(store.objects.open(file.blob))) : null;
     },
   });
 }

@@ -1,9 +1,8 @@
 import { createHash, randomBytes } from "node:crypto";
-import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { directory, hiddenBy, isWithin } from "../../src/core/files.ts";
+import { gather } from "../../src/core/streams.ts";
 import { openFolder } from "../../src/machine/folders.ts";
 import { Sandboxes } from "../../src/sandboxes/choose.ts";
 import { folder } from "../support/files.ts";
@@ -92,7 +91,7 @@ export function describePort(target) {
         size: bytes.length,
       };
       const link = { ...directory("/app/new/link"), kind: "symlink", target: "../kept.txt" };
-      await sandbox.write([directory("/app/new"), { ...file, open: () => Readable.from([bytes]) }, link]);
+      await sandbox.write([directory("/app/new"), { ...file, open: () => [bytes] }, link]);
       await sh(sandbox, "mkfifo new/fifo");
 
       const listed = (await sandbox.list(["/app/new", "/missing"])).toSorted((a, b) =>
@@ -106,7 +105,7 @@ export function describePort(target) {
       expect(listed[2].mtimeMs).toBeCloseTo(file.mtimeMs, -1);
       const read = [];
       for await (const each of sandbox.read([path, "/app/new/fifo", "/app/new/link", "/missing"]))
-        read.push([each.path, await buffer(each.content)]);
+        read.push([each.path, await gather(each.content)]);
       expect(read).toEqual([[path, bytes]]);
 
       await sandbox.remove(["/app/new"]);

@@ -1,4 +1,3 @@
-import { Readable } from "node:stream";
 import { directory, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Platform } from "../../core/sandbox.ts";
@@ -30,7 +29,7 @@ export function textFile(path: string, text: string): Upload {
     ...directory(path, 0o644),
     kind: "file",
     size: content.length,
-    open: () => Readable.from([content]),
+    open: () => [content],
   };
 }
 

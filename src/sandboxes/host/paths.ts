@@ -1,7 +1,6 @@
-import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { isWithin, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
+import { gather } from "../../core/streams.ts";
 
 const LARGEST_REWRITTEN = 2 ** 20;
 
@@ -30,8 +29,8 @@ export class PathRewriter {
       isWithin(file.path, PATHS.solution) ||
       file.path.endsWith("/setup.sh");
     if (file.kind !== "file" || !isHarness || file.size > LARGEST_REWRITTEN) return file;
-    const bytes = await buffer(file.open());
+    const bytes = await gather(file.open());
     const content = bytes.includes(0) ? bytes : Buffer.from(this.text(bytes.toString("latin1")), "latin1");
-    return { ...file, size: content.length, open: () => Readable.from([content]) };
+    return { ...file, size: content.length, open: () => [content] };
   }
 }

@@ -1,4 +1,4 @@
-import { createReadStream, lstatSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
@@ -16,7 +16,7 @@ import type {
   Shell,
 } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
-import { writeUploads } from "../../machine/folders.ts";
+import { readChunks, writeUploads } from "../../machine/folders.ts";
 import { attempt } from "../../machine/programs.ts";
 import { compareListings } from "../compare.ts";
 import { supervise } from "../supervise.ts";
@@ -78,8 +78,7 @@ class HostShell implements Shell {
   async *read(paths: string[]): AsyncIterable<FileContent> {
     for (const path of paths) {
       const file = join(this.place.root, path);
-      if (lstatSync(file, { throwIfNoEntry: false })?.isFile())
-        yield { path, content: createReadStream(file) };
+      if (lstatSync(file, { throwIfNoEntry: false })?.isFile()) yield { path, content: readChunks(file) };
     }
   }
 

@@ -23,10 +23,11 @@ export function packUploads(files: Upload[]): Readable {
       }
       const entry = archive.entry({ ...header, size: file.size });
       const written = once(entry as never, "close");
-      file
-        .open()
-        .on("error", (error) => archive.destroy(error))
-        .pipe(entry as never);
+      // A failure is reported through the archive, also while no one waits here.
+      written.catch(() => {});
+      for await (const chunk of file.open())
+        if (!entry.write(chunk)) await Promise.race([once(entry as never, "drain"), written]);
+      entry.end(undefined);
       await written;
     }
     archive.finalize();

@@ -1,6 +1,6 @@
-import { text } from "node:stream/consumers";
 import type { ListedFile, Upload } from "../../core/files.ts";
 import type { Command, Exit, FileContent, Shell } from "../../core/sandbox.ts";
+import { gather } from "../../core/streams.ts";
 import type { Env } from "../../core/task.ts";
 import { type Child, ended, finish, killGroup, outputOf, type RunOptions } from "../../machine/programs.ts";
 import { supervise } from "../supervise.ts";
@@ -119,7 +119,7 @@ export class LinuxShell implements Shell {
     if (isRoot(user)) return ROOT;
     const tables = new Map<string, string>();
     for await (const { path, content } of this.read(["/etc/passwd", "/etc/group"]))
-      tables.set(path, await text(content));
+      tables.set(path, String(await gather(content)));
     return resolveAccount(user, tables.get("/etc/passwd") ?? "", tables.get("/etc/group") ?? "");
   }
 
