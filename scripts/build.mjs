@@ -1,10 +1,10 @@
 // Compiles src/ into dist/. On a fresh clone it first installs what that takes.
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-process.chdir(fileURLToPath(new URL("..", import.meta.url)));
-const compiler = "node_modules/typescript/bin/tsc";
+const COMPILER = "node_modules/typescript/bin/tsc";
 
 function run(program, args, env = process.env) {
   // Standard output is left to the command that follows, which may be printing JSON.
@@ -12,14 +12,37 @@ function run(program, args, env = process.env) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (!existsSync(compiler)) {
-  // `npm install --global` from a git URL passes its own settings down, and they would send this install elsewhere.
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_config_(global|location|dry_run)$/i.test(name)),
-  );
-  run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], env);
+function build() {
+  if (!existsSync(COMPILER)) {
+    const local = Object.entries(process.env).filter(
+      ([name]) => !/^npm_config_(global|location|dry_run)$/i.test(name),
+    );
+    run(
+      "npm",
+      ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"],
+      Object.fromEntries(local),
+    );
+  }
+  rmSync("dist", { recursive: true, force: true });
+  // Types are checked by `npm run lint`, which shortens the wait before the demo.
+  run(process.execPath, [COMPILER, "--noCheck"]);
+  chmodSync("dist/cli/main.js", 0o755);
 }
-rmSync("dist", { recursive: true, force: true });
-// Types are checked by `npm run lint`. Leaving that out halves the wait before the demo.
-run(process.execPath, [compiler, "--noCheck"]);
-chmodSync("dist/cli/main.js", 0o755);
+
+/**
+ * To prepare a git URL, npm runs `npm install` in a temporary clone, and with --global passes that flag down.
+ * The clone then gets no dependencies, and a link to it takes the place of the folder that npm is about to fill.
+ * Bundling one dependency in package.json makes npm do all this before it unpacks the others there.
+ */
+function undoGlobalLink() {
+  const place = join(process.env.npm_config_global_prefix, "lib/node_modules/holdout");
+  if (!lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink() || realpathSync(place) !== process.cwd())
+    return;
+  rmSync(place, { force: true });
+  mkdirSync(place, { recursive: true });
+}
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+// npm runs this script again before it packs the clone.
+if (process.env._PACOTE_NO_PREPARE_ && process.env.npm_config_global === "true") undoGlobalLink();
+else build();

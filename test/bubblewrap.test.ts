@@ -27,6 +27,18 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "the bubblewrap sandbox", () => {
     ).toBe("hello");
   });
 
+  it("hides a new run's folder, and the task's repository, below a folder that it shows", async () => {
+    const shown = folder({ "bin/tool": "", "pyvenv.cfg": "", ".git/HEAD": "", visible: "" });
+    addFiles(
+      shown,
+      within("task", taskFiles({ "instruction.md": `cd ${shown}; find . -type f | sort | xargs` })),
+    );
+    const options = { sandbox, out: join(shown, "run"), env: { PATH: `${shown}/bin:${process.env.PATH}` } };
+    expect((await run([join(shown, "task"), ...SHELL_AGENT], options)).read("message.txt")).toBe(
+      "./bin/tool ./pyvenv.cfg ./visible",
+    );
+  });
+
   it("keeps the machine's system and the kernel's settings read-only", async () => {
     const look =
       "for path in /usr/bin /.holdout/bin /proc/sys/kernel/core_pattern; do [ -w $path ] && echo $path; done; ls /etc/shadow";

@@ -130,6 +130,12 @@ describe.concurrent("a multi-step task", () => {
   });
 });
 
+it("mends CRLF in a workspace's scripts only if the whole task has it", async () => {
+  const files = { "environment/run.sh": "a\r\n", "instruction.md": "echo $(wc -c <run.sh)" };
+  const sizeUnder = async (toml) => (await run(task({ ...files, "task.toml": toml }))).trial.steps[0].message;
+  expect([await sizeUnder("\n"), await sizeUnder("\r\n")]).toEqual(["3", "2"]);
+});
+
 describe("variables", () => {
   it("come from the host only as whole values, and the run's beat the task's", async () => {
     Object.assign(process.env, { HOLDOUT_SET: "host", HOLDOUT_EMPTY: "" });

@@ -3,8 +3,8 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { Secrets } from "../src/core/secrets.ts";
 import { createGateway } from "../src/models/gateway.ts";
 import { Providers } from "../src/models/providers.ts";
-import { filesContaining, task } from "./support/files.ts";
-import { run } from "./support/holdout.ts";
+import { filesContaining, rewardIf, steps, task } from "./support/files.ts";
+import { run, SHELL_AGENT, statuses } from "./support/holdout.ts";
 import { REAL_KEY, scriptedModel, serve, sse } from "./support/scripted-model.ts";
 
 const GPT = { provider: "openai", name: "gpt-5.5" };
@@ -159,6 +159,18 @@ describe("a fault", () => {
     expect(await session.close()).toBeNull();
     expect(calls).toMatchObject([{ cut: true, tokens: { input: 9 } }]);
   });
+});
+
+it("puts a failed step down to the provider whose last call failed, keeps its work, and lets a pass stand", async () => {
+  const server = await serve((_request, response) => response.writeHead(503).end("{}"));
+  const call = `node -e 'fetch(process.env.OPENAI_BASE_URL + "/responses", { method: "POST", body: process.argv[1] })' '{"model": "m"}'`;
+  const source = steps([{ run: call }, { run: `echo half >work; ${call}`, test: rewardIf("false") }, {}]);
+  const { trial, read } = await run([source, ...SHELL_AGENT, "-m", "openai:m"], { env: server.env }).finally(
+    server.close,
+  );
+  expect(statuses(trial)).toEqual(["passed", "ADAPTER_ERROR", "skipped"]);
+  expect(read("diff.patch", "s2")).toContain("+half");
+  expect(JSON.parse(read("outcome.json", "s2")).message).toContain("HTTP 503");
 });
 
 it("takes a verifier that asks for a real key through the gateway, and counts its spend apart", async () => {

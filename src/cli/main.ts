@@ -28,5 +28,5 @@ async function main(): Promise<number> {
 }
 
 const status = await main();
-// A stopped run may leave an image's build behind, which is no reason to wait.
+// A stopped run may still have an image building, which exiting ends.
 process.stdout.write("", () => process.stderr.write("", () => process.exit(status)));

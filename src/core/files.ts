@@ -37,6 +37,8 @@ export interface Folder {
   digest: string;
   /** Patterns, in .gitignore syntax, of files that are left out. */
   ignore?: string;
+  /** Whether its shell scripts lose the byte-order mark and CRLF that Windows editors save. A setup.sh always does. */
+  mendScripts?: boolean;
 }
 
 export function isWithin(path: string, folder: string): boolean {

@@ -43,10 +43,14 @@ export function stepRecord(record: TrialRecord, id: string): StepRecord {
 export function applyEvent(record: TrialRecord, event: TrialEvent): void {
   switch (event.type) {
     case "started":
-      // A retry keeps every delivery and verdict, and forgets errors with the evidence that led to them.
+      // A retry forgets errors and the evidence behind them. Of the turns, only one that its provider cut is redone.
       record.verdict = undefined;
       for (const [id, { delivered, outcome }] of record.steps) {
-        if (outcome?.status === "error") record.steps.set(id, { delivered, evidence: new Map() });
+        if (outcome?.status !== "error") continue;
+        record.steps.set(id, {
+          delivered: delivered?.turn.modelFault ? undefined : delivered,
+          evidence: new Map(),
+        });
       }
       break;
     case "spent":

@@ -28,6 +28,8 @@ export interface TurnRecord {
   limitSec: number | null;
   exit: Exit;
   blockedHosts: string[];
+  /** What the last model call failed with, if the provider was at fault. */
+  modelFault?: string;
   /** The start of the final message. */
   excerpt: string;
 }
@@ -43,6 +45,8 @@ export interface Delivery {
 export interface Evidence {
   exit: Exit;
   files: string;
+  /** A shared probe ran on the restored delivery, and so without the agent's services. */
+  restored?: true;
 }
 
 export interface Verdict {

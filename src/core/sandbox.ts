@@ -18,6 +18,9 @@ export interface Command {
 
 export type Exit = { kind: "exited"; code: number } | { kind: "timeout" };
 
+/** The exit status of a command that was killed. */
+export const KILLED = 137;
+
 export interface FileContent {
   path: string;
   content: Bytes;

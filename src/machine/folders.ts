@@ -23,8 +23,11 @@ const LARGEST_SCRIPT = 8 * 2 ** 20;
 const CHUNK = 2 ** 20;
 
 /** Reads a task's folder and names it by its content: paths, bytes, links and the executable bit. */
-export async function openFolder(path: string, ignored?: string): Promise<Folder> {
-  const folder = { path: resolve(path), ...(ignored ? { ignore: ignored } : {}) };
+export async function openFolder(
+  path: string,
+  options: Pick<Folder, "ignore" | "mendScripts"> = {},
+): Promise<Folder> {
+  const folder = { path: resolve(path), ...options };
   const hash = createHash("sha256");
   for (const file of uploadsOf(folder, "/")) {
     hash.update(JSON.stringify([file.path, file.kind, file.mode, file.kind === "file" ? file.size : null]));
@@ -59,15 +62,16 @@ export function uploadsOf(folder: Omit<Folder, "digest">, destination: string): 
             ...common,
             kind: "file",
             mode: stats.mode & 0o100 ? 0o755 : 0o644,
-            ...contentOf(source, stats.size),
+            ...contentOf(source, stats.size, folder.mendScripts || relative === "setup.sh"),
           },
         ];
       });
   return visit("");
 }
 
-function contentOf(source: string, size: number): { size: number; open(): Bytes } {
-  if (!/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT) return { size, open: () => readChunks(source) };
+function contentOf(source: string, size: number, mend: boolean): { size: number; open(): Bytes } {
+  if (!mend || !/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT)
+    return { size, open: () => readChunks(source) };
   const script = asUnixScript(readFileSync(source));
   return { size: script.length, open: () => [script] };
 }

@@ -25,6 +25,9 @@ export interface Finished {
   stderr: string;
 }
 
+const running = new Set<Child>();
+process.on("exit", () => running.forEach(killGroup));
+
 /** Starts a program in a session of its own, so that Ctrl-C reaches Holdout first and it can stop things in order. */
 export function start([program = "", ...args]: string[], options: StartOptions = {}): Child {
   const { env, cwd, descriptors = [] } = options;
@@ -36,6 +39,8 @@ export function start([program = "", ...args]: string[], options: StartOptions =
   });
   // A program may end without reading its input; its exit status tells the rest.
   child.stdin?.on("error", () => {});
+  running.add(child as Child);
+  for (const event of ["exit", "error"]) child.on(event, () => running.delete(child as Child));
   return child as Child;
 }
 

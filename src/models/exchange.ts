@@ -34,8 +34,9 @@ export type Ending =
   | { kind: "unreachable"; message: string }
   | { kind: "abandoned" };
 
+/** Those of one connection, and those that choose an account, with which an agent could get its key refused. */
 const NOT_FORWARDED =
-  /^(host|connection|keep-alive|upgrade|proxy-.*|transfer-encoding|content-length|accept-encoding|expect|authorization|x-api-key|cookie|set-cookie)$/;
+  /^(host|connection|keep-alive|upgrade|proxy-.*|transfer-encoding|content-length|accept-encoding|expect|authorization|x-api-key|openai-organization|openai-project|cookie|set-cookie)$/;
 const LARGEST_ANSWER = 64 * 2 ** 20;
 
 /** Passes one request to the provider and its answer back, as it arrives. */

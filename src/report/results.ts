@@ -75,6 +75,9 @@ function toStepResult(
       ...detail,
       ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
       ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
+      ...([...(record?.evidence.values() ?? [])].some(({ restored }) => restored) && {
+        graded_without_services: true,
+      }),
       ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
     },
   };

@@ -82,10 +82,10 @@ function renderFindings({ trials }: Report, paint: Paint): string[] {
       plain(trial.agent, 32),
       ...(trial.attempt > 1 ? [`attempt ${trial.attempt}`] : []),
     ];
-    const files = step.message === null ? [] : [paint("dim", join(trial.run, stepPath(trial.id, step.id)))];
+    const files = paint("dim", join(trial.run, stepPath(trial.id, step.id)));
     return [
       `  ${paint(step.status === "error" ? "yellow" : "red", step.tag ?? "")}  ${plain(where.join(", "))}`,
-      ...[...explain(step), ...files].map((line) => `    ${line}`),
+      ...[...explain(step), files].map((line) => `    ${line}`),
     ];
   });
   const more =

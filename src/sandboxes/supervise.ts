@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Command, Exit } from "../core/sandbox.ts";
+import { type Command, type Exit, KILLED } from "../core/sandbox.ts";
 import { partialMatchLength } from "../core/secrets.ts";
 import { Tail } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
@@ -30,8 +30,6 @@ export interface Supervision {
   /** Throws if the sandbox has died. */
   assertAlive(): Promise<void>;
 }
-
-const KILLED = 137;
 
 export async function supervise(command: Command, terms: Supervision): Promise<Exit> {
   const { signal } = command;

@@ -4,10 +4,10 @@ import { environmentUses, type Step } from "../core/task.ts";
 import { writeDiff } from "./diff.ts";
 import { gradeStep } from "./grade.ts";
 import { keepEvidence, probeShared } from "./probe.ts";
-import { recordError, type Trial } from "./trial.ts";
+import { errorOutcome, recordOutcome, type Trial } from "./trial.ts";
 import { takeTurn } from "./turn.ts";
 import { untilStopped } from "./until-stopped.ts";
-import { missesGate } from "./verdict.ts";
+import { blockAfter } from "./verdict.ts";
 import { Workspace } from "./workspace.ts";
 
 /** Takes the agent through the steps that it has not yet delivered, in one workspace. */
@@ -22,11 +22,10 @@ export async function attempt(trial: Trial): Promise<void> {
           await attemptStep(trial, step, workspace);
         }
       } catch (error) {
-        recordError(trial, step, error);
+        await recordOutcome(trial, step, errorOutcome(trial, error));
       }
       previous = deliveryOf(trial, step);
-      if (!previous) return;
-      if (step.gate && missesGate(step, await gradeStep(trial, step))) return;
+      if (await endsAttempt(trial, step)) return;
     }
   } finally {
     await workspace?.close();
@@ -40,8 +39,11 @@ async function attemptStep(trial: Trial, step: Step, workspace: Workspace): Prom
   // Freeze before any probe runs, so that tests never become part of the delivery.
   const { delivery, snapshot } = await workspace.freeze(step, message);
   trial.store.append({ type: "delivered", step: step.id, turn, delivery });
-  await runSharedProbes(trial, step, workspace);
-  await writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot);
+  try {
+    await runSharedProbes(trial, step, workspace);
+  } finally {
+    await writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot);
+  }
 }
 
 async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
@@ -56,6 +58,13 @@ async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): 
       await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
     }
   }
+}
+
+/** Grading waits until the agent's sandbox is gone, unless the outcome decides whether there is a next step. */
+async function endsAttempt(trial: Trial, step: Step): Promise<boolean> {
+  const { steps } = trial.store.record;
+  if (step.gate || steps.get(step.id)?.delivered?.turn.modelFault) await gradeStep(trial, step);
+  return blockAfter(step, steps.get(step.id)) !== undefined;
 }
 
 async function openForAgent(trial: Trial, previous: Delivery | undefined): Promise<Workspace> {

@@ -1,43 +1,40 @@
 import type { StoredFile } from "../core/files.ts";
 import type { Outcome } from "../core/outcome.ts";
-import type { Delivery } from "../core/records.ts";
+import type { Delivery, TurnRecord } from "../core/records.ts";
 import type { Check, Probe, Step } from "../core/task.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
 import { passesControl } from "./control.ts";
 import { type Findings, keepEvidence, probeSealed, probeShared } from "./probe.ts";
 import { score } from "./score.ts";
-import { recordError, type Trial } from "./trial.ts";
-import { combine, missesGate } from "./verdict.ts";
+import { errorOutcome, recordOutcome, type Trial } from "./trial.ts";
+import { blockAfter, combine } from "./verdict.ts";
 import { Workspace } from "./workspace.ts";
 
 /** Grades every delivery that has no outcome yet, from what is stored. It never calls the agent. */
 export async function grade(trial: Trial): Promise<void> {
-  for (const step of trial.task.steps) if (missesGate(step, await gradeStep(trial, step))) return;
+  for (const step of trial.task.steps) {
+    await gradeStep(trial, step);
+    if (blockAfter(step, trial.store.record.steps.get(step.id))) return;
+  }
 }
 
-export async function gradeStep(trial: Trial, step: Step): Promise<Outcome | undefined> {
-  const { store } = trial;
-  const { delivered, outcome } = store.record.steps.get(step.id) ?? {};
-  if (outcome || !delivered) return outcome;
-  try {
-    const outcomes: Outcome[] = [];
-    for (const check of step.checks)
-      if (check.visibility === "held-out")
-        outcomes.push(await gradeCheck(trial, step, check, delivered.delivery));
-    const combined = combine(outcomes);
-    const ranOutOfTime =
-      combined.status === "failed" &&
-      combined.tag === "TESTS_FAILED" &&
-      delivered.turn.exit.kind === "timeout";
-    store.append({
-      type: "graded",
-      step: step.id,
-      outcome: ranOutOfTime ? { ...combined, tag: "TIMEOUT" } : combined,
-    });
-  } catch (error) {
-    recordError(trial, step, error);
+export async function gradeStep(trial: Trial, step: Step): Promise<void> {
+  const { delivered, outcome } = trial.store.record.steps.get(step.id) ?? {};
+  if (outcome || !delivered) return;
+  const outcomes: Outcome[] = [];
+  for (const check of step.checks.filter(({ visibility }) => visibility === "held-out")) {
+    outcomes.push(
+      await gradeCheck(trial, step, check, delivered.delivery).catch((error) => errorOutcome(trial, error)),
+    );
   }
-  return store.record.steps.get(step.id)?.outcome;
+  await recordOutcome(trial, step, inLightOf(delivered.turn, combine(outcomes)));
+}
+
+/** How a turn ended can explain a step that did not pass. It never takes a pass away. */
+function inLightOf({ modelFault, exit }: TurnRecord, outcome: Outcome): Outcome {
+  if (outcome.status === "passed") return outcome;
+  if (modelFault) return { status: "error", tag: "ADAPTER_ERROR", message: modelFault };
+  return outcome.tag === "TESTS_FAILED" && exit.kind === "timeout" ? { ...outcome, tag: "TIMEOUT" } : outcome;
 }
 
 async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Delivery): Promise<Outcome> {
@@ -84,7 +81,7 @@ async function probeDelivery(trial: Trial, step: Step, probe: Probe, delivery: D
   }
   const workspace = await Workspace.open(trial, { from: delivery });
   try {
-    return await probeShared(trial, step, probe, workspace);
+    return { ...(await probeShared(trial, step, probe, workspace)), restored: true };
   } finally {
     await workspace.close();
   }

@@ -1,3 +1,4 @@
+import { Breakdown } from "../core/errors.ts";
 import { directory, type StoredFile } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Exit, Sandbox, Shell } from "../core/sandbox.ts";
@@ -5,7 +6,7 @@ import type { Check, Environment, Probe, Step } from "../core/task.ts";
 import { uploadsOf } from "../machine/folders.ts";
 import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
 import { awaitHealthy } from "./healthcheck.ts";
-import { baseUrlEnv, expectsModel, type ModelLine, withModel } from "./model-access.ts";
+import { expectsModel, runOnLine, withModel } from "./model-access.ts";
 import { Recorder, relativeTo } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 import { logFolders, type Workspace } from "./workspace.ts";
@@ -16,6 +17,7 @@ const LARGEST_EVIDENCE = 256 * 2 ** 20;
 export interface Findings {
   exit: Exit;
   files: StoredFile[];
+  restored?: true;
 }
 
 /** Runs beside the agent's live services, with tests and evidence that they cannot reach. */
@@ -65,17 +67,12 @@ async function runProbe(
   const tests = probe.tests.flatMap((folder) => [directory(PATHS.tests), ...uploadsOf(folder, PATHS.tests)]);
   await shell.write([...logFolders(PATHS.verifierLogs), ...tests]);
   await sandbox.setNetwork(probe.network);
-  const run = (line: ModelLine | null): Promise<Exit> =>
-    shell.run({
-      script: probe.command,
-      user: probe.user,
-      env: { ...probe.env, ...baseUrlEnv(line) },
-      timeoutSec: probe.timeoutSec,
-      signal: line?.signal ?? trial.signal,
-    });
-  const exit = await (expectsModel(environment.env, probe.env)
-    ? withModel(trial, step, "verifier", sandbox, run)
-    : run(null));
+  const command = { script: probe.command, user: probe.user, env: probe.env, timeoutSec: probe.timeoutSec };
+  const caller = expectsModel(environment.env, probe.env) ? sandbox : null;
+  const { value: exit, fault } = await withModel(trial, step, "verifier", caller, (line) =>
+    runOnLine(shell, command, line, trial.signal),
+  );
+  if (fault) throw new Breakdown("ADAPTER_ERROR", fault);
 
   // A link is no evidence: it could name a file that the agent wrote.
   const listed = (await shell.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
@@ -90,13 +87,13 @@ export async function keepEvidence(
   { store }: Trial,
   step: Step,
   check: Check,
-  { exit, files }: Findings,
+  { files, ...rest }: Findings,
 ): Promise<void> {
   await store.folder(step.id).show(check.id, files);
   store.append({
     type: "probed",
     step: step.id,
     check: check.id,
-    evidence: { exit, files: await store.objects.putJson(files) },
+    evidence: { ...rest, files: await store.objects.putJson(files) },
   });
 }

@@ -3,6 +3,7 @@ import type { Scorer } from "../core/benchmark.ts";
 import { Breakdown, messageOf } from "../core/errors.ts";
 import type { Memo } from "../core/memo.ts";
 import type { Gateway, ModelChoice } from "../core/model.ts";
+import type { Outcome } from "../core/outcome.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { TrialStore } from "../core/store.ts";
@@ -27,13 +28,17 @@ export interface Trial {
   signal: AbortSignal;
 }
 
-/** Records a breakdown as the step's outcome. A stopped run is no breakdown, and passes through. */
-export function recordError(trial: Trial, step: Step, error: unknown): void {
-  trial.signal.throwIfAborted();
-  const tag = error instanceof Breakdown ? error.tag : "HARNESS_ERROR";
-  trial.store.append({
-    type: "graded",
-    step: step.id,
-    outcome: { status: "error", tag, message: messageOf(error) },
-  });
+/** The outcome for a breakdown. A stopped run is no breakdown, and passes through. */
+export function errorOutcome({ signal }: Trial, error: unknown): Outcome {
+  signal.throwIfAborted();
+  return {
+    status: "error",
+    tag: error instanceof Breakdown ? error.tag : "HARNESS_ERROR",
+    message: messageOf(error),
+  };
+}
+
+export async function recordOutcome({ store }: Trial, step: Step, outcome: Outcome): Promise<void> {
+  await store.folder(step.id).write("outcome.json", `${JSON.stringify(outcome, null, 2)}\n`);
+  store.append({ type: "graded", step: step.id, outcome });
 }

@@ -3,10 +3,10 @@ import { directory } from "../core/files.ts";
 import type { ModelCall } from "../core/model.ts";
 import { PATHS } from "../core/paths.ts";
 import type { TurnRecord } from "../core/records.ts";
-import type { Exit, Sandbox } from "../core/sandbox.ts";
+import type { Command, Exit, Sandbox } from "../core/sandbox.ts";
 import type { Step } from "../core/task.ts";
 import { uploadsOf } from "../machine/folders.ts";
-import { baseUrlEnv, expectsModel, type ModelLine, withModel } from "./model-access.ts";
+import { expectsModel, type ModelLine, runOnLine, withModel } from "./model-access.ts";
 import { toTrajectory } from "./trajectory.ts";
 import type { Trial } from "./trial.ts";
 import type { Workspace } from "./workspace.ts";
@@ -38,10 +38,10 @@ export async function takeTurn(
     agent.usesModel === "always" ||
     model !== null ||
     expectsModel(task.environment.env, step.agent.env, solution?.env ?? {});
-  const work = (line: ModelLine | null): Promise<Work> => runAgent(trial, step, sandbox, line);
-  const { report, exit, startedAt, seconds, calls } = await (needsModel
-    ? withModel(trial, step, "agent", sandbox, work)
-    : work(null));
+  const { value, fault } = await withModel(trial, step, "agent", needsModel ? sandbox : null, (line) =>
+    runAgent(trial, step, sandbox, line),
+  );
+  const { report, exit, startedAt, seconds, calls } = value;
   if (solution) await sandbox.remove([PATHS.solution]);
 
   const { message } = report;
@@ -53,6 +53,7 @@ export async function takeTurn(
     limitSec: step.agent.timeoutSec,
     exit,
     blockedHosts: sandbox.takeBlockedHosts(),
+    modelFault: fault,
     excerpt,
   };
   const folder = store.folder(step.id);
@@ -83,27 +84,20 @@ async function runAgent(trial: Trial, step: Step, sandbox: Sandbox, line: ModelL
     skillsDir: task.skillsDir ?? null,
     async run({ script, env, stdin, onStdout }) {
       const secondsLeft = timeoutSec === null ? null : timeoutSec - elapsed();
-      exit =
-        secondsLeft !== null && secondsLeft <= 0
-          ? { kind: "timeout" }
-          : await sandbox.run({
-              script,
-              stdin,
-              user,
-              env: {
-                ...step.agent.env,
-                ...(agent.usesSolution && step.solution?.env),
-                ...baseUrlEnv(line),
-                ...env,
-              },
-              timeoutSec: secondsLeft,
-              signal: line?.signal ?? trial.signal,
-              onStderr: stderr.write,
-              onStdout(chunk) {
-                stdout.write(chunk);
-                onStdout?.(chunk);
-              },
-            });
+      const command: Command = {
+        script,
+        stdin,
+        user,
+        env: { ...step.agent.env, ...(agent.usesSolution && step.solution?.env), ...env },
+        timeoutSec: secondsLeft,
+        onStderr: stderr.write,
+        onStdout(chunk) {
+          stdout.write(chunk);
+          onStdout?.(chunk);
+        },
+      };
+      const hasTime = secondsLeft === null || secondsLeft > 0;
+      exit = hasTime ? await runOnLine(sandbox, command, line, trial.signal) : { kind: "timeout" };
       return exit;
     },
   };

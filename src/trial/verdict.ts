@@ -1,9 +1,16 @@
 import type { Outcome, StepOutcome } from "../core/outcome.ts";
-import type { TrialRecord, Verdict } from "../core/records.ts";
+import type { StepRecord, TrialRecord, Verdict } from "../core/records.ts";
 import type { Step, Task } from "../core/task.ts";
 
-/** Whether later steps are to be skipped. A key that is missing fails; an error is nobody's miss. */
-export function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
+/** Why the steps after this one are skipped, if they are. A verifier's error is no reason. */
+export function blockAfter(step: Step, record: StepRecord | undefined): "gate" | "error" | undefined {
+  const { delivered, outcome } = record ?? {};
+  if (!delivered || (delivered.turn.modelFault && outcome?.status === "error")) return "error";
+  return missesGate(step, outcome) ? "gate" : undefined;
+}
+
+/** A key that is missing fails; an error is nobody's miss. */
+function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
   if (!gate || !outcome || outcome.status === "error") return false;
   const rewards: Record<string, unknown> = { ...outcome.detail, reward: outcome.score };
   return Object.entries(gate).some(
@@ -28,11 +35,10 @@ export function combine(outcomes: Outcome[]): Outcome {
 export function verdictOf(task: Task, record: TrialRecord): Verdict {
   let blocked: "gate" | "error" | undefined;
   const steps = task.steps.map((step): { id: string; outcome: StepOutcome } => {
-    const { outcome, delivered } = record.steps.get(step.id) ?? {};
+    const outcome = record.steps.get(step.id)?.outcome;
     if (blocked || !outcome)
       return { id: step.id, outcome: { status: "skipped", after: blocked ?? "error" } };
-    if (!delivered) blocked = "error";
-    else if (missesGate(step, outcome)) blocked = "gate";
+    blocked = blockAfter(step, record.steps.get(step.id));
     return { id: step.id, outcome };
   });
 

@@ -18,6 +18,10 @@ await post(env.OPENAI_BASE_URL + "/chat/completions", { model: "gpt-5.5", stream
 await post(env.ANTHROPIC_BASE_URL + "/v1/messages", { model: "claude-sonnet-4-6", stream: true });
 console.log(JSON.stringify(env));`;
 
+const ASK_ONCE = `
+const reply = await fetch(process.env.OPENAI_BASE_URL + "/responses", { method: "POST", body: '{"model": "gpt-5.5"}' });
+if (reply.ok) console.log("answered");`;
+
 export function describeTasks(target) {
   describe.concurrent("a task in it", () => {
     it("passes with the reference solution and fails with none", async () => {
@@ -184,12 +188,12 @@ export function describeTasks(target) {
           {
             run: 'curl() { node -e \'fetch(process.argv[1], { method: "POST", body: `{"model":"gpt-5.5"}` })\' $1; }; curl $OPENAI_BASE_URL/responses',
             test: rewardIf(
-              '[ ! -e gone ] && [ -x edit ] && [ "$(cat swap link kept | xargs)" = "file new kept" ]',
+              '[ -s reply ] && [ ! -e gone ] && [ -x edit ] && [ "$(cat swap link kept | xargs)" = "file new kept" ]',
             ),
           },
         ],
         "",
-        within("environment", { "gone/a": "", "swap/b": "", edit: "old", kept: "kept" }),
+        within("environment", { "gone/a": "", "swap/b": "", edit: "old", kept: "kept", "ask.mjs": ASK_ONCE }),
       );
       const model = await scriptedModel();
       const attempt = (env) =>

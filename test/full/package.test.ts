@@ -61,7 +61,7 @@ describe("the package", () => {
 
   it.each([
     ["into a project", [], "node_modules/.bin/holdout"],
-    ["globally", ["--global", "--install-links", "--prefix", "."], "bin/holdout"],
+    ["globally", ["--global", "--prefix", "."], "bin/holdout"],
   ])("runs when installed from a git URL %s", async (_how, flags, program) => {
     const project = folder({ "package.json": "{}" });
     await succeed(["npm", "install", ...flags, `git+file://${repository}`], project);

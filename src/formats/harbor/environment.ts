@@ -12,29 +12,37 @@ export type Definition = Pick<Environment, "system" | "files" | "compose">;
 const COMPOSE_FILES = ["docker-compose.yaml", "docker-compose.yml"];
 
 /** What an image's name and a folder of build files define, or `null` if they define nothing. */
-export async function readDefinition(image: string | undefined, folder: string): Promise<Definition | null> {
-  const compose = await readCompose(folder);
+export async function readDefinition(
+  image: string | undefined,
+  folder: string,
+  mendScripts: boolean,
+): Promise<Definition | null> {
+  const compose = await readCompose(folder, mendScripts);
   if (image) return { system: { kind: "image", name: image }, compose };
   if (isFile(join(folder, "Dockerfile")))
     return {
-      system: { kind: "dockerfile", context: compose?.folder ?? (await openFolder(folder)) },
+      system: { kind: "dockerfile", context: compose?.folder ?? (await openFolder(folder, { mendScripts })) },
       compose,
     };
   return compose ? { system: { kind: "machine" }, compose } : null;
 }
 
 /** With no build file to say what becomes of `environment/`, it is copied to the working directory. */
-export async function readAgentDefinition(image: string | undefined, folder: string): Promise<Definition> {
-  const definition = (await readDefinition(image, folder)) ?? { system: { kind: "machine" } };
+export async function readAgentDefinition(
+  image: string | undefined,
+  folder: string,
+  mendScripts: boolean,
+): Promise<Definition> {
+  const definition = (await readDefinition(image, folder, mendScripts)) ?? { system: { kind: "machine" } };
   const isCopied =
     !definition.compose &&
     !isFile(join(folder, "Dockerfile")) &&
     isFolder(folder) &&
     readdirSync(folder).length > 0;
-  return isCopied ? { ...definition, files: await openFolder(folder) } : definition;
+  return isCopied ? { ...definition, files: await openFolder(folder, { mendScripts }) } : definition;
 }
 
-async function readCompose(folder: string): Promise<Compose | undefined> {
+async function readCompose(folder: string, mendScripts: boolean): Promise<Compose | undefined> {
   const file = COMPOSE_FILES.find((name) => isFile(join(folder, name)));
   if (!file) return undefined;
   const { parseDocument } = await import("yaml");
@@ -49,7 +57,7 @@ async function readCompose(folder: string): Promise<Compose | undefined> {
   const services: Record<string, { image?: unknown; build?: unknown } | null> =
     document.toJS()?.services ?? {};
   return {
-    folder: await openFolder(folder),
+    folder: await openFolder(folder, { mendScripts }),
     file,
     sidecars: Object.keys(services).filter((name) => name !== "main"),
     definesMain: Boolean(services.main?.image ?? services.main?.build),

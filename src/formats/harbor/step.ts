@@ -15,14 +15,16 @@ const TEST_COMMAND = `{ ${scriptCommand(`${PATHS.tests}/test.sh`)}; } >${PATHS.v
 /** Reads the steps of one task. A task with no `[[steps]]` is read as one step whose folder is the task's. */
 export class StepReader {
   readonly #root: string;
+  readonly #isFromWindows: boolean;
   readonly #task: TaskTable;
   readonly #environment: Environment;
   readonly #ignored: string | undefined;
   readonly #folders = new Memo<Folder>();
   readonly #definitions = new Memo<Definition | null>();
 
-  constructor(root: string, task: TaskTable, environment: Environment) {
+  constructor(root: string, task: TaskTable, environment: Environment, isFromWindows: boolean) {
     this.#root = root;
+    this.#isFromWindows = isFromWindows;
     this.#task = task;
     this.#environment = environment;
     const ignoreFile = join(root, ".harborignore");
@@ -37,7 +39,8 @@ export class StepReader {
     return {
       id: step.name,
       instruction: withoutCanary(readText(instruction)),
-      setup: folder === this.#root ? undefined : await readSetup(join(folder, "workdir")),
+      setup:
+        folder === this.#root ? undefined : await readSetup(join(folder, "workdir"), this.#isFromWindows),
       healthcheck: toHealthcheck(step.healthcheck),
       agent: {
         user: step.agent.user ?? agent.user,
@@ -91,7 +94,9 @@ export class StepReader {
 
   #definition({ environment }: StepTable["verifier"], folder: string): Promise<Definition | null> {
     const image = environment?.docker_image;
-    return this.#definitions.get(`${image} ${folder}`, () => readDefinition(image, join(folder, "tests")));
+    return this.#definitions.get(`${image} ${folder}`, () =>
+      readDefinition(image, join(folder, "tests"), true),
+    );
   }
 
   #sealedEnvironment(own: StepTable["verifier"], image: Definition | null): Environment {
@@ -118,14 +123,14 @@ export class StepReader {
   }
 
   #open(path: string): Promise<Folder> {
-    return this.#folders.get(path, () => openFolder(path, this.#ignored));
+    return this.#folders.get(path, () => openFolder(path, { ignore: this.#ignored, mendScripts: true }));
   }
 }
 
-async function readSetup(folder: string): Promise<Step["setup"]> {
+async function readSetup(folder: string, mendScripts: boolean): Promise<Step["setup"]> {
   if (!isFolder(folder)) return undefined;
   return {
-    files: await openFolder(folder),
+    files: await openFolder(folder, { mendScripts }),
     command: isFile(join(folder, "setup.sh")) ? 'bash "$PWD/setup.sh"' : undefined,
   };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { gatherProblems, InputError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/spelling.ts";
@@ -37,11 +38,17 @@ export async function readHarborTask(
     );
   const file = new TomlFile(path);
   const table = file.read(taskSchema, warn);
-  const definition = await readAgentDefinition(table.environment.docker_image, join(folder, "environment"));
+  // In a task that is otherwise clean, CRLF in the workspace may be the very fault that the agent is to mend.
+  const isFromWindows = readFileSync(path).includes("\r");
+  const definition = await readAgentDefinition(
+    table.environment.docker_image,
+    join(folder, "environment"),
+    isFromWindows,
+  );
   const environment = toEnvironment(table.environment, definition, usersOf(table));
   checkServices(file, table, definition.compose?.sidecars ?? []);
 
-  const reader = new StepReader(folder, table, environment);
+  const reader = new StepReader(folder, table, environment, isFromWindows);
   const steps =
     table.steps.length > 0
       ? await gatherProblems(table.steps, (step) => reader.read(step, join(folder, "steps", step.name)))

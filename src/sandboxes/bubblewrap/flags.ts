@@ -29,8 +29,11 @@ export function assembly(
   options: StartOptions,
 ): string[] {
   const show = (source: string, place: string): string[] => ["--ro-bind", source, merged + place];
-  const cover = (path: string): string[] =>
-    statSync(path).isDirectory() ? ["--tmpfs", merged + path] : show("/dev/null", path);
+  const cover = (path: string): string[] => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return [];
+    return stats.isDirectory() ? ["--tmpfs", merged + path] : show("/dev/null", path);
+  };
   return [
     ...(overlays
       ? [

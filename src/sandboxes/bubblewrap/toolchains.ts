@@ -40,7 +40,8 @@ const HOMES: Record<string, string | null> = {
 /** What a sandbox on the machine's own system sees of it: the system, and the toolchains on PATH. */
 export function machineView(hidden: string[]): Pick<Root, "mounts" | "env"> {
   const home = real(homedir());
-  const secret = hidden.map(real);
+  const places = hidden.map(real);
+  const secret = [...new Set([...places, ...places.flatMap(historyOf)])];
   const isSafe = (path: string): boolean =>
     existsSync(path) && !isWithin(home, real(path)) && !secret.some((each) => isWithin(real(path), each));
 
@@ -69,7 +70,7 @@ export function machineView(hidden: string[]): Pick<Root, "mounts" | "env"> {
       kind: "show" as const,
     })),
     ...[home, ...secret]
-      .filter((each) => each !== "/" && existsSync(each))
+      .filter((each) => each !== "/")
       .map((each) => ({ path: each, kind: "cover" as const })),
     ...toolchains
       .filter(isSafe)
@@ -101,6 +102,13 @@ function withoutRedundant(wanted: Root["mounts"]): Root["mounts"] {
   return kept;
 }
 
+/** The repository that holds a task has its tests and solution too. */
+function historyOf(path: string): string[] {
+  if (existsSync(join(path, ".git"))) return [join(path, ".git")];
+  return path === "/" ? [] : historyOf(dirname(path));
+}
+
+/** Also of a path that does not exist yet, such as a new run's folder. */
 function real(path: string): string {
-  return existsSync(path) ? realpathSync(path) : resolve(path);
+  return existsSync(path) ? realpathSync(path) : join(real(dirname(resolve(path))), basename(path));
 }

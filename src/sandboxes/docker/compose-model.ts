@@ -97,7 +97,7 @@ export async function readCompose(
   for (const each of [...Object.values(model.networks ?? {}), ...Object.values(model.volumes ?? {})])
     if (!each.external) delete each.name;
   for (const service of Object.values(model.services)) {
-    service.image = await imageOf(service, images, buildTimeoutSec);
+    service.image = await imageOf(service, images, compose, buildTimeoutSec);
     for (const key of ["build", "ports", "container_name", "pull_policy"]) delete service[key];
     service.volumes = service.volumes?.map((mount) => withLogVolume(mount, model));
   }
@@ -105,7 +105,12 @@ export async function readCompose(
 }
 
 /** Holdout builds, not Compose, so that images are cached by content like any other. */
-async function imageOf({ image, build }: Service, images: Images, timeoutSec: number): Promise<string> {
+async function imageOf(
+  { image, build }: Service,
+  images: Images,
+  { folder }: Compose,
+  timeoutSec: number,
+): Promise<string> {
   if (!build) return (await images.pull(image, timeoutSec)).name;
   const { context, dockerfile = "Dockerfile", target, args = {} } = build;
   const flags = [
@@ -115,7 +120,14 @@ async function imageOf({ image, build }: Service, images: Images, timeoutSec: nu
     ...(target ? ["--target", target] : []),
     ...Object.entries(args).flatMap(([name, value]) => ["--build-arg", `${name}=${value}`]),
   ];
-  return (await images.build({ label: context, context: await openFolder(context), flags, timeoutSec })).name;
+  return (
+    await images.build({
+      label: context,
+      context: await openFolder(context, { mendScripts: folder.mendScripts }),
+      flags,
+      timeoutSec,
+    })
+  ).name;
 }
 
 function withLogVolume(mount: Mount, model: ComposeModel): Mount {

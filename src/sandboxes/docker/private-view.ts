@@ -5,6 +5,14 @@ import { tool } from "../linux/toolbox.ts";
 import { type Container, type ContainerSpec, execIn, limitFlags } from "./container.ts";
 import type { Engine } from "./engine.ts";
 
+export const HELPER_FLAGS = [
+  ...["sys_admin", "sys_ptrace", "sys_chroot", SHIELD_CAPABILITY].flatMap((each) => [
+    "--cap-add",
+    each.toUpperCase(),
+  ]),
+  ...["--security-opt", "apparmor=unconfined", "--security-opt", "label=disable"],
+];
+
 const DROP = "-sys_admin,-sys_ptrace";
 
 /** Enters a mount namespace while programs still load from the helper's own root, which no agent can write. */
@@ -49,11 +57,8 @@ export async function enterPrivately(
       "--network",
       `container:${main.name}`,
     ],
-    ...["sys_admin", "sys_ptrace", "sys_chroot", SHIELD_CAPABILITY].flatMap((each) => [
-      "--cap-add",
-      each.toUpperCase(),
-    ]),
-    ...["--security-opt", "apparmor=unconfined", "--security-opt", "label=disable", ...limitFlags(spec)],
+    ...HELPER_FLAGS,
+    ...limitFlags(spec),
     ...(spec.gpus ? ["--gpus", String(spec.gpus)] : []),
     ...[
       toolboxImage,

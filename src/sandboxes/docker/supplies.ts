@@ -6,6 +6,7 @@ import { hostPlatform } from "../../machine/platform.ts";
 import { ASSEMBLE_TOOLBOX, DOCKER_TOOLS, hostToolbox, TOOLBOX, tool } from "../linux/toolbox.ts";
 import type { Engine } from "./engine.ts";
 import type { Images } from "./images.ts";
+import { HELPER_FLAGS } from "./private-view.ts";
 
 const TIMEOUT_SEC = 900;
 
@@ -52,7 +53,7 @@ export class Supplies {
       dockerfile,
       timeoutSec: TIMEOUT_SEC,
     });
-    // A distribution's Node may load parts of itself from files that the toolbox lacks.
+    // An engine may deny a shared verifier its own mounts, and a distribution's Node may need files that are not here.
     const prove = (): Promise<unknown> =>
       this.#engine.run("start a container", [
         "run",
@@ -61,8 +62,9 @@ export class Supplies {
         this.#engine.newName(),
         "--network",
         "none",
+        ...HELPER_FLAGS,
         image,
-        ...tool("node", "-e", "require('http2')"),
+        ...tool("unshare", "--mount", ...tool("node", "-e", "require('http2')")),
       ]);
     return { image, volume: await this.#fill(files, image, prove) };
   }

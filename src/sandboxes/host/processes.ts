@@ -1,9 +1,10 @@
+import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import type { Env } from "../../core/task.ts";
 import { type Child, killGroup, start } from "../../machine/programs.ts";
 
-/** A command and all that it starts: its process group and, on Linux, whatever inherited its mark. */
+/** A command and all that it starts: its process group, and whatever inherited its mark. */
 export class Family {
   readonly #mark = randomUUID();
   #child: Child | undefined;
@@ -18,15 +19,30 @@ export class Family {
     if (!child) return;
     // Once the leader has been reaped, its number may be another's.
     if (child.exitCode === null && child.signalCode === null) killGroup(child);
-    for (const pid of existsSync("/proc/self")
-      ? readdirSync("/proc").filter((name) => /^\d+$/.test(name))
-      : []) {
-      try {
-        if (readFileSync(`/proc/${pid}/environ`).includes(`HOLDOUT_COMMAND=${this.#mark}`))
-          process.kill(Number(pid), "SIGKILL");
-      } catch {
-        // It has ended, or is another user's.
-      }
-    }
+    for (const pid of processesWith(`HOLDOUT_COMMAND=${this.#mark}`))
+      quietly(() => process.kill(pid, "SIGKILL"));
+  }
+}
+
+function processesWith(variable: string): number[] {
+  if (existsSync("/proc/self")) {
+    const pids = readdirSync("/proc").map(Number).filter(Boolean);
+    return pids.filter((pid) => quietly(() => readFileSync(`/proc/${pid}/environ`).includes(variable)));
+  }
+  const { stdout } = spawnSync("ps", ["axeww", "-o", "pid=,command="], {
+    encoding: "utf8",
+    maxBuffer: 2 ** 28,
+  });
+  return (stdout ?? "")
+    .split("\n")
+    .flatMap((line) => (line.includes(variable) ? [Number.parseInt(line, 10)] : []));
+}
+
+/** A process may have ended meanwhile, or be another user's. */
+function quietly(action: () => boolean): boolean {
+  try {
+    return action();
+  } catch {
+    return false;
   }
 }
