@@ -186,7 +186,7 @@ export function describeTasks(target) {
         [
           { run: edits },
           {
-            run: 'curl() { node -e \'fetch(process.argv[1], { method: "POST", body: `{"model":"gpt-5.5"}` })\' $1; }; curl $OPENAI_BASE_URL/responses',
+            run: "node ask.mjs >reply",
             test: rewardIf(
               '[ -s reply ] && [ ! -e gone ] && [ -x edit ] && [ "$(cat swap link kept | xargs)" = "file new kept" ]',
             ),

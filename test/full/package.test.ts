@@ -32,7 +32,7 @@ describe("the package", () => {
 
   it("installs, builds and runs the demo with npm start on a fresh clone", async () => {
     expect(await succeed(["npm", "start"], clone())).toContain(
-      "npx holdout run examples/tasks -a claude-code",
+      "node dist/cli/main.js run examples/tasks -a claude-code",
     );
   });
 

@@ -44,15 +44,16 @@ async function scriptedAgent(name: string): Promise<Agent> {
   };
 }
 
-/** Written so that it works as it stands, from a clone too. */
+/** Written so that it works as it stands, however Holdout was installed. */
 function realAgentCommand(): string {
-  const nearby = relative(process.cwd(), TASKS);
-  const isInstalled = which("holdout")?.includes("node_modules") === false;
-  const viaNpx = existsSync("node_modules/.bin/holdout") || relative(process.cwd(), PACKAGE_ROOT) === "";
-  const program = isInstalled
-    ? "holdout"
-    : viaNpx
-      ? "npx holdout"
-      : `node ${shellQuote(join(PACKAGE_ROOT, "dist/cli/main.js"))}`;
-  return `${program} run ${shellQuote(nearby.startsWith("..") ? TASKS : nearby)} -a claude-code`;
+  // npm puts node_modules/.bin on PATH only while one of its scripts runs.
+  const isOnPath = which("holdout")?.includes("node_modules") === false;
+  const main = `node ${shortest(join(PACKAGE_ROOT, "dist/cli/main.js"))}`;
+  const program = isOnPath ? "holdout" : existsSync("node_modules/.bin/holdout") ? "npx holdout" : main;
+  return `${program} run ${shortest(TASKS)} -a claude-code`;
+}
+
+function shortest(path: string): string {
+  const nearby = relative(process.cwd(), path);
+  return shellQuote(nearby.startsWith("..") ? path : nearby);
 }
