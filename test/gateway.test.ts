@@ -140,9 +140,9 @@ describe("a fault", () => {
   });
 
   it("is not the provider's if the request was bad, was for another model, or a later one went well", async () => {
-    const statuses = [400, 500, 500, 200];
+    const statuses = [400, 404, 200, 500, 500, 200];
     const upstream = await serve((_request, response) => response.writeHead(statuses.shift()).end("{}"));
-    for (const bodies of [[{}], [{ model: "another" }], [{}, {}]]) {
+    for (const bodies of [[{}], [{ model: "another" }], [{}, { model: "another" }], [{}, {}]]) {
       const { ask, session } = await gatewayTo(upstream);
       for (const body of bodies) await ask("/responses", body);
       expect(await session.close()).toBeNull();

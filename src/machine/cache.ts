@@ -1,14 +1,27 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import { isAlive } from "./programs.ts";
 
 export function cacheRoot(): string {
   const { HOLDOUT_CACHE, XDG_CACHE_HOME } = process.env;
-  return resolve(HOLDOUT_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdout"));
+  if (HOLDOUT_CACHE) return resolve(HOLDOUT_CACHE);
+  const usual = resolve(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdout");
+  const spare = join(tmpdir(), `holdout-cache-${process.getuid?.()}`);
+  // A service account often has no home to write. In a shared folder, only a cache that is ours will do.
+  return [usual, spare].find(isOurFolder) ?? usual;
+}
+
+function isOurFolder(path: string): boolean {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    return lstatSync(path).uid === process.getuid?.();
+  } catch {
+    return false;
+  }
 }
 
 /** A part of the cache. Only its owner may enter, since unpacked images hold setuid programs. */

@@ -44,6 +44,7 @@ class Session implements GatewaySession {
   readonly #connections = new Set<Duplex>();
   readonly #inFlight = new Set<Promise<void>>();
   #fault: string | null = null;
+  #calledNamed = false;
   #failure: unknown;
 
   readonly refused = this.#refusal.signal;
@@ -106,17 +107,15 @@ class Session implements GatewaySession {
       { wire, upstream, path: route + query, method, headers, body, hidesUsage, secrets: this.#secrets },
       response,
     );
-    if (isBilled) await this.#settle({ provider: upstream.provider, name }, ending);
+    if (isBilled)
+      await this.#settle(
+        { provider: upstream.provider, name: name ?? this.#model?.name ?? "unknown" },
+        ending,
+      );
   }
 
   async #settle(model: ModelChoice, ending: Ending): Promise<void> {
-    // Trouble with a model that the agent picked for itself says nothing about the one under test.
-    const isUnderTest = this.#model === null || modelLabel(this.#model) === modelLabel(model);
-    const fault = faultOf(ending, this.#model !== null);
-    if (isUnderTest && fault !== undefined && !this.refused.aborted) {
-      this.#fault = fault && `${modelLabel(model)}: ${fault}`;
-      if (ending.kind === "refused" && ending.status === 401) this.#refusal.abort();
-    }
+    this.#noteFault(model, ending);
     if (ending.kind !== "answered" && ending.kind !== "cut") return;
     const nothingYet = { input: 0, cached: 0, output: 0, cacheWrite: 0, cacheWriteHour: 0 };
     const isWhole = ending.kind === "answered" && !ending.meter.failed;
@@ -127,6 +126,18 @@ class Session implements GatewaySession {
       costUsd: billed && (await priceOf(model, billed)),
       ...(isWhole ? {} : { cut: true }),
     });
+  }
+
+  #noteFault(model: ModelChoice, ending: Ending): void {
+    const isNamed = this.#model !== null && modelLabel(this.#model) === modelLabel(model);
+    this.#calledNamed ||= isNamed;
+    // Trouble with a side call says nothing about the model under test.
+    const isSideCall =
+      !isNamed && (this.#calledNamed || (this.#model !== null && this.#model.provider !== model.provider));
+    const fault = faultOf(ending, isNamed);
+    if (isSideCall || fault === undefined || this.refused.aborted) return;
+    this.#fault = fault && `${modelLabel(model)}: ${fault}`;
+    if (ending.kind === "refused" && ending.status === 401) this.#refusal.abort();
   }
 }
 
@@ -155,13 +166,13 @@ function faultOf(ending: Ending, userNamedModel: boolean): string | null | undef
 }
 
 /** Finds the model's name. A streamed chat reports no usage unless it is asked to, so the gateway asks. */
-function inspect(body: Buffer, route: string): { body: Buffer; name: string; hidesUsage: boolean } {
+function inspect(body: Buffer, route: string): { body: Buffer; name?: string; hidesUsage: boolean } {
   const fields = (parseJson(body.toString()) ?? {}) as {
     model?: unknown;
     stream?: unknown;
     stream_options?: { include_usage?: boolean };
   };
-  const name = typeof fields.model === "string" ? fields.model.slice(0, 200) : "unknown";
+  const name = typeof fields.model === "string" ? fields.model.slice(0, 200) : undefined;
   const hidesUsage =
     route.endsWith("/completions") && fields.stream === true && !fields.stream_options?.include_usage;
   if (!hidesUsage) return { body, name, hidesUsage };

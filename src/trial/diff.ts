@@ -5,7 +5,7 @@ import { PATHS } from "../core/paths.ts";
 import type { Step } from "../core/task.ts";
 import { withScratch } from "../machine/cache.ts";
 import { writeUploads } from "../machine/folders.ts";
-import { attempt } from "../machine/programs.ts";
+import { attempt, SYSTEM_PATH } from "../machine/programs.ts";
 import { Recorder, relativeTo, toUploads } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 
@@ -88,7 +88,11 @@ async function diff(
       const readable = uploads.map((file) => ({ ...file, mode: file.mode & 0o100 ? 0o755 : 0o644 }));
       await writeUploads(posix.join(folder, side), [directory("."), ...readable]);
     }
-    const env = { PATH: process.env.PATH, GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+    const env = {
+      PATH: `${process.env.PATH}:${SYSTEM_PATH}`,
+      GIT_DIR: "/dev/null",
+      GIT_CONFIG_NOSYSTEM: "1",
+    };
     const { code, stdout, stderr } = await attempt(GIT_DIFF, { cwd: folder, env });
     if (code !== 0 && code !== 1) throw new Error(`git could not make one (${stderr}).`);
     return Buffer.concat([Buffer.from(notes.join("")), stdout]);

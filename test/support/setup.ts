@@ -1,4 +1,5 @@
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,8 +10,11 @@ export default function setup() {
   chmodSync(root, 0o755);
   process.env.HOLDOUT_TEST_ROOT = root;
   process.env.HOLDOUT_CACHE = join(root, "cache");
-  return () => {
+  return async () => {
     // An ordinary user's sandboxes leave files that only that user's subordinate ids may remove.
-    spawnSync("sh", ["-c", 'rm -rf "$1" || unshare --map-root-user --map-auto rm -rf "$1"', "sh", root]);
+    await once(
+      spawn("sh", ["-c", 'rm -rf "$1" || unshare --map-root-user --map-auto rm -rf "$1"', "sh", root]),
+      "exit",
+    );
   };
 }

@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestOf } from "../../core/digest.ts";
+import { messageOf } from "../../core/errors.ts";
 import { directory, type Folder } from "../../core/files.ts";
 import { Memo } from "../../core/memo.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
@@ -54,11 +55,6 @@ export interface Build {
   timeoutSec: number;
 }
 
-/** For tasks that name no image. */
-export function stockImage(): string {
-  return process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim";
-}
-
 /** Pulls and builds images, each once per content. */
 export class Images {
   readonly engine: Engine;
@@ -74,7 +70,9 @@ export class Images {
     const { system, files, buildTimeoutSec: timeoutSec } = environment;
     if (system.kind === "dockerfile")
       return this.build({ label: system.context.path, context: system.context, timeoutSec });
-    const parent = await this.pull(system.kind === "image" ? system.name : stockImage(), timeoutSec);
+    const parent = await (system.kind === "image"
+      ? this.pull(system.name, timeoutSec)
+      : this.#stock(timeoutSec));
     const accounts = system.kind === "machine" ? inventAccounts(environment.users) : [];
     if (!files && accounts.length === 0) return parent;
 
@@ -124,6 +122,14 @@ export class Images {
         await this.engine.run(`build the image of ${label}`, args, { cwd: copy, timeoutSec });
       }),
     );
+  }
+
+  #stock(timeoutSec: number): Promise<Image> {
+    return this.pull(process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim", timeoutSec).catch((error) => {
+      throw new Error(
+        `${messageOf(error)}\nThat is the image for tasks that name none. HOLDOUT_STOCK_IMAGE chooses another.`,
+      );
+    });
   }
 
   #obtain(name: string, make: () => Promise<void>): Promise<Image> {

@@ -8,13 +8,13 @@ import type { Base, Review, SandboxProvider } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { uploadsOf, writeUploads } from "../../machine/folders.ts";
 import { hostPlatform } from "../../machine/platform.ts";
-import { which } from "../../machine/programs.ts";
+import { SYSTEM_PATH, which } from "../../machine/programs.ts";
 import { isRoot } from "../linux/users.ts";
 import { engineOnlyNeeds, Unavailable, unenforcedLimits } from "../options.ts";
 import { HostSandbox } from "./sandbox.ts";
 
 export async function openHost(): Promise<SandboxProvider> {
-  if (process.platform === "win32" || !which("bash"))
+  if (process.platform === "win32" || !which("bash", `${process.env.PATH}:${SYSTEM_PATH}`))
     throw new Unavailable("it needs bash. On Windows, run Holdout in WSL.");
   return { name: "host", review, prepare };
 }

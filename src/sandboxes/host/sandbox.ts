@@ -17,7 +17,7 @@ import type {
 } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import { readChunks, writeUploads } from "../../machine/folders.ts";
-import { attempt } from "../../machine/programs.ts";
+import { attempt, SYSTEM_PATH } from "../../machine/programs.ts";
 import { compareListings } from "../compare.ts";
 import { supervise } from "../supervise.ts";
 import { listBelow } from "./files.ts";
@@ -48,7 +48,7 @@ class HostShell implements Shell {
       name,
       rewrite(value),
     ]);
-    const path = `${process.env.PATH}:${dirname(process.execPath)}`;
+    const path = `${process.env.PATH}:${dirname(process.execPath)}:${SYSTEM_PATH}`;
     const env = {
       PATH: path,
       HOME: join(root, "root"),
