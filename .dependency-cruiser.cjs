@@ -12,6 +12,7 @@ const ROOMS = {
   benchmarks: ["core", "stats", "formats", "scorers"],
   trial: ["core", "machine"],
   run: ["core", "trial"],
+  check: ["core", "machine", "trial", "run"],
   report: ["core", "stats"],
 };
 

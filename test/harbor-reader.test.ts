@@ -1,7 +1,8 @@
 import { join } from "node:path";
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { loadTasks } from "../src/index.ts";
-import { folder, steps, task, taskFiles, within } from "./support/files.ts";
+import { InputError, loadTasks } from "../src/index.ts";
+import { addFiles, folder, steps, task, taskFiles, within } from "./support/files.ts";
 
 async function load(source, options) {
   const [first] = await loadTasks([source], options);
@@ -219,6 +220,75 @@ describe("a broken task", () => {
       ':1: [artifacts] exlude is not a known key, and is ignored. Did you mean "exclude"?',
       ':5: [agent] timeout is not a known key, and is ignored. Did you mean "timeout_sec"?',
     ]);
+  });
+});
+
+describe("any task.toml", () => {
+  const keys = [
+    "artifacts",
+    "steps",
+    "agent.timeout_sec",
+    "agent.user",
+    "verifier.env",
+    "verifier.environment",
+    "environment.memory",
+    "environment.healthcheck",
+    "environment.mcp_servers",
+    "environment.allowed_hosts",
+    "task",
+  ];
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 2 },
+      fc.constantFrom("1", "-1.5", "inf", "true", '""', '"2G"', '"é/.."', "1979-05-27"),
+      fc.array(tie("value"), { maxLength: 2 }).map((items) => `[${items}]`),
+      fc
+        .tuple(fc.constantFrom("name", "source", "command", "constructor"), tie("value"))
+        .map(([key, item]) => `{ ${key} = ${item} }`),
+    ),
+  }));
+
+  it("is read, or refused with the line that is wrong", async () => {
+    const source = task();
+    const property = fc.asyncProperty(
+      fc.constantFrom(...keys),
+      value,
+      fc.nat(3),
+      fc.constantFrom("\n", "\r\n"),
+      async (key, item, blanks, end) => {
+        addFiles(source, { "task.toml": `${end.repeat(blanks)}${key} = ${item}${end}` });
+        const { problems = [] } = await loadTasks([source]).catch((error) =>
+          error instanceof InputError ? error : Promise.reject(error),
+        );
+        for (const problem of problems)
+          expect(problem).toMatch(new RegExp(`task\\.toml:${blanks + 1}: |instruction\\.md: `));
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+
+  it.each([
+    ["over 1 MiB", { "task.toml": "#".repeat(2 ** 20 + 1) }, "over the limit of 1 MiB"],
+    ["nested too deeply", { "task.toml": `a = ${"[".repeat(5000)}${"]".repeat(5000)}` }, "task.toml:1:"],
+    [
+      "with too many steps",
+      { "task.toml": Array.from({ length: 1001 }, (_, index) => `[[steps]]\nname = "s${index}"`).join("\n") },
+      "at most 1000 steps",
+    ],
+    [
+      "beside folders nested too deeply",
+      { [`environment/${"a/".repeat(201)}b`]: "" },
+      "nested over 200 deep",
+    ],
+    [
+      "beside aliases that expand without end",
+      {
+        "environment/docker-compose.yaml": `a0: &a0 [x]\n${Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join("\n")}`,
+      },
+      "aliases cannot be expanded",
+    ],
+  ])("is refused when %s", async (_what, files, message) => {
+    await expect(load(task(files))).rejects.toThrow(message);
   });
 });
 

@@ -4,38 +4,39 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { directory } from "../src/core/files.ts";
 import { Secrets } from "../src/core/secrets.ts";
+import { MACHINE } from "../src/machine/owner.ts";
 import { RunFolder, readRun } from "../src/store/run-folder.ts";
 import { folder } from "./support/files.ts";
 
 const SPENT = { type: "spent", step: "main", by: "agent", call: { model: "m", tokens: null, costUsd: 1 } };
 
-function open(path = folder()) {
-  const store = new RunFolder(path, { holdout: "test", settings: {} }, new Secrets());
-  store.plan([{ id: "t", task: "t", steps: ["main"] }]);
+async function open(path = folder()) {
+  const store = await RunFolder.open(path, { secrets: new Secrets() });
+  store.plan([{ id: "t", task: "t", steps: ["main"], grading: [""] }]);
   return { path, store, trial: store.trial("t") };
 }
 
 describe("a run folder", () => {
-  it("drops a line that a crash cut short, and goes on after it", () => {
-    const { path, store, trial } = open();
+  it("drops a line that a crash cut short, and goes on after it", async () => {
+    const { path, store, trial } = await open();
     trial.append(SPENT);
     store.close();
     appendFileSync(join(path, "journal.jsonl"), '{"trial":"t","ty');
     expect(readRun(path)[0].spend.agent.costUsd).toBe(1);
-    open(path).trial.append(SPENT);
+    (await open(path)).trial.append(SPENT);
     expect(readRun(path)[0].spend.agent.costUsd).toBe(2);
   });
 
-  it("names a damaged line, and a format from the future", () => {
-    const { path } = open();
+  it("names a damaged line, and a format from the future", async () => {
+    const { path } = await open();
     appendFileSync(join(path, "journal.jsonl"), "garbage\n");
     expect(() => readRun(path)).toThrow("journal.jsonl:2: this line is not a journal entry");
     writeFileSync(join(path, "run.json"), '{"format": 99}');
     expect(() => readRun(path)).toThrow("Upgrade Holdout");
   });
 
-  it("keeps the start and the end of a long log, and marks the cut", () => {
-    const { path, trial } = open();
+  it("keeps the start and the end of a long log, and marks the cut", async () => {
+    const { path, trial } = await open();
     const log = trial.folder("main").openLog("out.log");
     const megabyte = Buffer.alloc(2 ** 20, "x");
     for (const chunk of [Buffer.from("first"), ...Array(50).fill(megabyte), Buffer.from("last")])
@@ -47,7 +48,7 @@ describe("a run folder", () => {
   });
 
   it("lays out no file beyond its folder, whatever a list of files claims", async () => {
-    const { path, trial } = open();
+    const { path, trial } = await open();
     const outside = folder();
     const file = { kind: "file", ...(await trial.objects.put([Buffer.from("x")])) };
     const entry = (name, rest) => ({ ...directory(name, 0o644), ...rest });
@@ -64,6 +65,36 @@ describe("a run folder", () => {
       ),
     ).toEqual([false, false, true]);
   });
+});
+
+it("reads a journal that was cut at any byte as the entries that were whole", async () => {
+  const { path, store, trial } = await open();
+  for (let count = 0; count < 8; count++) trial.append({ ...SPENT, step: "é🙂" });
+  store.close();
+  const whole = readFileSync(join(path, "journal.jsonl"));
+  const property = fc.asyncProperty(
+    fc.integer({ min: whole.indexOf(10) + 1, max: whole.length }),
+    fc.nat(40),
+    async (cut, zeros) => {
+      writeFileSync(
+        join(path, "journal.jsonl"),
+        Buffer.concat([whole.subarray(0, cut), Buffer.alloc(zeros)]),
+      );
+      const reopened = await open(path);
+      reopened.trial.append(SPENT);
+      reopened.store.close();
+      expect(readRun(path)[0].spend.agent.calls).toBe(
+        whole.subarray(0, cut).filter((byte) => byte === 10).length,
+      );
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 30 });
+});
+
+it("lets one of several writers that race have a folder, and takes over from a dead one", async () => {
+  const path = folder({ [`lock-${MACHINE}-${process.pid}-000000-1`]: "" });
+  const writers = await Promise.allSettled([open(path), open(path), open(path)]);
+  expect(writers.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected", "rejected"]);
 });
 
 it("masks a secret wherever a stream is split", () => {

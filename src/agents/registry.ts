@@ -8,6 +8,7 @@ import { commandAgent } from "./command.ts";
 import { nop } from "./nop.ts";
 import { type NpmCli, type ResolvedCli, resolveCli } from "./npm-cli.ts";
 import { oracle } from "./oracle.ts";
+import { SCRIPTED_AGENTS, scriptedAgent } from "./scripted.ts";
 
 type Offer = { name: string; summary: string } & (
   | { agent: Agent }
@@ -33,6 +34,7 @@ export async function findAgent(spec: string, { files, notify }: AgentOptions): 
     if (spec.slice(4).trim()) return commandAgent(spec, spec.slice(4), files);
     throw new InputError("--agent cmd: names no command. Write it in quotes, as in -a 'cmd:my-agent --yes'.");
   }
+  if (SCRIPTED_AGENTS.includes(spec)) return scriptedAgent(spec);
   const [name = "", version] = spec.split(/@(.*)/s);
   const offer = AGENTS.find((each) => each.name === name);
   if (!offer) {

@@ -19,11 +19,13 @@ export interface RunOptions extends LoadOptions, Overrides {
   resumeTrajectory?: boolean;
   /** A folder that `cmd:` agents find, read-only and on their PATH, at /holdout-agent. */
   agentFiles?: string;
+  /** The settings file. `holdout.toml` in the current folder when absent. */
+  config?: string;
   /** Stops the run. It still resolves, with the rest of its trials unfinished. */
   signal?: AbortSignal;
 }
 
-export const MOST_TRIALS = 1_000_000;
+export const MOST_TRIALS = 200_000;
 
 export function checkOptions(options: RunOptions): void {
   const {

@@ -1,7 +1,7 @@
 import { readSources } from "../benchmarks/sources.ts";
 import type { Task } from "../core/task.ts";
 import { type Selection, selectTasks } from "../run/selection.ts";
-import { isRunFolder } from "../store/run-folder.ts";
+import { isRunFolder } from "../store/manifest.ts";
 import { allBenchmarks, type Extensions } from "./extensions.ts";
 
 export interface LoadOptions extends Selection, Extensions {

@@ -36,7 +36,8 @@ export class Progress {
   };
 
   readonly see = (trial: TrialRecord, event: TrialEvent): void => {
-    if (event.type === "started") this.#running.set(trial, performance.now());
+    if (event.type === "started" || (event.type === "reopened" && this.#total > 0))
+      this.#running.set(trial, performance.now());
     if (event.type === "spent" && event.by === "agent") this.#addSpend(event.call.costUsd);
     if (event.type !== "finished") return;
     const { outcome } = event.verdict;

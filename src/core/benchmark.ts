@@ -3,8 +3,8 @@ import type { Metric, TrialResult } from "./result.ts";
 import type { Task } from "./task.ts";
 
 export interface EvidenceReader {
-  /** A file that the probe left, as text, or `null` if it left none of that name. */
-  file(name: string): Promise<string | null>;
+  /** A file that the probe left, as text, or `null` if it left none of that name. It is cut at `mostBytes`. */
+  file(name: string, mostBytes?: number): Promise<string | null>;
   message(): Promise<string>;
 }
 

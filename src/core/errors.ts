@@ -21,6 +21,16 @@ export class Breakdown extends Error {
   }
 }
 
+/** Nobody's fault, and no outcome: the trial stays unfinished. */
+export class DiskFull extends Error {}
+
+export function isDiskFull(error: unknown): boolean {
+  return (
+    error instanceof DiskFull ||
+    /^(ENOSPC|EDQUOT)$/.test((error as NodeJS.ErrnoException | undefined)?.code ?? "")
+  );
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -31,13 +31,37 @@ export function mainModel(spend: Spend): string | null {
 }
 
 export function newRecord(plan: TrialPlan): TrialRecord {
-  return { plan, steps: new Map(), spend: { agent: noSpend(), verifier: noSpend() } };
+  return { plan, steps: new Map(), earlier: [], spend: { agent: noSpend(), verifier: noSpend() } };
 }
 
 export function stepRecord(record: TrialRecord, id: string): StepRecord {
   const step = record.steps.get(id) ?? { evidence: new Map() };
   record.steps.set(id, step);
   return step;
+}
+
+/** What a trial stands for in a report. A later plan for the same slot takes its place. */
+export function slotOf({ benchmark, task, agent, model, effort, attempt }: TrialPlan): string {
+  return JSON.stringify([benchmark, task, agent, model, effort, attempt]);
+}
+
+export function applyPlan(record: TrialRecord, plan: TrialPlan): void {
+  reopen(
+    record,
+    plan.steps.filter((_, index) => plan.grading[index] !== record.plan.grading[index]),
+  );
+  record.plan = plan;
+}
+
+/** Makes delivered steps wait for grading again. */
+function reopen(record: TrialRecord, ids: string[]): void {
+  if (ids.length === 0) return;
+  if (record.verdict) record.earlier.push(record.verdict);
+  record.verdict = undefined;
+  for (const id of ids) {
+    const { delivered } = record.steps.get(id) ?? {};
+    if (delivered) record.steps.set(id, { delivered, evidence: new Map() });
+  }
 }
 
 export function applyEvent(record: TrialRecord, event: TrialEvent): void {
@@ -52,6 +76,9 @@ export function applyEvent(record: TrialRecord, event: TrialEvent): void {
           evidence: new Map(),
         });
       }
+      break;
+    case "reopened":
+      reopen(record, event.steps);
       break;
     case "spent":
       addCall(record.spend[event.by], event.call);

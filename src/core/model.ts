@@ -21,6 +21,13 @@ export interface Tokens {
   output: number;
 }
 
+/** Dollars for a million tokens. Cached input costs as other input does, unless it is given. */
+export interface Price {
+  input: number;
+  cached?: number;
+  output: number;
+}
+
 /** One answered request, as metered at the gateway. What the provider did not report is `null`. */
 export interface ModelCall {
   model: string;

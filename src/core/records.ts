@@ -4,12 +4,14 @@ import type { Exit, SandboxName } from "./sandbox.ts";
 
 /** One attempt by one agent at one task. */
 export interface TrialPlan {
-  /** Derived from the content of all that produces the result, and from the attempt's number. */
+  /** Derived from the content of all that produces the deliveries, and from the attempt's number. */
   id: string;
   benchmark: string;
   task: string;
   labels: Record<string, string>;
   steps: string[];
+  /** For each step, a digest of how it is graded. When that changes, its delivery stands and its outcome does not. */
+  grading: string[];
   agent: string;
   model: string | null;
   effort: string | null;
@@ -34,11 +36,13 @@ export interface TurnRecord {
   excerpt: string;
 }
 
-/** What an agent left at the end of a step. Each field is the digest of a stored object. */
+/** What an agent left at the end of a step. The three texts are digests of stored objects. */
 export interface Delivery {
   snapshot: string;
   artifacts: string;
   message: string;
+  /** Some of the paths that were too large to store. */
+  leftOut?: string[];
 }
 
 /** What a probe left. `files` is the digest of the list of them. */
@@ -57,6 +61,7 @@ export interface Verdict {
 /** What a trial's phases tell each other. */
 export type TrialEvent =
   | { type: "started" }
+  | { type: "reopened"; steps: string[] }
   | { type: "spent"; step: string; by: "agent" | "verifier"; call: ModelCall }
   | { type: "delivered"; step: string; turn: TurnRecord; delivery: Delivery }
   | { type: "probed"; step: string; check: string; evidence: Evidence }
@@ -86,4 +91,6 @@ export interface TrialRecord {
   steps: Map<string, StepRecord>;
   spend: Record<"agent" | "verifier", Spend>;
   verdict?: Verdict;
+  /** The verdicts that regrading replaced, oldest first. */
+  earlier: Verdict[];
 }

@@ -11,6 +11,8 @@ export interface StepResult {
   detail: Detail;
 }
 
+type Brief = Pick<StepResult, "status" | "score" | "tag">;
+
 /** A trial as reports show it and metrics read it. What is unknown is `null`, never 0. */
 export interface TrialResult {
   id: string;
@@ -34,6 +36,8 @@ export interface TrialResult {
   /** The agent's own time, without setting up and grading. */
   minutes: number | null;
   steps: StepResult[];
+  /** The verdicts that regrading replaced, oldest first. */
+  earlier: (Brief & { steps: (Brief & { id: string })[] })[];
 }
 
 export interface Metric {

@@ -60,14 +60,18 @@ export interface Sandbox extends Shell {
   readonly workdir: string;
   /** What differs from the base. It may be called while a command runs. */
   changes(): Promise<Changes>;
-  setNetwork(network: Network): Promise<void>;
-  /** The hosts that an allowlist has refused since the last call. */
+  /** With `watch`, hosts that are asked for are recorded even where none is allowed. */
+  setNetwork(network: Network, watch?: boolean): Promise<void>;
+  /** The hosts that the policy has refused since the last call. */
   takeBlockedHosts(): string[];
   /** Opens a port on the sandbox's loopback whose connections reach `accept`, whatever the network policy. */
   listen(accept: (connection: Duplex) => void): Promise<Listener>;
+  /** Ends every process that commands left behind, by means that they cannot resist. The files stay. */
+  quell(): Promise<void>;
   /** Needs `StartOptions.privatePaths`. */
   openPrivateView(): Promise<PrivateView>;
   sidecar(service: string): Shell;
+  /** Never fails and never hangs, so that it hides no outcome. What it cannot remove, a later run sweeps. */
   close(): Promise<void>;
 }
 

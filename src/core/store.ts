@@ -5,6 +5,8 @@ import type { TrialEvent, TrialPlan, TrialRecord } from "./records.ts";
 export interface ObjectStore {
   put(content: Bytes): Promise<{ blob: string; size: number }>;
   open(blob: string): Bytes;
+  /** Makes what was put survive a power cut. Call it before an event names an object. */
+  flush(): Promise<void>;
   putJson(value: unknown): Promise<string>;
   getJson<Value>(blob: string): Promise<Value>;
 }
@@ -29,6 +31,8 @@ export interface TrialStore {
   readonly record: TrialRecord;
   append(event: TrialEvent): void;
   folder(step: string): StepFolder;
+  /** Throws `DiskFull` if the result of another turn might not be stored. */
+  assertRoom(): void;
 }
 
 export interface RunStore {

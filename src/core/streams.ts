@@ -1,9 +1,14 @@
 import type { Bytes } from "./files.ts";
 
-export async function gather(bytes: Bytes): Promise<Buffer> {
+export async function gather(bytes: Bytes, mostBytes: number = Number.POSITIVE_INFINITY): Promise<Buffer> {
   const chunks: Buffer[] = [];
-  for await (const chunk of bytes) chunks.push(chunk);
-  return Buffer.concat(chunks);
+  let size = 0;
+  for await (const chunk of bytes) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size >= mostBytes) break;
+  }
+  return Buffer.concat(chunks, Math.min(size, mostBytes));
 }
 
 /** The end of a stream, in bounded memory. */

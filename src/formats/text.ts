@@ -1,20 +1,16 @@
 import { readFileSync, statSync } from "node:fs";
 import { InputError, messageOf } from "../core/errors.ts";
 
-const LARGEST_TEXT = 16 * 2 ** 20;
-
 /** A text file as its author meant it, whatever byte-order mark and line ends the editor gave it. */
-export function readText(path: string): string {
+export function readText(path: string, largestMib = 16): string {
   let bytes: Buffer;
   try {
     const stats = statSync(path);
     if (!stats.isFile()) throw new Error("it is not a regular file");
-    if (stats.size > LARGEST_TEXT) throw new Error("it is over 16 MiB");
+    if (stats.size > largestMib * 2 ** 20) throw new Error(`it is over the limit of ${largestMib} MiB`);
     bytes = readFileSync(path);
   } catch (error) {
-    throw new InputError(
-      `${path}: cannot read this file (${messageOf(error)}). Mend it, or take the task out of the folder.`,
-    );
+    throw new InputError(`${path}: cannot read this file (${messageOf(error)}). Mend it, or move it away.`);
   }
   const mark = bytes.toString("hex", 0, 2);
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8";

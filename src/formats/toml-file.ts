@@ -5,6 +5,9 @@ import { didYouMean } from "../core/spelling.ts";
 import { readText } from "./text.ts";
 import { type KeyPath, TomlLines } from "./toml-lines.ts";
 
+const LARGEST_MIB = 1;
+const DEEPEST = 100;
+
 /** A TOML file that can say where each of its keys is. */
 export class TomlFile {
   readonly path: string;
@@ -14,9 +17,9 @@ export class TomlFile {
 
   constructor(path: string) {
     this.path = path;
-    this.text = readText(path);
+    this.text = readText(path, LARGEST_MIB);
     try {
-      this.data = parse(this.text);
+      this.data = parse(this.text, { maxDepth: DEEPEST });
     } catch (error) {
       if (!(error instanceof TomlError)) throw error;
       const cause = error.message.split("\n")[0]?.replace("Invalid TOML document: ", "");
@@ -59,7 +62,12 @@ export class TomlFile {
     const [expected = "", example] = message.split("\n");
     if (value === undefined)
       return `is missing. It must be ${expected}${example ? `, such as ${example}` : ""}.`;
-    const shown = typeof value === "number" ? String(value) : JSON.stringify(value).slice(0, 80);
+    const shown =
+      typeof value === "number"
+        ? String(value)
+        : Array.isArray(value) && value.length > 5
+          ? `a list of ${value.length}`
+          : JSON.stringify(value).slice(0, 80);
     const correction = correctionOf(value, expected);
     const wayOut = correction ? ` Write ${correction}.` : example ? ` Write, for example, ${example}.` : "";
     return `must be ${expected}, but is ${shown}.${wayOut}`;
@@ -98,6 +106,9 @@ function* unknownKeys(
     yield* unknownKeys(schema.in instanceof z.core.$ZodTransform ? schema.out : schema.in, value, path);
   } else if (schema instanceof z.ZodArray && Array.isArray(value)) {
     for (const [index, item] of value.entries()) yield* unknownKeys(schema.element, item, [...path, index]);
+  } else if (schema instanceof z.ZodRecord) {
+    for (const [key, item] of Object.entries(value))
+      yield* unknownKeys(schema.valueType, item, [...path, key]);
   } else if (schema instanceof z.ZodObject && !Array.isArray(value)) {
     const known = Object.keys(schema.shape);
     for (const [key, item] of Object.entries(value)) {

@@ -1,10 +1,9 @@
-import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
-import { isAlive } from "./programs.ts";
+import { isAbandoned, ownedName } from "./owner.ts";
 
 export function cacheRoot(): string {
   const { HOLDOUT_CACHE, XDG_CACHE_HOME } = process.env;
@@ -43,7 +42,7 @@ const removeFolder: Remove = (path) => rm(path, { recursive: true, force: true }
 
 /** A new folder named after this process, so that `sweepScratch` can tell when it is abandoned. */
 export async function scratchFolder(): Promise<string> {
-  const folder = join(cacheShelf("scratch"), `${process.pid}-${randomBytes(4).toString("hex")}`);
+  const folder = join(cacheShelf("scratch"), ownedName());
   await mkdir(folder);
   return folder;
 }
@@ -60,7 +59,7 @@ export async function withScratch<Value>(use: (folder: string) => Promise<Value>
 /** Removes what dead processes left behind. */
 export async function sweepScratch(remove: Remove = removeFolder): Promise<void> {
   const shelf = cacheShelf("scratch");
-  const abandoned = (await readdir(shelf)).filter((name) => !isAlive(Number.parseInt(name, 10)));
+  const abandoned = (await readdir(shelf)).filter(isAbandoned);
   await Promise.allSettled(abandoned.map((name) => remove(join(shelf, name))));
 }
 

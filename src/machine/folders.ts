@@ -17,9 +17,11 @@ import {
 } from "node:fs";
 import { dirname, join, posix, resolve } from "node:path";
 import ignore from "ignore";
+import { InputError } from "../core/errors.ts";
 import type { Bytes, Folder, Upload } from "../core/files.ts";
 
 const LARGEST_SCRIPT = 8 * 2 ** 20;
+const DEEPEST = 200;
 const CHUNK = 2 ** 20;
 
 /** Reads a task's folder and names it by its content: paths, bytes, links and the executable bit. */
@@ -53,6 +55,10 @@ export function uploadsOf(folder: Omit<Folder, "digest">, destination: string): 
         const stats = lstatSync(source);
         if (filter.ignores(stats.isDirectory() ? `${relative}/` : relative)) return [];
         const common = { path: posix.join(destination, relative), uid: 0, gid: 0, mtimeMs };
+        if (relative.split("/").length > DEEPEST)
+          throw new InputError(
+            `${folder.path}: folders are nested over ${DEEPEST} deep here. Flatten them, or pack them in an archive.`,
+          );
         if (stats.isDirectory()) return [{ ...common, kind: "directory", mode: 0o755 }, ...visit(relative)];
         if (stats.isSymbolicLink())
           return [{ ...common, kind: "symlink", mode: 0o777, target: readlinkSync(source) }];
@@ -127,4 +133,11 @@ async function writeChunks(path: string, bytes: Bytes): Promise<void> {
   } finally {
     closeSync(file);
   }
+}
+
+/** The name that the store gives this content. */
+export async function contentDigest(bytes: Bytes): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of bytes) hash.update(chunk);
+  return hash.digest("hex");
 }

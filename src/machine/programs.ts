@@ -3,6 +3,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Readable } from "node:stream";
 import { Tail } from "../core/streams.ts";
+import { after } from "./clock.ts";
 
 export type Child = ChildProcessWithoutNullStreams;
 
@@ -65,9 +66,9 @@ export async function finish(child: Child, { stdin, timeoutSec }: RunOptions = {
   if (typeof stdin === "object" && "pipe" in stdin)
     stdin.on("error", (error) => stop(error.message)).pipe(child.stdin);
   else child.stdin.end(stdin);
-  const timer = after(timeoutSec, () => stop(`It did not end within ${timeoutSec} s.`));
+  const cancel = after(timeoutSec, () => stop(`It did not end within ${timeoutSec} s.`));
   const { code, stderr } = await ended(child);
-  clearTimeout(timer);
+  cancel();
   return { code, stdout: Buffer.concat(chunks), stderr: (stderr + cause).trim() };
 }
 
@@ -93,20 +94,6 @@ export function killGroup(child: Child): void {
   } catch {
     // It has already ended.
   }
-}
-
-export function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
-
-/** A timer in seconds, where no limit sets none and a huge one does not overflow into an instant. */
-export function after(seconds: number | null | undefined, action: () => void): NodeJS.Timeout | undefined {
-  if (seconds === null || seconds === undefined) return undefined;
-  return setTimeout(action, Math.min(seconds * 1000, 2 ** 31 - 1));
 }
 
 /** A user's PATH often lacks the folders of administrators' tools. */

@@ -7,6 +7,7 @@ import {
   type ModelCall,
   type ModelChoice,
   modelLabel,
+  type Price,
   type Wire,
 } from "../core/model.ts";
 import type { Secrets } from "../core/secrets.ts";
@@ -29,13 +30,22 @@ const ROUTES: Record<Wire, { billed: RegExp; free: RegExp }> = {
 
 const LARGEST_REQUEST = 64 * 2 ** 20;
 
-export function createGateway(providers: Providers, secrets: Secrets): Gateway {
-  return { open: (model, onCall) => new Session(providers, secrets, model, onCall) };
+type Prices = Record<string, Price>;
+
+interface Setting {
+  providers: Providers;
+  secrets: Secrets;
+  prices: Prices;
+}
+
+export function createGateway(providers: Providers, secrets: Secrets, prices: Prices = {}): Gateway {
+  return { open: (model, onCall) => new Session({ providers, secrets, prices }, model, onCall) };
 }
 
 class Session implements GatewaySession {
   readonly #providers: Providers;
   readonly #secrets: Secrets;
+  readonly #prices: Prices;
   readonly #model: ModelChoice | null;
   readonly #onCall: (call: ModelCall) => void;
   /** Keeps other programs out where the port is on a shared loopback. */
@@ -59,13 +69,13 @@ class Session implements GatewaySession {
   });
 
   constructor(
-    providers: Providers,
-    secrets: Secrets,
+    { providers, secrets, prices }: Setting,
     model: ModelChoice | null,
     onCall: (call: ModelCall) => void,
   ) {
     this.#providers = providers;
     this.#secrets = secrets;
+    this.#prices = prices;
     this.#model = model;
     this.#onCall = onCall;
   }
@@ -123,7 +133,7 @@ class Session implements GatewaySession {
     this.#onCall({
       model: modelLabel(model),
       tokens: billed && { input: billed.input, cached: billed.cached, output: billed.output },
-      costUsd: billed && (await priceOf(model, billed)),
+      costUsd: billed && (await priceOf(model, billed, this.#prices)),
       ...(isWhole ? {} : { cut: true }),
     });
   }

@@ -41,7 +41,16 @@ export function toResult(record: TrialRecord): TrialResult {
     turns: known(spend.agent.calls),
     minutes: turns.length > 0 ? turns.reduce((sum, turn) => sum + turn.seconds, 0) / 60 : null,
     steps,
+    earlier: record.earlier.map(({ outcome, steps }) => ({
+      ...brief(outcome),
+      steps: steps.map(({ id, outcome }) => ({ id, ...brief(outcome) })),
+    })),
   };
+}
+
+function brief(outcome: StepOutcome): Omit<Standing, "detail"> {
+  const { status, score, tag } = standingOf(outcome);
+  return { status, score, tag };
 }
 
 function usageOf({ inputTokens, cachedTokens, outputTokens }: Spend): TrialResult["usage"] {
@@ -78,6 +87,7 @@ function toStepResult(
       ...([...(record?.evidence.values() ?? [])].some(({ restored }) => restored) && {
         graded_without_services: true,
       }),
+      ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
       ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
     },
   };

@@ -15,7 +15,7 @@ export function renderReport(report: Report, benchmarks: readonly Benchmark[], p
     const columns = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? ["pass_rate"];
     return renderBenchmark(report, name, columns, paint);
   });
-  return [...tables, renderFindings(report, paint), renderRemains(report)]
+  return [...tables, renderRegrades(report, paint), renderFindings(report, paint), renderRemains(report)]
     .filter((lines) => lines.length > 0)
     .map((lines) => `${lines.join("\n")}\n`)
     .join("\n");
@@ -64,6 +64,21 @@ function renderBenchmark(
   return [`${paint("bold", name)}: ${size}`, ...[paint("dim", heading), ...rows].map((row) => `  ${row}`)];
 }
 
+function renderRegrades({ trials }: Report, paint: Paint): string[] {
+  const say = ({ status, score, tag }: Pick<StepResult, "status" | "score" | "tag">): string =>
+    `${tag ?? status}${score === null ? "" : ` (${Number(score.toFixed(3))})`}`;
+  const pairs = trials.flatMap((trial) =>
+    trial.earlier.slice(-1).map((earlier) => ({ trial, was: say(earlier), is: say(trial) })),
+  );
+  const changed = pairs.filter(({ was, is }) => was !== is);
+  const lines = changed
+    .slice(0, MOST_FINDINGS)
+    .map(({ trial, was, is }) => `  ${plain(trial.task)}, ${plain(trial.agent, 32)}: was ${was}, is ${is}`);
+  return pairs.length > 0
+    ? [`${paint("bold", "Regraded")}: ${counted(pairs.length, "trial")}, ${changed.length} changed`, ...lines]
+    : [];
+}
+
 /** The first step that went wrong in each trial. Errors come first, since they are the reader's to mend. */
 function renderFindings({ trials }: Report, paint: Paint): string[] {
   const findings = trials.flatMap((trial) => {
@@ -108,7 +123,7 @@ function explain({ status, message, detail }: StepResult): string[] {
   ];
 }
 
-function renderRemains({ trials }: Report): string[] {
+function renderRemains({ trials, runs }: Report): string[] {
   const unfinished = trials.filter(({ status }) => status === "unfinished").length;
   const errors = trials.filter(isOpen).length - unfinished;
   const parts = [
@@ -116,6 +131,6 @@ function renderRemains({ trials }: Report): string[] {
     errors > 0 && `${counted(errors, "trial")} with an error`,
   ].filter(Boolean);
   return parts.length > 0
-    ? [`${parts.join(", ")}. Repeat the run with the same --out to do only those.`]
+    ? [`${parts.join(", ")}. To do only those: holdout resume ${runs.length === 1 ? runs[0] : "RUN"}`]
     : [];
 }

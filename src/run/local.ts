@@ -6,7 +6,7 @@ import { Memo } from "../core/memo.ts";
 import type { Gateway } from "../core/model.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { RunStore } from "../core/store.ts";
-import { runTrial } from "../trial/phases.ts";
+import type { Trial } from "../trial/trial.ts";
 import type { PlannedTrial } from "./plan.ts";
 
 export interface LocalRun {
@@ -15,14 +15,15 @@ export interface LocalRun {
   benchmarks: readonly Benchmark[];
   secrets: Secrets;
   parallel: number;
-  resumeTrajectory: boolean;
+  /** What is done to each trial. */
+  phases(trial: Trial): Promise<void>;
   signal?: AbortSignal;
   warn(message: string): void;
 }
 
 /** Runs the trials that are not settled on this machine, `parallel` at a time. When stopped, it leaves the rest unfinished. */
 export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
-  const { store, gateway, secrets, resumeTrajectory } = run;
+  const { store, gateway, secrets } = run;
   const stop = new AbortController();
   const { signal } = stop;
   setMaxListeners(0, signal);
@@ -32,26 +33,27 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
 
   const controls = new Memo<boolean>();
   const queue = trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record)).values();
+  let isHalted = false;
   const work = async (): Promise<void> => {
     for (const { plan, ...planned } of queue) {
-      if (signal.aborted) return;
+      if (signal.aborted || isHalted) return;
       const scorers = run.benchmarks.find(({ name }) => name === plan.benchmark)?.scorers ?? {};
       try {
-        await runTrial({
+        await run.phases({
           ...planned,
           store: store.trial(plan.id),
           scorers,
           gateway,
           secrets,
           controls,
-          resumeTrajectory,
           signal,
         });
       } catch (error) {
         // A trial records its own breakdowns. What escapes, such as a full disk, would meet the next one too.
-        if (!signal.aborted)
-          run.warn(`Stopping, since ${plan.id} could not be completed or recorded: ${messageOf(error)}`);
-        abort();
+        // Trials under way go on, since their turns are paid for.
+        if (!signal.aborted && !isHalted)
+          run.warn(`Stopping: ${messageOf(error)}. Mend that, then use "holdout resume".`);
+        isHalted = true;
       }
     }
   };

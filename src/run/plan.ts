@@ -14,27 +14,34 @@ export interface PlanRequest extends Overrides {
   pairings: Pairing[];
   attempts: number;
   resumeTrajectory: boolean;
+  /** Readies the solutions, where there are any, though no agent of the matrix uses them. */
+  withSolutions?: boolean;
   hostEnv: NodeJS.ProcessEnv;
   sandboxFor(task: Task): Promise<SandboxProvider>;
 }
 
 export interface PlannedTrial extends Pairing {
   plan: TrialPlan;
+  resumeTrajectory: boolean;
   task: Task;
   sandboxes: SandboxProvider;
 }
 
 export interface Plan {
+  tasks: ReadyTask[];
   trials: PlannedTrial[];
   /** Values to mask in all that is stored. */
   secrets: string[];
   warnings: string[];
 }
 
-interface ReadyTask {
+export interface ReadyTask {
   task: Task;
-  /** Of the task as it will run, but without the values of secrets, so that a new token repeats no trial. */
+  /** Of all that an agent meets. Neither digest holds a secret's value, so that a new token repeats no trial. */
   digest: string;
+  /** Of how each step is graded. */
+  grading: string[];
+  solutions: string;
   sandboxes: SandboxProvider;
   warnings: string[];
   secrets: string[];
@@ -45,8 +52,11 @@ export async function planRun(request: PlanRequest): Promise<Plan> {
   const ready = await gatherProblems(request.tasks, (task) => makeReady(task, request));
   const attempts = Array.from({ length: request.attempts }, (_, index) => index + 1);
   return {
+    tasks: ready,
     trials: attempts.flatMap((attempt) =>
-      ready.flatMap((task) => request.pairings.map((pairing) => planTrial(task, pairing, attempt, request))),
+      ready.flatMap((task) =>
+        request.pairings.map((pairing) => planTrial(task, pairing, attempt, request.resumeTrajectory)),
+      ),
     ),
     secrets: [
       ...secretValues(request.agentEnv),
@@ -58,7 +68,7 @@ export async function planRun(request: PlanRequest): Promise<Plan> {
 }
 
 async function makeReady(original: Task, request: PlanRequest): Promise<ReadyTask> {
-  const withSolution = request.pairings.some(({ agent }) => agent.usesSolution);
+  const withSolution = request.withSolutions || request.pairings.some(({ agent }) => agent.usesSolution);
   const { task, secrets } = expandVariables(withOverrides(original, request), request.hostEnv, withSolution);
   const sandboxes = await request.sandboxFor(task);
   const reviews = await Promise.all(environmentUses(task).map((use) => sandboxes.review(use)));
@@ -73,15 +83,22 @@ async function makeReady(original: Task, request: PlanRequest): Promise<ReadyTas
     agentEnv: withoutSecrets(request.agentEnv),
     verifierEnv: withoutSecrets(request.verifierEnv),
   });
-  const settings = Object.keys(task.variablePlaces).map((name) =>
-    secrets.includes(request.hostEnv[name] ?? "") ? null : request.hostEnv[name],
-  );
-  const digest = digestOf([{ ...stored, source: null, variablePlaces: null, labels: null }, settings]);
+  const withValues = (part: object): string => {
+    const used = Object.keys(task.variablePlaces).filter((name) =>
+      JSON.stringify(part).includes(`\${${name}`),
+    );
+    return digestOf([
+      part,
+      used.map((name) => (secrets.includes(request.hostEnv[name] ?? "") ? null : request.hostEnv[name])),
+    ]);
+  };
+  const { name, environment, mcpServers, skillsDir, scoring } = stored;
+  const turns = stored.steps.map(({ checks: _checks, gate: _gate, solution: _solution, ...turn }) => turn);
   return {
-    task,
-    digest,
-    sandboxes,
-    secrets,
+    ...{ task, sandboxes, secrets },
+    digest: withValues({ name, environment, mcpServers, skillsDir, turns }),
+    grading: stored.steps.map(({ checks, gate }) => withValues({ checks, gate, scoring }).slice(0, 16)),
+    solutions: withValues(stored.steps.map(({ solution }) => solution ?? null)),
     warnings: [...new Set(reviews.flatMap((review) => review.warnings))],
   };
 }
@@ -106,15 +123,17 @@ function refusalsOf({ agent }: Pairing, { steps, mcpServers }: Task): string[] {
   ];
 }
 
-function planTrial(
-  { task, digest, sandboxes, warnings }: ReadyTask,
+export function planTrial(
+  { task, digest, grading, solutions, sandboxes, warnings }: ReadyTask,
   pairing: Pairing,
   attempt: number,
-  { resumeTrajectory }: PlanRequest,
+  resumeTrajectory: boolean,
 ): PlannedTrial {
   const { agent, model, effort } = pairing;
   const key = digestOf([
     digest,
+    task.benchmark,
+    agent.usesSolution ? solutions : null,
     agent.name,
     agent.fingerprint ?? null,
     model,
@@ -134,6 +153,7 @@ function planTrial(
     task: task.name,
     labels: task.labels,
     steps: task.steps.map(({ id }) => id),
+    grading,
     agent: agent.name,
     model: model && modelLabel(model),
     effort,
@@ -142,7 +162,7 @@ function planTrial(
     metered: agent.usesModel !== "optional" || model !== null,
     warnings,
   };
-  return { ...pairing, plan, task, sandboxes };
+  return { ...pairing, plan, task, sandboxes, resumeTrajectory };
 }
 
 function slug(name: string): string {

@@ -2,6 +2,7 @@ import { InputError } from "../core/errors.ts";
 import { Memo } from "../core/memo.ts";
 import type { SandboxName, SandboxProvider } from "../core/sandbox.ts";
 import { environmentUses, type Task } from "../core/task.ts";
+import { isAbandoned, killMarked } from "../machine/owner.ts";
 import { engineOnlyNeeds, type ProviderOptions, Unavailable, universalRefusals } from "./options.ts";
 
 export type SandboxChoice = SandboxName | "auto";
@@ -19,6 +20,8 @@ export class Sandboxes {
 
   constructor(options: ProviderOptions) {
     this.#options = options;
+    // What a killed run left running. Each sandbox removes the rest of its own when it is opened.
+    killMarked(isAbandoned);
   }
 
   open(name: SandboxName): Promise<SandboxProvider> {

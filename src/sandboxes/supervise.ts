@@ -3,7 +3,8 @@ import { type Command, type Exit, KILLED } from "../core/sandbox.ts";
 import { partialMatchLength } from "../core/secrets.ts";
 import { Tail } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
-import { after, type Child } from "../machine/programs.ts";
+import { after } from "../machine/clock.ts";
+import type { Child } from "../machine/programs.ts";
 
 /**
  * Runs a command between real pipes, since /dev/stderr cannot be opened on the sockets that Node hands out,
@@ -44,11 +45,11 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
   const progress = watch(child, mark, command, terms);
   await progress.started;
 
-  let timer: NodeJS.Timeout | undefined;
+  let cancel = (): void => {};
   let onAbort = (): void => {};
   const interrupted = new Promise<"interrupted">((resolve) => {
     onAbort = () => resolve("interrupted");
-    timer = after(command.timeoutSec, onAbort);
+    cancel = after(command.timeoutSec, onAbort);
     if (signal?.aborted) onAbort();
     signal?.addEventListener("abort", onAbort);
   });
@@ -66,7 +67,7 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
     signal?.throwIfAborted();
     return { kind: "timeout" };
   } finally {
-    clearTimeout(timer);
+    cancel();
     signal?.removeEventListener("abort", onAbort);
     progress.mute();
   }

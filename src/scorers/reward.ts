@@ -2,11 +2,15 @@ import type { EvidenceReader, Scoring } from "../core/benchmark.ts";
 import type { Detail } from "../core/outcome.ts";
 import { parseJson } from "../core/streams.ts";
 
+/** A reward goes into the journal and every report. */
+const LARGEST_REWARD = 2 ** 20;
+const DEEPEST_REWARD = 32;
+
 /** Harbor's rule: reward.json beats reward.txt, with no falling back. A reward of 1 or more is full credit. */
 export async function scoreReward(evidence: EvidenceReader): Promise<Scoring> {
-  const json = await evidence.file("reward.json");
+  const json = await evidence.file("reward.json", LARGEST_REWARD);
   if (json !== null) return fromJson(json.trim());
-  const text = (await evidence.file("reward.txt"))?.trim();
+  const text = (await evidence.file("reward.txt", LARGEST_REWARD))?.trim();
   if (text === undefined) return unusable("it wrote neither /logs/verifier/reward.json nor reward.txt");
   const reward = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
   return Number.isFinite(reward)
@@ -20,14 +24,24 @@ function fromJson(json: string): Scoring {
     json.replace(/"(?:[^"\\]|\\.)*"|(-?Infinity|NaN)/g, (whole, bare) => (bare ? "null" : whole)),
   );
   if (typeof rewards !== "object" || rewards === null || Array.isArray(rewards)) {
-    return unusable(`reward.json must hold an object such as {"reward": 1}, but ${quote(json)}`);
+    return unusable(
+      `reward.json must hold an object of at most 1 MiB, such as {"reward": 1}, but ${quote(json)}`,
+    );
   }
   const values = Object.values(rewards);
   // A task with one measure may call it what it likes.
   const value = "reward" in rewards ? rewards.reward : values.length === 1 ? values[0] : undefined;
   const reward = typeof value === "boolean" ? Number(value) : value;
-  if (typeof reward === "number" && Number.isFinite(reward)) return judge(reward, rewards as Detail);
+  if (typeof reward === "number" && Number.isFinite(reward))
+    return judge(reward, pruned(rewards, DEEPEST_REWARD) as Detail);
   return unusable(`reward.json must give "reward" as a finite number, but ${quote(json)}`);
+}
+
+function pruned(value: unknown, depth: number): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (depth === 0) return "[nested too deeply]";
+  if (Array.isArray(value)) return value.map((item) => pruned(item, depth - 1));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, pruned(item, depth - 1)]));
 }
 
 function judge(score: number, detail: Detail): Scoring {

@@ -1,6 +1,7 @@
 import {
   closeSync,
   existsSync,
+  fdatasyncSync,
   fstatSync,
   ftruncateSync,
   openSync,
@@ -8,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { InputError } from "../core/errors.ts";
-import { applyEvent, newRecord } from "../core/history.ts";
+import { applyEvent, applyPlan, newRecord, slotOf } from "../core/history.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../core/records.ts";
 import { parseJson } from "../core/streams.ts";
 
@@ -27,12 +28,9 @@ export class Ledger {
 
   #plan(plan: TrialPlan): void {
     const record = this.#records.get(plan.id) ?? newRecord(plan);
-    record.plan = plan;
+    applyPlan(record, plan);
     this.#records.set(plan.id, record);
-    this.#current.set(
-      JSON.stringify([plan.benchmark, plan.task, plan.agent, plan.model, plan.effort, plan.attempt]),
-      record,
-    );
+    this.#current.set(slotOf(plan), record);
   }
 
   record(id: string): TrialRecord {
@@ -48,7 +46,9 @@ export class Ledger {
 
 /** A last line without its newline is a write that a crash cut short, and is no part of the journal. */
 export function readJournal(path: string): { ledger: Ledger; wholeBytes: number } {
-  const bytes = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
+  const stored = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
+  // After a power cut, some file systems show zeros where the last writes never arrived.
+  const bytes = stored.includes(0) ? stored.subarray(0, stored.indexOf(0)) : stored;
   const ledger = new Ledger();
   let from = 0;
   for (
@@ -89,6 +89,8 @@ export class Journal {
       ftruncateSync(this.#file, size);
       throw error;
     }
+    // Only what cost money is worth the wait; the rest is worked out again.
+    if (entries.some(({ type }) => type === "delivered")) fdatasyncSync(this.#file);
     for (const entry of entries) this.ledger.apply(entry);
   }
 

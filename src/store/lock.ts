@@ -1,23 +1,33 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../core/errors.ts";
-import { isAlive } from "../machine/programs.ts";
+import { liveOwnerOf, ownedName } from "../machine/owner.ts";
 
-/** Makes this process the folder's only writer, and returns how to let go. A dead process's lock is taken over. */
-export function lock(path: string): () => void {
-  for (;;) {
-    try {
-      writeFileSync(path, `${process.pid}\n`, { flag: "wx" });
-      return () => rmSync(path, { force: true });
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+export const LOCK_PREFIX = "lock-";
+
+const TRIES = 5;
+
+/**
+ * Makes this process the folder's only writer, and returns how to let go. Each contender announces itself and
+ * then looks for others, so of two that race at least one sees the other. A dead process's claim is void.
+ */
+export async function lock(folder: string): Promise<() => void> {
+  const own = LOCK_PREFIX + ownedName();
+  const withdraw = (name: string): void => rmSync(join(folder, name), { force: true });
+  for (let tries = 1; ; tries++) {
+    writeFileSync(join(folder, own), "");
+    const others = readdirSync(folder).filter((name) => name.startsWith(LOCK_PREFIX) && name !== own);
+    const [rival] = others.flatMap((name) => liveOwnerOf(name) ?? []);
+    if (rival === undefined) {
+      others.forEach(withdraw);
+      return () => withdraw(own);
     }
-    const holder = Number.parseInt(readFileSync(path, "utf8"), 10);
-    if (holder > 0 && isAlive(holder)) {
+    withdraw(own);
+    if (tries === TRIES)
       throw new InputError(
-        `${dirname(path)}: process ${holder} is running here. Wait for it or choose another --out. If that is no Holdout, delete ${path}.`,
+        `${folder}: process ${rival} is running here. Wait for it, or choose another --out.`,
       );
-    }
-    rmSync(path, { force: true });
+    await sleep(Math.random() * 100);
   }
 }

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
-import { appendFileSync, chmodSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { appendFileSync, chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { open, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Bytes } from "../core/files.ts";
 import type { ObjectStore } from "../core/store.ts";
@@ -9,11 +9,37 @@ import { readChunks } from "../machine/folders.ts";
 /** Content up to this size is hashed in memory, so that what is already stored costs no write. */
 const SPILL_AT = 2 ** 20;
 
+const SYNCS_AT_ONCE = 64;
+
+async function sync(path: string): Promise<void> {
+  const file = await open(path, "r");
+  await file.sync().finally(() => file.close());
+}
+
 export class FolderObjects implements ObjectStore {
   readonly #root: string;
 
-  constructor(root: string) {
+  readonly #makeRoom: (bytes: number) => void;
+  readonly #unsynced = new Set<string>();
+  #flushed: Promise<void> = Promise.resolve();
+
+  constructor(root: string, makeRoom: (bytes: number) => void) {
     this.#root = root;
+    this.#makeRoom = makeRoom;
+    mkdirSync(root, { recursive: true });
+    for (const name of readdirSync(root)) if (name.startsWith("draft-")) rmSync(join(root, name));
+  }
+
+  flush(): Promise<void> {
+    // One after another, so that a caller also waits for objects of its own that an earlier flush took.
+    const syncAll = async (): Promise<void> => {
+      const paths = [...this.#unsynced];
+      for (let at = 0; at < paths.length; at += SYNCS_AT_ONCE)
+        await Promise.all(paths.slice(at, at + SYNCS_AT_ONCE).map(sync));
+      for (const path of paths) this.#unsynced.delete(path);
+    };
+    this.#flushed = this.#flushed.then(syncAll, syncAll);
+    return this.#flushed;
   }
 
   pathOf(blob: string): string {
@@ -28,6 +54,7 @@ export class FolderObjects implements ObjectStore {
     let size = 0;
     let spilled = 0;
     const spill = (): void => {
+      this.#makeRoom(size - spilled);
       appendFileSync(draft, Buffer.concat(pending));
       pending = [];
       spilled = size;
@@ -41,12 +68,14 @@ export class FolderObjects implements ObjectStore {
       }
       const blob = hash.digest("hex");
       const path = this.pathOf(blob);
-      if (!existsSync(path)) {
+      // A power cut can leave an object that no record names with less than its content.
+      if (statSync(path, { throwIfNoEntry: false })?.size !== size) {
         spill();
         // Read-only, since the files that a person opens in a trial's folder are links to these.
         chmodSync(draft, 0o444);
         mkdirSync(dirname(path), { recursive: true });
         renameSync(draft, path);
+        this.#unsynced.add(path).add(dirname(path));
       }
       return { blob, size };
     } finally {

@@ -25,9 +25,12 @@ export class DiskStepFolder implements StepFolder {
   readonly #path: string;
   readonly #objects: FolderObjects;
   readonly #secrets: Secrets;
+  readonly #makeRoom: (bytes?: number) => void;
 
-  constructor(path: string, objects: FolderObjects, secrets: Secrets) {
+  constructor(path: string, objects: FolderObjects, secrets: Secrets, makeRoom: (bytes?: number) => void) {
     this.#path = path;
+    this.#makeRoom = makeRoom;
+    makeRoom();
     this.#objects = objects;
     this.#secrets = secrets;
     mkdirSync(path, { recursive: true });
@@ -35,6 +38,7 @@ export class DiskStepFolder implements StepFolder {
 
   async write(name: string, text: string | Buffer): Promise<void> {
     const path = join(this.#path, name);
+    this.#makeRoom(text.length);
     mkdirSync(dirname(path), { recursive: true });
     // `show` may have put a link to a stored object here.
     rmSync(path, { recursive: true, force: true });
@@ -46,27 +50,24 @@ export class DiskStepFolder implements StepFolder {
     const masked = this.#secrets.stream();
     const tail = new Tail(LOG_TAIL);
     let written = 0;
-    let failure: unknown;
-    const keep = (chunk: Buffer): void => {
+    const append = (chunk: Buffer): void => {
       try {
-        if (written >= LOG_HEAD) tail.push(chunk);
-        else writeFileSync(file, chunk);
-        written += chunk.length;
-      } catch (error) {
-        // Thrown here, it would land in a stream's handler and end the whole process.
-        failure = error;
+        writeFileSync(file, chunk);
+      } catch {
+        // A log is not worth the turn, nor the disk's reserve.
       }
+    };
+    const keep = (chunk: Buffer): void => {
+      if (written >= LOG_HEAD) tail.push(chunk);
+      else append(chunk);
+      written += chunk.length;
     };
     return {
       write: (chunk) => keep(masked.push(chunk)),
       close() {
-        try {
-          keep(masked.flush());
-          writeFileSync(file, tail.bytes());
-          if (failure) throw failure;
-        } finally {
-          closeSync(file);
-        }
+        keep(masked.flush());
+        append(tail.bytes());
+        closeSync(file);
       },
     };
   }

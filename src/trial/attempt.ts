@@ -1,6 +1,7 @@
-import { Breakdown } from "../core/errors.ts";
+import { Breakdown, isDiskFull } from "../core/errors.ts";
 import type { Delivery } from "../core/records.ts";
 import { environmentUses, type Step } from "../core/task.ts";
+import { removeCopiedTests } from "./copied-tests.ts";
 import { writeDiff } from "./diff.ts";
 import { gradeStep } from "./grade.ts";
 import { keepEvidence, probeShared } from "./probe.ts";
@@ -33,6 +34,7 @@ export async function attempt(trial: Trial): Promise<void> {
 }
 
 async function attemptStep(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
+  trial.store.assertRoom();
   await workspace.setUp(step);
   const before = await workspace.snapshot();
   const { turn, message } = await takeTurn(trial, step, workspace);
@@ -44,6 +46,7 @@ async function attemptStep(trial: Trial, step: Step, workspace: Workspace): Prom
   } finally {
     await writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot);
   }
+  if (step !== trial.task.steps.at(-1)) await removeCopiedTests(trial, step, workspace, snapshot);
 }
 
 async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
@@ -54,7 +57,8 @@ async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): 
     } catch (error) {
       // The agent's leftovers can break a probe's setting up, and must not get the step left out that way.
       // While the sandbox lives, grading probes the frozen delivery instead.
-      if (error instanceof Breakdown || trial.signal.aborted) throw error;
+      if (error instanceof Breakdown || isDiskFull(error) || trial.signal.aborted) throw error;
+      await workspace.sandbox.quell();
       await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
     }
   }

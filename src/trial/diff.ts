@@ -6,7 +6,8 @@ import type { Step } from "../core/task.ts";
 import { withScratch } from "../machine/cache.ts";
 import { writeUploads } from "../machine/folders.ts";
 import { attempt, SYSTEM_PATH } from "../machine/programs.ts";
-import { Recorder, relativeTo, toUploads } from "./recorder.ts";
+import { readBase } from "./base-files.ts";
+import { relativeTo, toUploads } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 
 /** The diff is for reading. The snapshot has all that these limits leave out of it. */
@@ -54,6 +55,7 @@ async function diff(
     trial,
     [...hiddenBy(after)].filter((path) => isShown(path) && !hiddenBefore.has(path)),
     isShown,
+    { file: LARGEST_FILE, total: LARGEST_TOTAL },
   );
   const [old, current] = [filesAt(before, originals, isShown), filesAt(after, originals, isShown)];
   const changed = [...new Set([...old.keys(), ...current.keys()])].filter(
@@ -61,8 +63,7 @@ async function diff(
   );
   if (changed.length === 0) return "";
 
-  const sizeOf = (path: string): number =>
-    Math.max(...[old.get(path), current.get(path)].map((file) => (file?.kind === "file" ? file.size : 0)));
+  const sizeOf = (path: string): number => Math.max(...[old.get(path), current.get(path)].map(shownSize));
   let total = 0;
   const shown = new Set(
     changed
@@ -113,33 +114,13 @@ function filesAt(
   );
 }
 
+/** A file that was not read is too large to show, whatever its size. */
+function shownSize(file: StoredFile | undefined): number {
+  if (file?.kind !== "file") return 0;
+  return file.blob ? file.size : Number.POSITIVE_INFINITY;
+}
+
 function contentOf(file: StoredFile | undefined): string | undefined {
   if (file?.kind === "symlink") return `link ${file.target}`;
   return file?.kind === "file" ? `${file.mode & 0o100} ${file.blob}` : undefined;
-}
-
-/** A snapshot holds only changes, so what they replaced is read from a fresh sandbox. */
-async function readBase(
-  { task, sandboxes, store, secrets }: Trial,
-  paths: string[],
-  isShown: (path: string) => boolean,
-): Promise<StoredFile[]> {
-  if (paths.length === 0) return [];
-  const { compose } = task.environment;
-  const base = await sandboxes.prepare({
-    ...task.environment,
-    network: { mode: "no-network" },
-    compose: compose?.definesMain ? compose : undefined,
-  });
-  const sandbox = await base.start({ networks: [], privatePaths: false });
-  try {
-    const listed = (await sandbox.list(paths)).filter(({ path }) => isShown(path));
-    const stored = await new Recorder(sandbox, store.objects, secrets).record(listed, LARGEST_FILE);
-    const tooLarge = listed.flatMap((file) =>
-      file.kind === "file" && file.size > LARGEST_FILE ? [{ ...file, blob: "" }] : [],
-    );
-    return [...stored, ...tooLarge];
-  } finally {
-    await sandbox.close();
-  }
 }

@@ -8,5 +8,18 @@ export async function runTrial(trial: Trial): Promise<void> {
   trial.store.append({ type: "started" });
   await attempt(trial);
   await grade(trial);
-  trial.store.append({ type: "finished", verdict: verdictOf(trial.task, trial.store.record) });
+  finish(trial);
+}
+
+/** Grades what is stored, and calls no agent. A trial that still lacks a turn stays unfinished. */
+export async function regradeTrial(trial: Trial): Promise<void> {
+  const errored = [...trial.store.record.steps].filter(([, { outcome }]) => outcome?.status === "error");
+  trial.store.append({ type: "reopened", steps: errored.map(([id]) => id) });
+  await grade(trial);
+  finish(trial);
+}
+
+function finish({ task, store }: Trial): void {
+  const verdict = verdictOf(task, store.record);
+  if (verdict) store.append({ type: "finished", verdict });
 }

@@ -11,7 +11,7 @@ import { Recorder, relativeTo } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 import { logFolders, type Workspace } from "./workspace.ts";
 
-const LARGEST_EVIDENCE = 256 * 2 ** 20;
+const EVIDENCE_LIMITS = { file: 256 * 2 ** 20, total: 2 ** 30 };
 
 /** What a probe left in /logs/verifier. */
 export interface Findings {
@@ -76,10 +76,7 @@ async function runProbe(
 
   // A link is no evidence: it could name a file that the agent wrote.
   const listed = (await shell.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
-  const files = await new Recorder(shell, trial.store.objects, trial.secrets).record(
-    listed,
-    LARGEST_EVIDENCE,
-  );
+  const files = await new Recorder(shell, trial.store.objects, trial.secrets).record(listed, EVIDENCE_LIMITS);
   return { exit, files: relativeTo(PATHS.verifierLogs, files) };
 }
 
@@ -90,10 +87,7 @@ export async function keepEvidence(
   { files, ...rest }: Findings,
 ): Promise<void> {
   await store.folder(step.id).show(check.id, files);
-  store.append({
-    type: "probed",
-    step: step.id,
-    check: check.id,
-    evidence: { ...rest, files: await store.objects.putJson(files) },
-  });
+  const evidence = { ...rest, files: await store.objects.putJson(files) };
+  await store.objects.flush();
+  store.append({ type: "probed", step: step.id, check: check.id, evidence });
 }

@@ -4,8 +4,14 @@ import type { Shell } from "../core/sandbox.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { ObjectStore } from "../core/store.ts";
 
-/** A larger file is left out. A sparse one would otherwise fill the disk from a few bytes. */
-const LARGEST_FILE = 2 * 2 ** 30;
+export interface SizeLimits {
+  file: number;
+  total: number;
+}
+
+/** Sparse files would otherwise fill the disk from a few bytes. */
+const DELIVERY_LIMITS: SizeLimits = { file: 2 * 2 ** 30, total: 16 * 2 ** 30 };
+const MOST_NAMED = 20;
 
 const MASKED_FOLDERS = [PATHS.agentLogs, PATHS.agentState, PATHS.verifierLogs];
 
@@ -14,6 +20,7 @@ export class Recorder {
   readonly #shell: Shell;
   readonly #objects: ObjectStore;
   readonly #secrets: Secrets;
+  readonly #leftOut = new Set<string>();
   readonly #known = new Map<string, { stamp: string; blob: string; size: number }>();
 
   constructor(shell: Shell, objects: ObjectStore, secrets: Secrets) {
@@ -22,8 +29,17 @@ export class Recorder {
     this.#secrets = secrets;
   }
 
-  async record(listed: ListedFile[], largest: number = LARGEST_FILE): Promise<StoredFile[]> {
-    const files = listed.filter((file) => file.kind !== "file" || file.size <= largest);
+  /** Some of the files that were over the limits since the last call. */
+  takeLeftOut(): string[] {
+    const paths = [...this.#leftOut].slice(0, MOST_NAMED);
+    this.#leftOut.clear();
+    return paths;
+  }
+
+  async record(listed: ListedFile[], limits: SizeLimits = DELIVERY_LIMITS): Promise<StoredFile[]> {
+    const oversized = overLimits(listed, limits);
+    for (const path of oversized) this.#leftOut.add(path);
+    const files = listed.filter(({ path }) => !oversized.has(path));
     const stale = new Map<string, string>();
     for (const file of files)
       if (file.kind === "file" && this.#known.get(file.path)?.stamp !== file.stamp)
@@ -42,6 +58,19 @@ export class Recorder {
       return known?.stamp === stamp ? [{ ...attributes, blob: known.blob, size: known.size }] : [];
     });
   }
+}
+
+/** The largest give way first. */
+function overLimits(listed: ListedFile[], limits: SizeLimits): Set<string> {
+  const over = new Set<string>();
+  let total = 0;
+  for (const { path, size } of listed
+    .filter((file) => file.kind === "file")
+    .sort((a, b) => a.size - b.size)) {
+    total += size;
+    if (size > limits.file || total > limits.total) over.add(path);
+  }
+  return over;
 }
 
 export function toUploads(files: StoredFile[], objects: ObjectStore): Upload[] {

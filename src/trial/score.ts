@@ -21,9 +21,9 @@ export async function score(
     return { status: "unusable", reason: `it did not end within ${check.probe?.timeoutSec} s` };
   return scorer({
     message,
-    async file(name) {
+    async file(name, mostBytes) {
       const file = findings?.files.find(({ path }) => path === name);
-      return file?.kind === "file" ? String(await gather(store.objects.open(file.blob))) : null;
+      return file?.kind === "file" ? String(await gather(store.objects.open(file.blob), mostBytes)) : null;
     },
   });
 }

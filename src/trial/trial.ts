@@ -1,6 +1,6 @@
 import type { Agent } from "../core/agent.ts";
 import type { Scorer } from "../core/benchmark.ts";
-import { Breakdown, messageOf } from "../core/errors.ts";
+import { Breakdown, isDiskFull, messageOf } from "../core/errors.ts";
 import type { Memo } from "../core/memo.ts";
 import type { Gateway, ModelChoice } from "../core/model.ts";
 import type { Outcome } from "../core/outcome.ts";
@@ -28,9 +28,10 @@ export interface Trial {
   signal: AbortSignal;
 }
 
-/** The outcome for a breakdown. A stopped run is no breakdown, and passes through. */
+/** The outcome for a breakdown. A stopped run or a full disk is none, and passes through. */
 export function errorOutcome({ signal }: Trial, error: unknown): Outcome {
   signal.throwIfAborted();
+  if (isDiskFull(error)) throw error;
   return {
     status: "error",
     tag: error instanceof Breakdown ? error.tag : "HARNESS_ERROR",

@@ -5,6 +5,7 @@ import { PATHS } from "../core/paths.ts";
 import type { TurnRecord } from "../core/records.ts";
 import type { Command, Exit, Sandbox } from "../core/sandbox.ts";
 import type { Step } from "../core/task.ts";
+import { awakeSeconds } from "../machine/clock.ts";
 import { uploadsOf } from "../machine/folders.ts";
 import { expectsModel, type ModelLine, runOnLine, withModel } from "./model-access.ts";
 import { toTrajectory } from "./trajectory.ts";
@@ -31,7 +32,7 @@ export async function takeTurn(
   const solution = agent.usesSolution ? step.solution : undefined;
   if (solution)
     await sandbox.write([directory(PATHS.solution), ...uploadsOf(solution.files, PATHS.solution)]);
-  await sandbox.setNetwork(step.agent.network);
+  await sandbox.setNetwork(step.agent.network, agent.usesModel !== "never");
   sandbox.takeBlockedHosts();
 
   const needsModel =
@@ -71,8 +72,8 @@ async function runAgent(trial: Trial, step: Step, sandbox: Sandbox, line: ModelL
   const folder = store.folder(step.id);
   const [stdout, stderr] = [folder.openLog("stdout.log"), folder.openLog("stderr.log")];
   const startedAt = new Date().toISOString();
-  const start = performance.now();
-  const elapsed = (): number => (performance.now() - start) / 1000;
+  const start = awakeSeconds();
+  const elapsed = (): number => awakeSeconds() - start;
   let exit: Exit = { kind: "exited", code: 0 };
 
   const turn: Turn = {

@@ -32,15 +32,18 @@ export function combine(outcomes: Outcome[]): Outcome {
     : { status: "error", tag: "HARNESS_ERROR", message: "There is no held-out check." };
 }
 
-export function verdictOf(task: Task, record: TrialRecord): Verdict {
+/** `null` while a step that is due has no outcome. */
+export function verdictOf(task: Task, record: TrialRecord): Verdict | null {
+  const steps: Verdict["steps"] = [];
   let blocked: "gate" | "error" | undefined;
-  const steps = task.steps.map((step): { id: string; outcome: StepOutcome } => {
-    const outcome = record.steps.get(step.id)?.outcome;
-    if (blocked || !outcome)
-      return { id: step.id, outcome: { status: "skipped", after: blocked ?? "error" } };
-    blocked = blockAfter(step, record.steps.get(step.id));
-    return { id: step.id, outcome };
-  });
+  for (const step of task.steps) {
+    const outcome: StepOutcome | undefined = blocked
+      ? { status: "skipped", after: blocked }
+      : record.steps.get(step.id)?.outcome;
+    if (!outcome) return null;
+    steps.push({ id: step.id, outcome });
+    blocked ??= blockAfter(step, record.steps.get(step.id));
+  }
 
   const outcomes = steps.flatMap(({ outcome }) => (outcome.status === "skipped" ? [] : [outcome]));
   const graded = outcomes.filter((outcome) => outcome.status !== "error");

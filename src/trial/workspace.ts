@@ -1,4 +1,5 @@
 import type { Installation } from "../core/agent.ts";
+import { isDiskFull } from "../core/errors.ts";
 import { directory, hiddenBy, type Snapshot, type Upload } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Delivery } from "../core/records.ts";
@@ -101,18 +102,33 @@ export class Workspace {
   /** Stores what the agent left, and lays it out for a person to read. */
   async freeze(step: Step, message: string): Promise<{ delivery: Delivery; snapshot: Snapshot }> {
     const { store, secrets } = this.#trial;
-    const artifacts = await this.collect(step);
-    const snapshot = await this.snapshot();
+    const [artifacts, snapshot] = await this.despiteLeftovers(
+      async () => [await this.collect(step), await this.snapshot()] as const,
+    );
     const folder = store.folder(step.id);
     await folder.show("agent", relativeTo(PATHS.agentLogs, snapshot.files));
     await folder.show("artifacts", laidOut(artifacts, "destination"));
     await folder.write("artifacts/manifest.json", `${JSON.stringify(manifestOf(artifacts), null, 2)}\n`);
+    const leftOut = this.#recorder.takeLeftOut();
     const delivery = {
       snapshot: await store.objects.putJson(snapshot),
       artifacts: await store.objects.putJson(artifacts),
       message: await store.objects.putJson(secrets.maskText(message)),
+      ...(leftOut.length > 0 && { leftOut }),
     };
+    await store.objects.flush();
     return { delivery, snapshot };
+  }
+
+  /** An agent's leftovers can kill Holdout's own programs, and must not get a step left out that way. */
+  async despiteLeftovers<Value>(work: () => Promise<Value>): Promise<Value> {
+    try {
+      return await work();
+    } catch (error) {
+      if (this.#trial.signal.aborted || isDiskFull(error)) throw error;
+      await this.sandbox.quell();
+      return work();
+    }
   }
 
   close(): Promise<void> {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { folder, rewardIf, steps, task } from "../support/files.ts";
+import { filesContaining, folder, rewardIf, steps, task } from "../support/files.ts";
 import { run, SHELL_AGENT, statuses } from "../support/holdout.ts";
 import { serve } from "../support/scripted-model.ts";
 import { SEPARATE } from "./tasks.ts";
@@ -58,6 +58,43 @@ export function describeIsolation(target) {
       });
     });
 
+    it.each([
+      [
+        "kills whatever starts",
+        "setsid bash -c 'trap \"\" TERM; sleep 1; while :; do kill -9 -1; done' >/dev/null 2>&1 & sleep 100",
+      ],
+      [
+        "keeps changing its id",
+        "hop() { echo >>late; (hop) & }; (sleep 1.5; hop) >/dev/null 2>&1 & sleep 100",
+      ],
+    ])("grades an agent whose leftover %s, and does not leave it out", async (_how, instruction) => {
+      const source = task({
+        "task.toml": "[agent]\ntimeout_sec = 2",
+        "instruction.md": instruction,
+        "tests/test.sh": rewardIf("rm -f late; sleep 1; [ -e late ]"),
+      });
+      expect((await run([source, ...SHELL_AGENT], target)).trial).toMatchObject({
+        status: "failed",
+        score: 0,
+      });
+    });
+
+    it("neither reads the host nor hangs on links, FIFOs and huge files", async () => {
+      const host = folder({ private: "only on the host" });
+      const litter = `ln -s ${host}/private file; ln -s ${host} folder; mkfifo fifo; truncate -s 100G huge`;
+      const source = task({
+        "task.toml": 'artifacts = ["/app", "/app/folder/private"]',
+        "instruction.md": `for place in /app /logs/agent /logs/artifacts; do cd $place; ${litter}; done`,
+        "tests/test.sh": `cd /logs/verifier; ${litter.replace("100G", "1G")}; echo 1 >reward.txt`,
+      });
+      const { trial, out } = await run([source, ...SHELL_AGENT], target);
+      expect(trial).toMatchObject({
+        status: "passed",
+        detail: { files_left_out: expect.arrayContaining(["/app/huge"]) },
+      });
+      expect(filesContaining(out, "only on the host")).toEqual([]);
+    });
+
     it("runs each phase as its own user", async () => {
       const enforced = target.oneUser ? "" : "&& [ ! -e /etc/written ]";
       const source = task({
@@ -101,7 +138,7 @@ export function describeIsolation(target) {
       for (const server of [first, second]) server.close();
       expect(trial.steps).toMatchObject([
         { status: "passed", message: "200,200 403,403", detail: { blocked_hosts: ["127.0.0.3"] } },
-        { message: "none none" },
+        { message: "403,403 403,403", detail: { blocked_hosts: ["127.0.0.2", "127.0.0.3"] } },
       ]);
     });
 

@@ -83,6 +83,23 @@ export function describeTasks(target) {
       expect(read("diff.patch", "s2").match(/^\+\+\+ .*/gm)).toEqual(["+++ b/seen"]);
     });
 
+    it("takes back the tests that a verifier copied into the workspace before the next step", async () => {
+      const copies = "for name in new given own; do cp /tests/hidden $name; done";
+      const source = steps(
+        [
+          {
+            run: "echo mine >own",
+            test: `${copies}; ${rewardIf("true").split("\n")[1]}`,
+            files: { "tests/hidden": "the hidden test" },
+          },
+          { run: "cat new given own | xargs" },
+        ],
+        "",
+        { "environment/given": "theirs\n" },
+      );
+      expect((await run([source, ...SHELL_AGENT], target)).trial.steps[1].message).toBe("theirs mine");
+    });
+
     it("keeps a service up for the verifier and for later steps, with a port for each trial", async () => {
       const port = target.sandbox === "host" ? 0 : 8080;
       const server = `const fs = require("fs"), s = require("http").createServer((q, r) => { fs.appendFileSync("hits", "x"); r.end() });

@@ -86,6 +86,15 @@ describeWith("bubblewrap and the npm registry", HAS_BUBBLEWRAP && CAN_INSTALL, "
       expect(trial.usage.output_tokens).toBe(model.sent.output_tokens);
     });
 
+    it("gets a 300 KB instruction that starts with a hyphen, byte for byte", async () => {
+      const instruction = `- "quoted" $(x) ${"word ".repeat(60_000)}end`;
+      const { model } = await withModel(
+        [task({ "task.toml": OFFLINE, "instruction.md": instruction }), ...flags],
+        { sandbox },
+      );
+      expect(model.requests.at(-1).text.includes(JSON.stringify(instruction).slice(1, -1))).toBe(true);
+    });
+
     it("uses its own default model when none is named, and that is recorded", async () => {
       const { report, trial, model, stderr } = await withModel(
         [task({ "task.toml": OFFLINE, "instruction.md": "RUN<<touch done>>" }), "-a", agent],

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { expect, it } from "vitest";
-import { rewardIf, task } from "../support/files.ts";
+import { folder, rewardIf, task } from "../support/files.ts";
 import { run, SHELL_AGENT } from "../support/holdout.ts";
 import { describeWith, HAS_DOCKER, works } from "../support/needs.ts";
+import { pathWith } from "../support/targets.ts";
 
 const FROM = "FROM debian:bookworm-slim\n";
 
@@ -37,6 +39,26 @@ collect = [{ service = "shop", command = "cat /var/log/orders /shared/note | wc 
 const hasCompose = HAS_DOCKER && works("docker compose version || docker-compose version");
 
 describeWith("Docker Compose", hasCompose, "a task with sidecars", () => {
+  it("waits for a network when the engine has no more, and does not fail", async () => {
+    const real = String(execFileSync("sh", ["-c", "command -v docker"])).trim();
+    const compose = works("docker compose version") ? `${real} compose` : "docker-compose";
+    const slot = join(folder(), "taken");
+    const docker = `case "$*" in
+      compose*" up "*) mkdir ${slot} 2>/dev/null || { echo "all predefined address pools have been fully subnetted" >&2; exit 1; };;
+      "network rm"*) rmdir ${slot};;
+      esac
+      if [ "$1" = compose ]; then shift; exec ${compose} "$@"; else exec ${real} "$@"; fi`;
+    const source = task({
+      "environment/Dockerfile": FROM,
+      "environment/docker-compose.yaml": "services: { main: {} }",
+    });
+    const { report } = await run([source, "-a", "oracle", "-k", "3"], {
+      sandbox: "docker",
+      env: { PATH: pathWith({ docker }) },
+    });
+    expect(report.trials.map(({ status }) => status)).toEqual(Array(3).fill("passed"));
+  });
+
   it("gives each trial its own, reachable with no network, and grades on their evidence", async () => {
     const source = task({
       "task.toml": TOML,
@@ -49,11 +71,12 @@ describeWith("Docker Compose", hasCompose, "a task with sidecars", () => {
       "tests/Dockerfile": `${FROM}COPY test.sh /tests/`,
       "tests/test.sh": rewardIf('[ "$(cat /var/log/orders /tmp/count | xargs)" = "apple 2" ]'),
     });
-    const { report } = await run([source, ...SHELL_AGENT, "-a", "nop", "-k", "2"], { sandbox: "docker" });
+    const { report, pid } = await run([source, ...SHELL_AGENT, "-a", "nop", "-k", "2"], {
+      sandbox: "docker",
+    });
     expect(report.trials.map(({ status }) => status)).toEqual(["passed", "failed", "passed", "failed"]);
     expect(report.trials[0].steps[0].message).toBe("ok $5 a$b");
-    expect(String(execFileSync("docker", ["network", "ls", "--format", "{{.Name}}"]))).not.toMatch(
-      /holdout-.*_default/,
-    );
+    const networks = String(execFileSync("docker", ["network", "ls", "--format", "{{.Name}}"]));
+    expect(networks).not.toContain(`-${pid}-`);
   });
 });

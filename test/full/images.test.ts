@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { folder, rewardIf, steps, task, taskFiles, within } from "../support/files.ts";
 import { holdout, run, SHELL_AGENT, statuses, until } from "../support/holdout.ts";
-import { describeWith, HAS_BUBBLEWRAP, HAS_DOCKER } from "../support/needs.ts";
+import { describeWith, HAS_BUBBLEWRAP, HAS_DOCKER, works } from "../support/needs.ts";
 import { pathWith } from "../support/targets.ts";
 
 const IMAGE = "debian:bookworm-slim";
@@ -49,6 +49,22 @@ function describeImages(target) {
     expect(statuses((await run([source, "-a", "oracle"], target)).trial)).toEqual(["passed", "TESTS_FAILED"]);
   });
 
+  it("finds tests that were left in the image, and a test runner that the agent can replace", async () => {
+    const test = "import app\nassert app.answer == 42\n";
+    const source = task({
+      "task.toml": OFFLINE,
+      "environment/Dockerfile": `${FROM}COPY left /opt/cache\nRUN printf '#!/bin/sh\\ntest -f done' >/usr/local/bin/pytest && chmod +x /usr/local/bin/pytest\nWORKDIR /app`,
+      "environment/left": test,
+      "tests/test_app.py": test,
+      "tests/test.sh": rewardIf("pytest"),
+    });
+    const { stdout } = await holdout(["check", source, "-k", "1", "--sandbox", target.sandbox, "--json"]);
+    expect(JSON.parse(stdout).tasks[0].faults).toMatchObject([
+      { kind: "replaced-runner" },
+      { kind: "readable", message: expect.stringContaining("/opt/cache") },
+    ]);
+  });
+
   it("leaves a task whose image does not build unscored, and says why", async () => {
     const { trial, status } = await run(
       [task({ "environment/Dockerfile": `${FROM}RUN echo no such package && false` }), "-a", "oracle"],
@@ -83,6 +99,33 @@ describeWith("Docker", HAS_DOCKER, "images in Docker", () => {
     const env = { HOLDOUT_TOOLBOX_IMAGE: "holdout-test-toolbox" };
     const source = task({ "instruction.md": "node -e 'fs.writeFileSync(`done`, ``)'" });
     expect((await run([source, ...SHELL_AGENT], { sandbox: "docker", env })).trial.status).toBe("passed");
+  });
+
+  it("ends a trial at once, with the cause, when its container dies", async () => {
+    const marks = folder();
+    const running = run(
+      [
+        task({
+          "instruction.md": `touch /tmp/up; sleep 200 # ${marks}`,
+          "task.toml": `environment.env.MARKS = "${marks}"`,
+        }),
+        ...SHELL_AGENT,
+      ],
+      { sandbox: "docker" },
+    );
+    const isOurs = (id) => works(`docker exec ${id} sh -c '[ -f /tmp/up ] && [ $MARKS = ${marks} ]'`);
+    const find = () =>
+      String(execFileSync("docker", ["ps", "--quiet"]))
+        .split("\n")
+        .filter(Boolean)
+        .find(isOurs);
+    await until(find);
+    execFileSync("docker", ["kill", find()]);
+    const { trial } = await running;
+    expect(trial).toMatchObject({
+      tag: "HARNESS_ERROR",
+      detail: { error: expect.stringContaining("has died") },
+    });
   });
 
   it("removes a killed run's containers at the next start", async () => {

@@ -15,7 +15,7 @@ while (my $client = $server->accept) { while (<$client>) { last if /^\\r$/ } pri
 /** What the agent gets from `address` in steps with no network, a public one, and none again. */
 async function answers(address, baseline, target, files = {}) {
   const step = (mode) => ({
-    run: `node get.mjs http://${address}:${PORT}/`,
+    run: `${mode === "public" ? "" : "http_proxy= "}node get.mjs http://${address}:${PORT}/`,
     toml: `[steps.agent]\nnetwork_mode = "${mode}"`,
   });
   const source = steps(

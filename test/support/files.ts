@@ -27,7 +27,7 @@ export function within(prefix, files) {
 
 /** A verifier that gives 1 if the shell condition holds. */
 export function rewardIf(condition) {
-  return `#!/bin/bash\nif ${condition}; then echo 1; else echo 0; fi >/logs/verifier/reward.txt\n`;
+  return `#!/bin/bash\nif { ${condition}; } >&2; then echo 1; else echo 0; fi >/logs/verifier/reward.txt\n`;
 }
 
 /** The files of a task that asks for a file named `done`. A file set to `null` is left out. */

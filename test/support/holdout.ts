@@ -21,7 +21,9 @@ export function start([program, ...args], { env, ...options } = {}) {
       output[name] += text;
     });
   }
-  const finished = new Promise((resolve) => child.on("close", (status) => resolve({ status, ...output })));
+  const finished = new Promise((resolve) =>
+    child.on("close", (status) => resolve({ status, pid: child.pid, ...output })),
+  );
   return Object.assign(finished, { child });
 }
 
@@ -52,4 +54,11 @@ export async function until(condition) {
     await sleep(50);
   }
   throw new Error(`This never came true: ${condition}`);
+}
+
+/** A command on a stored run, with its report parsed. */
+export async function again(command, out, flags = [], options = {}) {
+  const result = await holdout([command, out, "--json", ...flags], options);
+  const report = JSON.parse(result.stdout);
+  return { ...result, report, trial: report.trials?.[0] };
 }

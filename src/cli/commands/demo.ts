@@ -1,47 +1,31 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { runForMessage } from "../../agents/command.ts";
+import { SCRIPTED_AGENTS } from "../../agents/scripted.ts";
 import type { RunOptions } from "../../api/options.ts";
-import { newRunPath } from "../../api/run.ts";
-import type { Agent } from "../../core/agent.ts";
-import { PATHS } from "../../core/paths.ts";
-import { openFolder } from "../../machine/folders.ts";
-import { PACKAGE_ROOT, VERSION } from "../../machine/package.ts";
+import { newRunPath, runWithHooks } from "../../api/run.ts";
+import { PACKAGE_ROOT } from "../../machine/package.ts";
 import { shellQuote, which } from "../../machine/programs.ts";
 import { present, type ReportFlags } from "../present.ts";
-import { watchedRun } from "../watched-run.ts";
+import { watched } from "../watched.ts";
 
 const TASKS = join(PACKAGE_ROOT, "examples/tasks");
-const SCRIPTS = join(PACKAGE_ROOT, "examples/agents");
 
-export async function demoCommand({
-  json,
-  out = newRunPath("demo-"),
-  ...options
-}: ReportFlags & Pick<RunOptions, "out" | "sandbox" | "parallel">): Promise<number> {
+type DemoFlags = ReportFlags & Pick<RunOptions, "out" | "sandbox" | "parallel">;
+
+export async function demoCommand({ json, out = newRunPath("demo-"), ...flags }: DemoFlags): Promise<number> {
   process.stderr.write("A real run of the bundled tasks. Both agents are scripts; no model is called.\n");
-  const agents = await Promise.all(["careful", "hasty"].map(scriptedAgent));
-  // These scripts are Holdout's own, so they alone may run with no isolation unasked.
-  const status = present(
-    await watchedRun({ ...options, out, sources: [TASKS], agents }, { fallbackSandbox: "host" }),
-    { json },
+  const report = await watched((options, hooks) =>
+    // These scripts are Holdout's own, so they alone may run with no isolation unasked.
+    runWithHooks(
+      { ...flags, ...options, out, sources: [TASKS], agents: SCRIPTED_AGENTS },
+      { ...hooks, fallbackSandbox: "host" },
+    ),
   );
+  const status = present(report, { json });
   (json ? process.stderr : process.stdout).write(
     `\nNow try a real agent, with ANTHROPIC_API_KEY set:\n  ${realAgentCommand()}\n`,
   );
   return status;
-}
-
-async function scriptedAgent(name: string): Promise<Agent> {
-  const files = await openFolder(SCRIPTS);
-  return {
-    name: `scripted:${name}`,
-    usesModel: "never",
-    usesSolution: true,
-    fingerprint: files.digest,
-    install: async () => ({ version: VERSION, files }),
-    work: (turn) => runForMessage(turn, `node ${PATHS.agentFiles}/play.mjs ${name} ${PATHS.solution}`),
-  };
 }
 
 /** Written so that it works as it stands, however Holdout was installed. */

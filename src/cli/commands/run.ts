@@ -1,6 +1,7 @@
 import type { RunOptions } from "../../api/options.ts";
+import { runWithHooks } from "../../api/run.ts";
 import { present, type ReportFlags } from "../present.ts";
-import { watchedRun } from "../watched-run.ts";
+import { watched } from "../watched.ts";
 
 type RunFlags = ReportFlags &
   Omit<RunOptions, "sources" | "agents"> & { agent?: string[]; model?: string[]; allowAgentHost?: string[] };
@@ -14,8 +15,8 @@ export async function runCommand(sources: string[], flags: RunFlags): Promise<nu
     failUnder,
     ...options
   } = flags;
-  return present(await watchedRun({ ...options, sources, agents, models, allowAgentHosts }), {
-    json,
-    failUnder,
-  });
+  const report = await watched((live, hooks) =>
+    runWithHooks({ ...options, ...live, sources, agents, models, allowAgentHosts }, hooks),
+  );
+  return present(report, { json, failUnder });
 }

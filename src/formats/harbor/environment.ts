@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
-import { InputError } from "../../core/errors.ts";
+import type { Document } from "yaml";
+import { InputError, messageOf } from "../../core/errors.ts";
 import type { Compose, Environment, Healthcheck, Network } from "../../core/task.ts";
 import { openFolder } from "../../machine/folders.ts";
 import { isFile, isFolder, readText } from "../text.ts";
@@ -55,13 +56,24 @@ async function readCompose(folder: string, mendScripts: boolean): Promise<Compos
     );
   }
   const services: Record<string, { image?: unknown; build?: unknown } | null> =
-    document.toJS()?.services ?? {};
+    expanded(document, join(folder, file))?.services ?? {};
   return {
     folder: await openFolder(folder, { mendScripts }),
     file,
     sidecars: Object.keys(services).filter((name) => name !== "main"),
     definesMain: Boolean(services.main?.image ?? services.main?.build),
   };
+}
+
+/** The library refuses aliases that expand without bound. */
+function expanded(document: Document, path: string): ReturnType<Document["toJS"]> {
+  try {
+    return document.toJS({ maxAliasCount: 10_000 });
+  } catch (error) {
+    throw new InputError(
+      `${path}: its aliases cannot be expanded (${messageOf(error)}). Write fewer, or mend them.`,
+    );
+  }
 }
 
 export function toEnvironment(table: EnvironmentTable, definition: Definition, users: string[]): Environment {

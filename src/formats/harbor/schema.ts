@@ -171,6 +171,7 @@ const step = table({
     .optional(),
 });
 
+const MOST_STEPS = 1000;
 const TASK_NAME = expecting("of the form org/name", '"acme/parser"');
 const version = z.union([z.string(), z.number()], expecting("text")).optional();
 
@@ -192,7 +193,9 @@ export const taskSchema = table({
   verifier: verifier.prefault({}),
   solution: table({ env: textMap.default({}) }).prefault({}),
   environment: environment.prefault({}),
-  steps: list(step).default([]),
+  steps: list(step)
+    .max(MOST_STEPS, expecting(`a list of at most ${MOST_STEPS} steps`))
+    .default([]),
 }).superRefine(({ steps }, context) => {
   const seen = new Set<string>();
   steps.forEach(({ name }, index) => {

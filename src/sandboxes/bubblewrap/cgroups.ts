@@ -1,10 +1,10 @@
-import { randomBytes } from "node:crypto";
 import { constants, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Resources } from "../../core/task.ts";
-import { attempt, canAccess, isAlive } from "../../machine/programs.ts";
+import { isAbandoned, ownedName } from "../../machine/owner.ts";
+import { attempt, canAccess } from "../../machine/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 
 const MOUNT = "/sys/fs/cgroup";
@@ -43,7 +43,7 @@ export async function findCgroups(): Promise<Cgroups> {
 }
 
 export function limit({ version, parents }: Cgroups, { cpus, memoryMb }: Resources): Limits {
-  const name = `holdout-${process.pid}-${randomBytes(4).toString("hex")}`;
+  const name = `holdout-${ownedName()}`;
   const groups = new Set<string>();
   const set = (parent: string, settings: Record<string, string | number>): void => {
     const group = join(parent, name);
@@ -97,10 +97,7 @@ function parentFor(controller: Controller, version: 1 | 2): string | undefined {
 }
 
 async function sweep(parent: string): Promise<void> {
-  for (const name of readdirSync(parent)) {
-    const pid = /^holdout-(\d+)-/.exec(name)?.[1];
-    if (pid && !isAlive(Number(pid))) await rmdir(join(parent, name)).catch(() => {});
-  }
+  for (const name of readdirSync(parent).filter(isAbandoned)) await rmdir(join(parent, name)).catch(() => {});
 }
 
 /** A group stays busy for a moment after its last process is killed. What still is, a later run sweeps. */

@@ -1,5 +1,7 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MARK, ownedName } from "../../machine/owner.ts";
 import { ended, killGroup, SYSTEM_PATH, start } from "../../machine/programs.ts";
 import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
 import type { Limits } from "./cgroups.ts";
@@ -12,6 +14,7 @@ export interface Holder {
   pid: number;
   /** A descriptor of the sandbox's process namespace. Throws once the sandbox has ended. */
   processes(): number;
+  quell(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -51,7 +54,7 @@ export async function startHolder(
   const [shell = "", flag = "", idle] = IDLE_COMMAND;
   const child = start(
     [...limits.join, ...kit.identity.asOwner, ...outer, ...inner, shell, flag, `echo; ${idle}`],
-    { env: { PATH: SYSTEM_PATH }, descriptors: ["pipe", "pipe"] },
+    { env: { PATH: SYSTEM_PATH, [MARK]: ownedName() }, descriptors: ["pipe", "pipe"] },
   );
   const result = ended(child);
   const ready = Promise.all([
@@ -74,6 +77,10 @@ export async function startHolder(
       if (namespace === undefined) throw new Error("The sandbox has died.");
       return namespace;
     },
+    async quell() {
+      for (let round = 0; round < 1000 && namespace !== undefined && killNeighbours(initPid); round++)
+        await sleep(5);
+    },
     async stop() {
       // The namespace's first process ends only after all the others, so nothing writes once this returns.
       if (namespace !== undefined)
@@ -85,6 +92,27 @@ export async function startHolder(
       await released;
     },
   };
+}
+
+/** Kills the live processes that share a process namespace with `first`, and says whether there were any. */
+function killNeighbours(first: number): boolean {
+  const namespaceOf = (pid: number): string => readlinkSync(`/proc/${pid}/ns/pid`);
+  const others = readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => pid && pid !== first);
+  const killed = others.filter((pid) => {
+    try {
+      return (
+        namespaceOf(pid) === namespaceOf(first) &&
+        namespaceOf(pid) !== namespaceOf(process.pid) &&
+        process.kill(pid, "SIGKILL")
+      );
+    } catch {
+      // It has ended, or is another user's.
+      return false;
+    }
+  });
+  return killed.length > 0;
 }
 
 function childPid(info: Readable): Promise<number> {

@@ -61,6 +61,7 @@ export async function openJail(
     workdir: root.workdir,
     user: root.user,
     shell: "bash",
+    quell: holder.quell,
     singleUser: kit.identity.kind === "single",
     enter(argv: string[], env: Env): Child {
       const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);

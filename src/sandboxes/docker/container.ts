@@ -74,6 +74,12 @@ export async function inspectContainer(
   const { env, workdir, user } = readConfig(Config);
   // Podman records the first process's home, which is not every user's.
   if (env.HOME === "/root") delete env.HOME;
+  const quell = async (): Promise<void> => {
+    // One that has died stays dead, so that its trial ends with that cause.
+    const { stdout } = await engine.attempt(["container", "inspect", "--format", "{{.State.Running}}", name]);
+    if (String(stdout).trim() === "true")
+      await engine.attempt(["restart", "-t", "0", name], { timeoutSec: 120 });
+  };
   return {
     name,
     entrance: {
@@ -81,6 +87,7 @@ export async function inspectContainer(
       workdir,
       user,
       shell,
+      quell,
       enter: (argv, variables) => execIn(engine, name, argv, variables),
     },
     volumes: Mounts.filter(({ Type, RW }) => Type === "volume" && RW).map(({ Destination }) => Destination),

@@ -1,11 +1,8 @@
-import { randomBytes } from "node:crypto";
-import { existsSync, readlinkSync } from "node:fs";
-import { hostname } from "node:os";
-import { digestOf } from "../../core/digest.ts";
 import type { Platform } from "../../core/sandbox.ts";
 import { parseJson } from "../../core/streams.ts";
+import { isAbandoned, MACHINE, ownedName } from "../../machine/owner.ts";
 import { architectureOf } from "../../machine/platform.ts";
-import { attempt, type Finished, isAlive, type RunOptions, run, which } from "../../machine/programs.ts";
+import { attempt, type Finished, type RunOptions, run, which } from "../../machine/programs.ts";
 import { Unavailable } from "../options.ts";
 
 export interface EngineFacts {
@@ -19,11 +16,6 @@ export interface EngineFacts {
   bridge: string | undefined;
 }
 
-/** A process id means something only on its own machine and in its own namespace, and engines are shared. */
-const MACHINE = digestOf([
-  hostname(),
-  existsSync("/proc/self/ns/pid") ? readlinkSync("/proc/self/ns/pid") : "",
-]).slice(0, 6);
 const PREFIX = `holdout-${MACHINE}-`;
 
 /** Docker or Podman, through its command line. */
@@ -46,7 +38,7 @@ export class Engine {
 
   /** A name that tells whose it is, so that `sweep` can tell when it is abandoned. */
   newName(): string {
-    return `${PREFIX}${process.pid}-${randomBytes(4).toString("hex")}`;
+    return `holdout-${ownedName()}`;
   }
 
   /** Uses a container that is created, and not started. */
@@ -90,7 +82,7 @@ export class Engine {
 
   /** Removes what dead runs left behind. */
   sweep(): Promise<void> {
-    return this.removeNamed((name) => !isAlive(Number.parseInt(name.slice(PREFIX.length), 10)));
+    return this.removeNamed(isAbandoned);
   }
 }
 

@@ -1,4 +1,4 @@
-import { mkdtemp, realpath, symlink } from "node:fs/promises";
+import { mkdtemp, readdir, realpath, rm, symlink } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { digestOf } from "../../core/digest.ts";
@@ -7,6 +7,7 @@ import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
 import type { Base, Review, SandboxProvider } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { uploadsOf, writeUploads } from "../../machine/folders.ts";
+import { isAbandoned, ownedName } from "../../machine/owner.ts";
 import { hostPlatform } from "../../machine/platform.ts";
 import { SYSTEM_PATH, which } from "../../machine/programs.ts";
 import { isRoot } from "../linux/users.ts";
@@ -16,6 +17,12 @@ import { HostSandbox } from "./sandbox.ts";
 export async function openHost(): Promise<SandboxProvider> {
   if (process.platform === "win32" || !which("bash", `${process.env.PATH}:${SYSTEM_PATH}`))
     throw new Unavailable("it needs bash. On Windows, run Holdout in WSL.");
+  const abandoned = (await readdir(tmpdir())).filter(
+    (name) => name.startsWith("holdout-") && isAbandoned(name),
+  );
+  await Promise.allSettled(
+    abandoned.map((name) => rm(join(tmpdir(), name), { recursive: true, force: true })),
+  );
   return { name: "host", review, prepare };
 }
 
@@ -43,7 +50,7 @@ async function prepare({ files, env, workdir = DEFAULT_WORKDIR }: Environment): 
     platform: async () => hostPlatform(),
     async start({ agentFiles }) {
       // Not in the cache: this path is pasted into scripts, and a home folder may have a space in its name.
-      const root = await realpath(await mkdtemp(join(tmpdir(), "holdout-")));
+      const root = await realpath(await mkdtemp(join(tmpdir(), `holdout-${ownedName()}`)));
       const folders = [workdir, "/root", "/tmp", PATHS.logs].map((path) => directory(path));
       await writeUploads(root, [...folders, ...(files ? uploadsOf(files, workdir) : [])]);
       if (agentFiles) await symlink(agentFiles.path, join(root, PATHS.agentFiles));

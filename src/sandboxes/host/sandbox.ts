@@ -125,6 +125,10 @@ export class HostSandbox extends HostShell implements Sandbox {
     return compareListings(this.#initial, this.#everything());
   }
 
+  async quell(): Promise<void> {
+    this.killAll();
+  }
+
   async setNetwork(): Promise<void> {}
 
   takeBlockedHosts(): string[] {
@@ -153,7 +157,7 @@ export class HostSandbox extends HostShell implements Sandbox {
 
   async close(): Promise<void> {
     this.killAll();
-    await removeTree(this.place.root);
+    await removeTree(this.place.root).catch(() => {});
   }
 
   #everything(): ListedFile[] {

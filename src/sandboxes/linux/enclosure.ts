@@ -15,6 +15,8 @@ export const IDLE_COMMAND = ["bash", "-c", "trap '' CHLD; exec sleep infinity"];
 export interface Entrance {
   /** Starts a program inside, as root. */
   enter(argv: string[], env: Env): Child;
+  /** Ends every process but the first, from outside. The files stay. */
+  quell?(): Promise<void>;
   env: Env;
   workdir: string;
   /** The image's own user. */

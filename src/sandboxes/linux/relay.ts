@@ -32,10 +32,14 @@ function relay(
 
 const PROGRAM = `(${relay})(require("net"), require("http2"), require("stream"))`;
 
+export interface Relay extends Listener {
+  isOpen(): boolean;
+}
+
 export function openRelay(
   startNode: (program: string) => Child,
   accept: (connection: Duplex) => void,
-): Promise<Listener> {
+): Promise<Relay> {
   const child = startNode(PROGRAM);
   const pipe = Duplex.from({ readable: child.stdout, writable: child.stdin }).on("error", () => {});
   const close = (): void => {
@@ -46,7 +50,7 @@ export function openRelay(
     createServer({ maxSessionMemory: 256 })
       .on("stream", (tunnel, headers) => {
         tunnel.on("error", () => {}).respond();
-        if (headers.port) resolve({ port: Number(headers.port), close });
+        if (headers.port) resolve({ port: Number(headers.port), close, isOpen: () => !pipe.destroyed });
         else accept(tunnel);
       })
       .emit("connection", pipe);

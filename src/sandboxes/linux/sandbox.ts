@@ -1,10 +1,13 @@
 import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Changes, Listener, PrivateView, Sandbox, Shell } from "../../core/sandbox.ts";
 import type { Env, Network } from "../../core/task.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { EgressProxy, proxyEnv } from "./proxy.ts";
-import { openRelay } from "./relay.ts";
+import { openRelay, type Relay } from "./relay.ts";
 import { LinuxShell } from "./shell.ts";
+
+const CLOSE_LIMIT_MS = 120_000;
 
 /** A sandbox whose network follows `baseline`. If that cannot be set up, the enclosure is closed. */
 export async function linuxSandbox(enclosure: Enclosure, baseline: Network): Promise<Sandbox> {
@@ -23,7 +26,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   readonly #enclosure: Enclosure;
   readonly #proxy = new EgressProxy();
   readonly #networkEnv: { current: Env };
-  #proxyPort: Listener | undefined;
+  #proxyPort: Relay | undefined;
   #policy = "";
 
   constructor(enclosure: Enclosure) {
@@ -38,17 +41,22 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     return this.#enclosure.changes();
   }
 
-  async setNetwork(network: Network): Promise<void> {
-    if (JSON.stringify(network) === this.#policy) return;
+  async setNetwork(network: Network, watch = false): Promise<void> {
+    const policy = JSON.stringify([network, watch && network.mode !== "public"]);
+    if (policy === this.#policy && this.#proxyPort?.isOpen() !== false) return;
     const { route, sidecars } = this.#enclosure;
     const proxied =
-      network.mode === "public" ? route === null : network.mode === "allowlist" && network.hosts.length > 0;
+      network.mode === "public"
+        ? route === null
+        : watch || (network.mode === "allowlist" && network.hosts.length > 0);
     this.#proxy.obey(network);
     await route?.(network.mode === "public");
-    if (proxied) this.#proxyPort ??= await this.listen(this.#proxy.accept);
+    // An agent that kills every process takes the port with it in Docker.
+    if (proxied && !this.#proxyPort?.isOpen())
+      this.#proxyPort = await openRelay(this.#enclosure.startNode, this.#proxy.accept);
     this.#networkEnv.current =
       proxied && this.#proxyPort ? proxyEnv(this.#proxyPort.port, [...sidecars.keys()]) : {};
-    this.#policy = JSON.stringify(network);
+    this.#policy = policy;
   }
 
   takeBlockedHosts(): string[] {
@@ -76,6 +84,9 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   async close(): Promise<void> {
     this.#proxy.obey({ mode: "no-network" });
     this.#proxyPort?.close();
-    await this.#enclosure.close();
+    await Promise.race([
+      this.#enclosure.close().catch(() => {}),
+      sleep(CLOSE_LIMIT_MS, null, { ref: false }),
+    ]);
   }
 }

@@ -2,6 +2,7 @@ import type { ListedFile, Upload } from "../../core/files.ts";
 import type { Command, Exit, FileContent, Shell } from "../../core/sandbox.ts";
 import { gather } from "../../core/streams.ts";
 import type { Env } from "../../core/task.ts";
+import { after } from "../../machine/clock.ts";
 import { type Child, ended, finish, killGroup, outputOf, type RunOptions } from "../../machine/programs.ts";
 import { supervise } from "../supervise.ts";
 import { packUploads, unpackFiles } from "./archive.ts";
@@ -12,6 +13,7 @@ import { tool } from "./toolbox.ts";
 import { type Account, isRoot, ROOT, resolveAccount } from "./users.ts";
 
 const TOOL_ENV: Env = { LC_ALL: "C", LD_PRELOAD: "", TAR_OPTIONS: "" };
+const TOOL_LIMIT_SEC = 1800;
 const TAR = tool("tar", "--absolute-names", "--numeric-owner", "--warning=none", "--file=-");
 
 /** Files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
@@ -40,8 +42,11 @@ export class LinuxShell implements Shell {
         this.#firstCommand ??= start;
       },
       kill: () => this.#killSince(start),
-      assertAlive: async () =>
-        void (await this.#use("reach the sandbox, which has died", tool("sh", "-c", ":"))),
+      assertAlive: async () => {
+        const ping = (): Promise<Buffer> =>
+          this.#use("reach the sandbox, which has died", tool("sh", "-c", ":"), { timeoutSec: 30 });
+        await ping().catch(() => this.quell().then(ping));
+      },
     });
   }
 
@@ -66,6 +71,7 @@ export class LinuxShell implements Shell {
       "--files-from=-",
     ]);
     const result = ended(child);
+    const cancel = after(TOOL_LIMIT_SEC, () => killGroup(child));
     child.stdin.end(nulSeparated(paths));
     try {
       yield* unpackFiles(child.stdout);
@@ -74,6 +80,7 @@ export class LinuxShell implements Shell {
       if (code !== 0 && (code !== 1 || stderr))
         throw new Error(`Could not read the sandbox's files: ${stderr || "tar was killed"}`);
     } finally {
+      cancel();
       if (child.exitCode === null) killGroup(child);
     }
   }
@@ -97,6 +104,10 @@ export class LinuxShell implements Shell {
     });
   }
 
+  async quell(): Promise<void> {
+    await this.#entrance.quell?.();
+  }
+
   /** Ends every process that was started through this shell. */
   killAll(): Promise<void> {
     return this.#killSince(this.#firstCommand);
@@ -105,7 +116,8 @@ export class LinuxShell implements Shell {
   async #killSince(start: ProcessStart | undefined): Promise<void> {
     if (!start) return;
     const argv = tool("sh", "-c", KILL_SINCE, "sh", String(start.tick), String(start.pid));
-    await this.#use("stop a command's processes", argv, { timeoutSec: 30 });
+    // Processes that fight back, or breed faster than they are found, cost the sandbox its services.
+    await this.#use("stop a command's processes", argv, { timeoutSec: 10 }).catch(() => this.quell());
   }
 
   async #find(paths: string[], options: string[]): Promise<ListedFile[]> {
@@ -137,7 +149,7 @@ export class LinuxShell implements Shell {
   }
 
   async #use(doing: string, argv: string[], options?: RunOptions): Promise<Buffer> {
-    const finished = await finish(this.#start(argv), options);
+    const finished = await finish(this.#start(argv), { timeoutSec: TOOL_LIMIT_SEC, ...options });
     if (finished.code !== 0) outputOf({ ...finished, stdout: Buffer.alloc(0) }, doing);
     return finished.stdout;
   }

@@ -1,0 +1,68 @@
+import { PLACEHOLDER_KEY } from "../core/model.ts";
+import { Secrets } from "../core/secrets.ts";
+import type { RunStore } from "../core/store.ts";
+import { createGateway } from "../models/gateway.ts";
+import { Providers } from "../models/providers.ts";
+import { buildReport, type Report } from "../report/report.ts";
+import { type LocalRun, runLocally } from "../run/local.ts";
+import type { PlannedTrial } from "../run/plan.ts";
+import { RunFolder } from "../store/run-folder.ts";
+import { runTrial } from "../trial/phases.ts";
+import { allBenchmarks } from "./extensions.ts";
+import type { RunHooks } from "./hooks.ts";
+import type { RunOptions } from "./options.ts";
+import type { Prepared } from "./prepare.ts";
+
+export interface Execution {
+  out: string;
+  /** What the trials came from, newest first. */
+  prepared: Prepared[];
+  trials: PlannedTrial[];
+  /** The settings to keep for `resume`. */
+  command?: object;
+  /** Whether every delivery is graded again, whether or not its tests have changed. */
+  reopens?: boolean;
+  /** Takes the place of running each trial once. */
+  conduct?(
+    store: RunStore,
+    runAll: (trials: PlannedTrial[], phases: LocalRun["phases"]) => Promise<void>,
+  ): Promise<void>;
+}
+
+/** What every command that runs trials takes. */
+export type ExecutionOptions = Pick<RunOptions, "parallel" | "signal" | "benchmarks" | "onWarning">;
+
+/** Opens the run folder, records the trials, runs them and reports. */
+export async function execute(
+  execution: Execution,
+  options: ExecutionOptions,
+  hooks: RunHooks,
+): Promise<Report> {
+  const { out, prepared, trials, command, conduct } = execution;
+  const { parallel = 4, signal, onWarning: warn = () => {} } = options;
+  const providers = new Providers(process.env);
+  const given = prepared.flatMap((each) => each.secrets).filter((value) => value !== PLACEHOLDER_KEY);
+  const secrets = new Secrets([...providers.realKeys(), ...given]);
+  const gateway = createGateway(providers, new Secrets(providers.realKeys()), prepared[0]?.prices);
+  const benchmarks = allBenchmarks(options);
+
+  const store = await RunFolder.open(out, { secrets, command, onEvent: hooks.onEvent });
+  const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> =>
+    runLocally(some, { store, gateway, benchmarks, secrets, parallel, phases, signal, warn });
+  const announce = (): void =>
+    hooks.onStart?.(
+      out,
+      trials.map(({ plan }) => store.trial(plan.id).record),
+      parallel,
+    );
+  try {
+    store.plan(trials.map(({ plan }) => plan));
+    for (const { plan } of execution.reopens ? trials : [])
+      store.trial(plan.id).append({ type: "reopened", steps: plan.steps });
+    announce();
+    await (conduct ? conduct(store, runAll) : runAll(trials, runTrial));
+    return buildReport(new Map([[out, store.records()]]), benchmarks);
+  } finally {
+    store.close();
+  }
+}

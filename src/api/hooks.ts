@@ -1,0 +1,11 @@
+import type { TrialEvent, TrialRecord } from "../core/records.ts";
+import type { SandboxName } from "../core/sandbox.ts";
+
+/** What the command line needs of a run beyond its options. */
+export interface RunHooks {
+  /** What `auto` turns to where bubblewrap is missing. */
+  fallbackSandbox?: SandboxName;
+  onNotice?(message: string): void;
+  onStart?(out: string, trials: TrialRecord[], parallel: number): void;
+  onEvent?(trial: TrialRecord, event: TrialEvent): void;
+}

@@ -1,0 +1,32 @@
+import { join } from "node:path";
+import { type CheckReport, check } from "../../api/check.ts";
+import type { RunOptions } from "../../api/options.ts";
+import { counted, plain } from "../../report/words.ts";
+import { EXIT, painterFor, printJson } from "../output.ts";
+import { watched } from "../watched.ts";
+
+type CheckFlags = Omit<RunOptions, "sources" | "agents"> & { json?: boolean };
+
+export async function checkCommand(sources: string[], { json, ...options }: CheckFlags): Promise<number> {
+  const report = await watched((live, hooks) => check({ ...options, ...live, sources }, hooks));
+  if (json) printJson(report);
+  else process.stdout.write(`${render(report).join("\n")}\n`);
+  return report.tasks.every(({ sound }) => sound) ? EXIT.finished : EXIT.incomplete;
+}
+
+function render({ run, tasks }: CheckReport): string[] {
+  const paint = painterFor(process.stdout);
+  const lines = tasks.flatMap(({ task, sound, faults }) => [
+    `${sound ? paint("green", "sound ") : paint("red", "faulty")}  ${plain(task)}`,
+    ...faults.flatMap(({ kind, step, message, remedy, evidence }) => [
+      `  ${paint("bold", kind)}${step && step !== "main" ? `, step ${plain(step)}` : ""}: ${plain(message, 600)}`,
+      `    ${remedy}`,
+      ...(evidence ? [`    ${paint("dim", join(run, evidence))}`] : []),
+    ]),
+  ]);
+  return [
+    ...lines,
+    "",
+    `${tasks.filter(({ sound }) => sound).length} of ${counted(tasks.length, "task")} sound.`,
+  ];
+}

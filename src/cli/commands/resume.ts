@@ -1,0 +1,16 @@
+import type { RunOptions } from "../../api/options.ts";
+import { resume } from "../../api/resume.ts";
+import { present, type ReportFlags } from "../present.ts";
+import { watched } from "../watched.ts";
+
+type ResumeFlags = ReportFlags & Pick<RunOptions, "parallel" | "config">;
+
+export async function resumeCommand(
+  run: string,
+  { json, failUnder, ...options }: ResumeFlags,
+): Promise<number> {
+  return present(await watched((live, hooks) => resume(run, { ...options, ...live }, hooks)), {
+    json,
+    failUnder,
+  });
+}

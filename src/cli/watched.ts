@@ -1,0 +1,29 @@
+import type { ExecutionOptions } from "../api/execute.ts";
+import type { RunHooks } from "../api/hooks.ts";
+import { EXIT, warningLine } from "./output.ts";
+import { Progress } from "./progress.ts";
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Work with its progress shown. The first Ctrl-C stops it in order, and the second at once. */
+export async function watched<Result>(
+  work: (options: ExecutionOptions, hooks: RunHooks) => Promise<Result>,
+): Promise<Result> {
+  const progress = new Progress();
+  const stop = new AbortController();
+  const onSignal = (): void => {
+    if (stop.signal.aborted) process.exit(EXIT.incomplete);
+    progress.print("Stopping. Finished steps are kept.");
+    stop.abort();
+  };
+  for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+  try {
+    return await work(
+      { signal: stop.signal, onWarning: (message) => progress.print(warningLine(message)) },
+      { onNotice: progress.print, onStart: progress.start, onEvent: progress.see },
+    );
+  } finally {
+    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
+    progress.stop();
+  }
+}

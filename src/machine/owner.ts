@@ -1,0 +1,77 @@
+import { spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
+import { digestOf } from "../core/digest.ts";
+
+const HAS_PROC = existsSync("/proc/self/stat");
+
+/** A process id means something only on its own machine and in its own namespace, and engines and caches are shared. */
+export const MACHINE = digestOf([hostname(), HAS_PROC ? readlinkSync("/proc/self/ns/pid") : ""]).slice(0, 6);
+
+/** Tells a process from one that gets its id later, also after a reboot. `null` if it has ended. */
+function birthOf(pid: number): string | null {
+  const facts = quietly(() => {
+    if (!HAS_PROC)
+      return spawnSync("ps", ["-o", "lstart=", "-p", String(pid)], {
+        encoding: "utf8",
+        env: {},
+      }).stdout.trim();
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
+    return fields[0] === "Z"
+      ? ""
+      : `${fields[19]} ${readFileSync("/proc/sys/kernel/random/boot_id", "utf8")}`;
+  });
+  return facts ? digestOf(facts).slice(0, 6) : null;
+}
+
+const SELF = `${MACHINE}-${process.pid}-${birthOf(process.pid) ?? "000000"}`;
+const OWNED = /([0-9a-f]{6})-(\d+)-([0-9a-f]{6})-/;
+
+/** A name that says which process it belongs to, so that a later run can tell when it is abandoned. */
+export function ownedName(): string {
+  return `${SELF}-${randomBytes(4).toString("hex")}`;
+}
+
+/** The process that a name belongs to, if it is still running here. */
+export function liveOwnerOf(name: string): number | undefined {
+  const [, , pid, birth] = OWNED.exec(name) ?? [];
+  return name.includes(SELF) || (pid && birthOf(Number(pid)) === birth) ? Number(pid) : undefined;
+}
+
+export function isAbandoned(name: string): boolean {
+  return OWNED.exec(name)?.[1] === MACHINE && liveOwnerOf(name) === undefined;
+}
+
+/** The variable by which a process, and all that inherit from it, can be found again. It holds an `ownedName`. */
+export const MARK = "HOLDOUT_OWNER";
+
+/** Kills the processes whose mark passes the test. */
+export function killMarked(test: (mark: string) => boolean): void {
+  const markIn = new RegExp(`${MARK}=([\\w-]+)`);
+  for (const [pid, environment] of environments()) {
+    const mark = markIn.exec(environment)?.[1];
+    if (mark && pid !== process.pid && test(mark)) quietly(() => process.kill(pid, "SIGKILL"));
+  }
+}
+
+function environments(): [pid: number, text: string][] {
+  if (HAS_PROC) {
+    const pids = readdirSync("/proc").map(Number).filter(Boolean);
+    return pids.map((pid) => [pid, quietly(() => readFileSync(`/proc/${pid}/environ`, "latin1")) ?? ""]);
+  }
+  const { stdout } = spawnSync("ps", ["axeww", "-o", "pid=,command="], {
+    encoding: "utf8",
+    maxBuffer: 2 ** 28,
+  });
+  return (stdout ?? "").split("\n").map((line) => [Number.parseInt(line, 10), line]);
+}
+
+/** A process may have ended meanwhile, or be another user's. */
+function quietly<Value>(action: () => Value): Value | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
