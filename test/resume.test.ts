@@ -143,6 +143,19 @@ describe.concurrent("regrade", () => {
     expect(statuses((await again("resume", out)).trial)).toEqual(["passed", "passed"]);
   });
 
+  it("says so if a step fails without the service that it was delivered with", async () => {
+    const source = task({
+      "instruction.md": "sleep 100 & echo $! >pid",
+      "tests/test.sh": rewardIf('ps -o stat= -p "$(cat pid)" | grep -v Z'),
+    });
+    const { out, trial } = await run([source, ...SHELL_AGENT]);
+    expect(trial.status).toBe("passed");
+    expect((await again("regrade", out, ["--all"])).trial).toMatchObject({
+      status: "failed",
+      detail: { graded_without_services: true },
+    });
+  });
+
   it("finds tasks that have moved", async () => {
     const source = task();
     const { out } = await run([source, "-a", "nop"]);

@@ -43,6 +43,8 @@ export interface Delivery {
   message: string;
   /** Some of the paths that were too large to store. */
   leftOut?: string[];
+  /** Processes were running beside the files, which a shared probe could have tested. */
+  hadServices?: true;
 }
 
 /** What a probe left. `files` is the digest of the list of them. */

@@ -66,6 +66,8 @@ export interface Sandbox extends Shell {
   takeBlockedHosts(): string[];
   /** Opens a port on the sandbox's loopback whose connections reach `accept`, whatever the network policy. */
   listen(accept: (connection: Duplex) => void): Promise<Listener>;
+  /** Whether any process that a command left behind is running. */
+  hasServices(): Promise<boolean>;
   /** Ends every process that commands left behind, by means that they cannot resist. The files stay. */
   quell(): Promise<void>;
   /** Needs `StartOptions.privatePaths`. */

@@ -46,13 +46,17 @@ export function isAbandoned(name: string): boolean {
 /** The variable by which a process, and all that inherit from it, can be found again. It holds an `ownedName`. */
 export const MARK = "HOLDOUT_OWNER";
 
-/** Kills the processes whose mark passes the test. */
-export function killMarked(test: (mark: string) => boolean): void {
+/** The processes whose mark passes the test. */
+export function findMarked(test: (mark: string) => boolean): number[] {
   const markIn = new RegExp(`${MARK}=([\\w-]+)`);
-  for (const [pid, environment] of environments()) {
+  return environments().flatMap(([pid, environment]) => {
     const mark = markIn.exec(environment)?.[1];
-    if (mark && pid !== process.pid && test(mark)) quietly(() => process.kill(pid, "SIGKILL"));
-  }
+    return mark && pid !== process.pid && test(mark) ? [pid] : [];
+  });
+}
+
+export function killMarked(test: (mark: string) => boolean): void {
+  for (const pid of findMarked(test)) quietly(() => process.kill(pid, "SIGKILL"));
 }
 
 function environments(): [pid: number, text: string][] {

@@ -84,13 +84,18 @@ function toStepResult(
       ...detail,
       ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
       ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
-      ...([...(record?.evidence.values() ?? [])].some(({ restored }) => restored) && {
-        graded_without_services: true,
-      }),
+      ...(standing.status !== "passed" && lostServices(record) && { graded_without_services: true }),
       ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
       ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
     },
   };
+}
+
+function lostServices(record: StepRecord | undefined): boolean {
+  return (
+    Boolean(record?.delivered?.delivery.hadServices) &&
+    [...(record?.evidence.values() ?? [])].some(({ restored }) => restored)
+  );
 }
 
 function standingOf(outcome: StepOutcome | undefined): Standing {

@@ -118,6 +118,9 @@ function explain({ status, message, detail }: StepResult): string[] {
       : "";
   return [
     ...(detail.cause ? [plain(String(detail.cause), 200)] : []),
+    ...(detail.graded_without_services
+      ? ["Graded on the stored files, without any service that the agent had started."]
+      : []),
     ...(detail.agent_exit_code ? [`The agent exited with ${detail.agent_exit_code}.${notFound}`] : []),
     ...(message ? [`The agent said: "${plain(message, 90)}"`] : []),
   ];

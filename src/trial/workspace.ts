@@ -102,8 +102,14 @@ export class Workspace {
   /** Stores what the agent left, and lays it out for a person to read. */
   async freeze(step: Step, message: string): Promise<{ delivery: Delivery; snapshot: Snapshot }> {
     const { store, secrets } = this.#trial;
-    const [artifacts, snapshot] = await this.despiteLeftovers(
-      async () => [await this.collect(step), await this.snapshot()] as const,
+    const isShared = step.checks.some(({ probe }) => probe?.place.kind === "shared");
+    const [artifacts, snapshot, hadServices] = await this.despiteLeftovers(
+      async () =>
+        [
+          await this.collect(step),
+          await this.snapshot(),
+          isShared && (await this.sandbox.hasServices()),
+        ] as const,
     );
     const folder = store.folder(step.id);
     await folder.show("agent", relativeTo(PATHS.agentLogs, snapshot.files));
@@ -114,6 +120,7 @@ export class Workspace {
       snapshot: await store.objects.putJson(snapshot),
       artifacts: await store.objects.putJson(artifacts),
       message: await store.objects.putJson(secrets.maskText(message)),
+      ...(hadServices && { hadServices }),
       ...(leftOut.length > 0 && { leftOut }),
     };
     await store.objects.flush();

@@ -36,11 +36,12 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "a run in bubblewrap", () => {
           toml: "min_reward = 1",
         },
         {
-          run: "echo b >>log; sleep 1000 &",
+          run: "echo b >>log",
           test: rewardIf('[ "$(xargs <log)" = "a b" ] && [ ! -e given ]'),
           toml: separate,
         },
         { run: "echo c >>log", test: rewardIf("false") },
+        { run: "sleep 1000 &", test: rewardIf('[ "$(xargs <log)" = "a b c" ]') },
       ],
       'environment.network_mode = "no-network"',
       { "environment/given": "" },

@@ -1,5 +1,5 @@
 import type { Env } from "../../core/task.ts";
-import { killMarked, MARK, ownedName } from "../../machine/owner.ts";
+import { findMarked, killMarked, MARK, ownedName } from "../../machine/owner.ts";
 import { type Child, killGroup, start } from "../../machine/programs.ts";
 
 /** A command and all that it starts: its process group, and whatever inherited its mark. */
@@ -10,6 +10,10 @@ export class Family {
   start(argv: string[], env: Env, cwd: string): Child {
     this.#child = start(argv, { env: { ...env, [MARK]: this.#mark }, cwd });
     return this.#child;
+  }
+
+  isAlive(): boolean {
+    return findMarked((mark) => mark === this.#mark).length > 0;
   }
 
   kill(): void {

@@ -90,6 +90,10 @@ class HostShell implements Shell {
     for (const path of paths) await removeTree(join(this.place.root, path));
   }
 
+  async hasServices(): Promise<boolean> {
+    return this.#families.some((family) => family.isAlive());
+  }
+
   protected killAll(): void {
     for (const family of this.#families.splice(0)) family.kill();
   }

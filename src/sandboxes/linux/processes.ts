@@ -37,3 +37,11 @@ while [ -n "$found" ]; do
   done 2>/dev/null
 done
 `;
+
+/** Prints a line for each live process but the first and Holdout's own, which all run through the toolbox's loader. */
+export const LIST_SERVICES = `
+for folder in /proc/[0-9]*; do
+  read -r stat <$folder/stat
+  case $stat in "1 "* | *"(loader) "* | *"(holdout-relay) "* | *") Z "*) ;; *) echo "$stat" ;; esac
+done 2>/dev/null; exit 0
+`;

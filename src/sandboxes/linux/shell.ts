@@ -8,7 +8,7 @@ import { supervise } from "../supervise.ts";
 import { packUploads, unpackFiles } from "./archive.ts";
 import { type Entrance, SHIELD_CAPABILITY } from "./enclosure.ts";
 import { findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
-import { KILL_SINCE, type ProcessStart, parseProcessStart } from "./processes.ts";
+import { KILL_SINCE, LIST_SERVICES, type ProcessStart, parseProcessStart } from "./processes.ts";
 import { tool } from "./toolbox.ts";
 import { type Account, isRoot, ROOT, resolveAccount } from "./users.ts";
 
@@ -102,6 +102,10 @@ export class LinuxShell implements Shell {
     await this.#use("remove files in the sandbox", tool("xargs", "-0", ...tool("sh", "-c", script, "sh")), {
       stdin: nulSeparated(paths),
     });
+  }
+
+  async hasServices(): Promise<boolean> {
+    return (await this.#use("list the sandbox's processes", tool("sh", "-c", LIST_SERVICES))).length > 0;
   }
 
   async quell(): Promise<void> {
