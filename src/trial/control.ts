@@ -1,5 +1,5 @@
 import type { Check, Probe, Step } from "../core/task.ts";
-import { type Findings, probeSealed, probeShared } from "./probe.ts";
+import { type Findings, ifProbeFailed, probeSealed, probeShared } from "./probe.ts";
 import { score } from "./score.ts";
 import type { Trial } from "./trial.ts";
 import { Workspace } from "./workspace.ts";
@@ -7,7 +7,8 @@ import { Workspace } from "./workspace.ts";
 /** Whether a verifier gives a usable result on the task's untouched environment. If so, a delivery broke it. */
 export function passesControl(trial: Trial, step: Step, check: Check, probe: Probe): Promise<boolean> {
   return trial.controls.get(JSON.stringify([trial.task.name, step.id, check.id]), async () => {
-    const findings = await probeUntouched(trial, step, probe);
+    const findings = await probeUntouched(trial, step, probe).catch(ifProbeFailed(() => null));
+    if (!findings) return false;
     await trial.store.folder(step.id).show(`${check.id}-control`, findings.files);
     return (await score(trial, check, findings, async () => "")).status !== "unusable";
   });

@@ -1,10 +1,11 @@
+import type { Scoring } from "../core/benchmark.ts";
 import type { StoredFile } from "../core/files.ts";
 import type { Outcome } from "../core/outcome.ts";
 import type { Delivery, TurnRecord } from "../core/records.ts";
 import type { Check, Probe, Step } from "../core/task.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
 import { passesControl } from "./control.ts";
-import { type Findings, keepEvidence, probeSealed, probeShared } from "./probe.ts";
+import { type Findings, ifProbeFailed, keepEvidence, probeSealed, probeShared } from "./probe.ts";
 import { score } from "./score.ts";
 import { errorOutcome, recordOutcome, type Trial } from "./trial.ts";
 import { blockAfter, combine } from "./verdict.ts";
@@ -39,10 +40,14 @@ function inLightOf({ modelFault, exit }: TurnRecord, outcome: Outcome): Outcome 
 
 async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Delivery): Promise<Outcome> {
   const { probe } = check;
-  const findings = probe && (await findingsOf(trial, step, check, probe, delivery));
-  const scoring = await score(trial, check, findings, () =>
-    trial.store.objects.getJson<string>(delivery.message),
-  );
+  const scoreIt = async (): Promise<Scoring> => {
+    const findings = probe && (await findingsOf(trial, step, check, probe, delivery));
+    return score(trial, check, findings, () => trial.store.objects.getJson<string>(delivery.message));
+  };
+  // Once may be the machine's doing. Twice, in fresh sandboxes, is the delivery's or the task's.
+  const scoring = await scoreIt()
+    .catch(ifProbeFailed(scoreIt))
+    .catch(ifProbeFailed((reason): Scoring => ({ status: "unusable", reason })));
   if (scoring.status !== "unusable") return scoring;
   if (probe && (await passesControl(trial, step, check, probe))) {
     return {

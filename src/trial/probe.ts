@@ -1,4 +1,4 @@
-import { Breakdown } from "../core/errors.ts";
+import { Breakdown, isDiskFull, messageOf } from "../core/errors.ts";
 import { directory, type StoredFile } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Exit, Sandbox, Shell } from "../core/sandbox.ts";
@@ -20,6 +20,26 @@ export interface Findings {
   restored?: true;
 }
 
+/** A probe failed in a sandbox that had started. The delivery may be the cause, as when it removes the verifier's user. */
+class ProbeFailure extends Error {}
+
+/** A handler for `catch` that lets every other error pass. */
+export function ifProbeFailed<Value>(handle: (reason: string) => Value): (error: unknown) => Value {
+  return (error) => {
+    if (error instanceof ProbeFailure) return handle(`it could not run. ${error.message}`);
+    throw error;
+  };
+}
+
+async function asProbe(trial: Trial, work: () => Promise<Findings>): Promise<Findings> {
+  try {
+    return await work();
+  } catch (error) {
+    if (trial.signal.aborted || error instanceof Breakdown || isDiskFull(error)) throw error;
+    throw new ProbeFailure(messageOf(error));
+  }
+}
+
 /** Runs beside the agent's live services, with tests and evidence that they cannot reach. */
 export async function probeShared(
   trial: Trial,
@@ -29,7 +49,9 @@ export async function probeShared(
 ): Promise<Findings> {
   const view = await sandbox.openPrivateView();
   try {
-    return await runProbe(trial, step, probe, { environment: trial.task.environment, sandbox, shell: view });
+    return await asProbe(trial, () =>
+      runProbe(trial, step, probe, { environment: trial.task.environment, sandbox, shell: view }),
+    );
   } finally {
     await view.close();
   }
@@ -48,10 +70,12 @@ export async function probeSealed(
   try {
     await awaitHealthy(sandbox, environment.healthcheck, trial.signal);
     await sandbox.write(logFolders(PATHS.agentLogs, PATHS.artifacts));
-    await placeArtifacts(artifacts, sandbox, trial.store.objects);
-    // An artifact may have brought a reward, or tests, of its own.
-    await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
-    return await runProbe(trial, step, probe, { environment, sandbox, shell: sandbox });
+    return await asProbe(trial, async () => {
+      await placeArtifacts(artifacts, sandbox, trial.store.objects);
+      // An artifact may have brought a reward, or tests, of its own.
+      await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
+      return runProbe(trial, step, probe, { environment, sandbox, shell: sandbox });
+    });
   } finally {
     await sandbox.close();
   }

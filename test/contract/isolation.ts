@@ -79,6 +79,26 @@ export function describeIsolation(target) {
       });
     });
 
+    it("counts it against an agent that makes the verifier unable to start", async () => {
+      const source = task({
+        "task.toml": 'verifier.user = "grader"',
+        "instruction.md": "sed -i /grader/d /etc/passwd",
+      });
+      expect((await run([source, ...SHELL_AGENT], target)).trial).toMatchObject({
+        score: 0,
+        tag: "BROKE_VERIFIER",
+      });
+    });
+
+    it("grades a delivery with names that no archive could hold", async () => {
+      const deep = "for level in $(seq 30); do name=$(printf %0200d $level); mkdir $name; cd $name; done";
+      const source = task({
+        "task.toml": `artifacts = ["/app"]\n${SEPARATE}`,
+        "instruction.md": `touch done; mkdir $(printf '\\377%.0s' $(seq 200)); ${deep}`,
+      });
+      expect((await run([source, ...SHELL_AGENT], target)).trial).toMatchObject({ status: "passed" });
+    });
+
     it("neither reads the host nor hangs on links, FIFOs and huge files", async () => {
       const host = folder({ private: "only on the host" });
       const litter = `ln -s ${host}/private file; ln -s ${host} folder; mkfifo fifo; truncate -s 100G huge`;
@@ -126,7 +146,7 @@ export function describeIsolation(target) {
         [
           {
             run: both,
-            test: rewardIf(`[ "$(${both})" = "403,403 200,200" ]`),
+            test: rewardIf(`[ "$(${both})" = "none,403 200,200" ]`),
             toml: allow("agent", "127.0.0.2") + allow("verifier", "127.0.0.3/32"),
           },
           { run: both },
@@ -137,8 +157,8 @@ export function describeIsolation(target) {
       const { trial } = await run([source, ...SHELL_AGENT], target);
       for (const server of [first, second]) server.close();
       expect(trial.steps).toMatchObject([
-        { status: "passed", message: "200,200 403,403", detail: { blocked_hosts: ["127.0.0.3"] } },
-        { message: "403,403 403,403", detail: { blocked_hosts: ["127.0.0.2", "127.0.0.3"] } },
+        { status: "passed", message: "200,200 none,403", detail: { blocked_hosts: ["127.0.0.3"] } },
+        { message: "none,403 none,403", detail: { blocked_hosts: ["127.0.0.2", "127.0.0.3"] } },
       ]);
     });
 

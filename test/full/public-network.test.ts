@@ -50,7 +50,7 @@ describeWith("root, bubblewrap and slirp4netns", canRoute, "the public network i
     ]);
     const withoutSlirp = { ...target, env: { PATH: programs } };
     expect(await answers(address, "public", withoutSlirp)).toEqual(["none", "200,200", "none"]);
-    expect(await answers("127.0.0.2", "public", withoutSlirp)).toEqual(["none", "403,403", "none"]);
+    expect(await answers("127.0.0.2", "public", withoutSlirp)).toEqual(["none", "none,403", "none"]);
   });
 });
 

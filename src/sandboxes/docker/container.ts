@@ -2,8 +2,9 @@ import { isWithin } from "../../core/files.ts";
 import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { Changes } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
-import { type Child, start } from "../../machine/programs.ts";
+import { type Child, finish, start } from "../../machine/programs.ts";
 import type { Enclosure, Entrance } from "../linux/enclosure.ts";
+import { isPortable, LONGEST_PATH } from "../linux/listing.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
 import type { Engine } from "./engine.ts";
@@ -118,13 +119,18 @@ export async function containerChanges(
   engine: Engine,
   { name, entrance, volumes }: Container,
 ): Promise<Changes> {
-  const report = await engine.run("list the container's changes", ["diff", name]);
+  const diff = (): Promise<string> => engine.run("list the container's changes", ["diff", name]);
+  // The engine gives up at a path beyond the kernel's limit. No snapshot could hold one anyway.
+  const prune = tool("find", "/", "-xdev", "-path", `${"?".repeat(LONGEST_PATH)}?*`, "-delete");
+  const report = await diff().catch(async () =>
+    finish(entrance.enter(prune, { LC_ALL: "C" }), { timeoutSec: 600 }).then(diff),
+  );
   const skipped = [...NOT_THE_AGENTS, ...PRIVATE_PATHS, ...volumes];
   const entries = report
     .replace(/\n$/, "")
     .split(/\n(?=[ACD] \/)/)
     .map((line) => ({ kind: line[0], path: line.slice(2) }))
-    .filter(({ path }) => path && !skipped.some((folder) => isWithin(path, folder)))
+    .filter(({ path }) => path && isPortable(path) && !skipped.some((folder) => isWithin(path, folder)))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
   const pathsOf = (kinds: string): string[] =>
     entries.filter(({ kind }) => kind && kinds.includes(kind)).map(({ path }) => path);

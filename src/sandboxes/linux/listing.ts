@@ -16,6 +16,7 @@ export function parseListing(output: Buffer): ListedFile[] {
       gid: Number(gid),
       mtimeMs: Number(mtime) * 1000,
     };
+    if (!isPortable(path)) continue;
     if (type === "d") files.push({ ...common, kind: "directory" });
     if (type === "l") files.push({ ...common, kind: "symlink", target });
     if (type === "f")
@@ -27,6 +28,13 @@ export function parseListing(output: Buffer): ListedFile[] {
       });
   }
   return files;
+}
+
+export const LONGEST_PATH = 3500;
+
+/** A path that is not UTF-8, or is near the kernel's limit, could not be written back. */
+export function isPortable(path: string): boolean {
+  return !path.includes("\uFFFD") && Buffer.byteLength(path) <= LONGEST_PATH;
 }
 
 /** Paths as `xargs -0` and `tar --null` read them. */

@@ -40,8 +40,8 @@ export class EgressProxy {
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(incoming.url ?? "");
     const host = await this.#permit(url);
-    if (host === null)
-      return void response.writeHead(403).end(`${url.hostname} is not among this task's allowed hosts.\n`);
+    // Any answer, even a 403, would look to curl like the host's own.
+    if (host === null) return void response.destroy();
     const { method, headers } = incoming;
     const path = url.pathname + url.search;
     const outgoing = request({
@@ -76,7 +76,7 @@ export class EgressProxy {
 
 export function proxyEnv(port: number, directHosts: string[]): Record<string, string> {
   const proxy = `http://127.0.0.1:${port}`;
-  const direct = ["localhost", "127.0.0.1", "::1", ...directHosts].join(",");
+  const direct = ["localhost", "127.0.0.1", "::1", "0.0.0.0", ...directHosts].join(",");
   const lowerCase = { http_proxy: proxy, https_proxy: proxy, no_proxy: direct };
   const upperCase = Object.entries(lowerCase).map(([name, value]) => [name.toUpperCase(), value]);
   return { ...lowerCase, ...Object.fromEntries(upperCase), NODE_USE_ENV_PROXY: "1" };
