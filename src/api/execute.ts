@@ -49,17 +49,12 @@ export async function execute(
   const store = await RunFolder.open(out, { secrets, command, onEvent: hooks.onEvent });
   const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> =>
     runLocally(some, { store, gateway, benchmarks, secrets, parallel, phases, signal, warn });
-  const announce = (): void =>
-    hooks.onStart?.(
-      out,
-      trials.map(({ plan }) => store.trial(plan.id).record),
-      parallel,
-    );
   try {
     store.plan(trials.map(({ plan }) => plan));
     for (const { plan } of execution.reopens ? trials : [])
       store.trial(plan.id).append({ type: "reopened", steps: plan.steps });
-    announce();
+    const records = trials.map(({ plan }) => store.trial(plan.id).record);
+    hooks.onStart?.(out, records, parallel);
     await (conduct ? conduct(store, runAll) : runAll(trials, runTrial));
     return buildReport(new Map([[out, store.records()]]), benchmarks);
   } finally {

@@ -39,6 +39,16 @@ function withSandbox(command: Command): Command {
     .option("--ve, --verifier-env <NAME=VALUE>", "a variable for the verifier; repeats", variable);
 }
 
+/** What a command takes that works on a stored run. */
+function onStoredRun(command: Command): Command {
+  return command
+    .argument("<run>", "a run's folder")
+    .addOption(parallel())
+    .addOption(config())
+    .addOption(failUnder())
+    .addOption(json());
+}
+
 /** Each command's code is loaded only when it runs, so that help is quick. */
 export function createProgram(exitWith: (status: number) => void): Command {
   const program = new Command("holdout")
@@ -83,32 +93,20 @@ export function createProgram(exitWith: (status: number) => void): Command {
       exitWith(await (await import("./commands/run.ts")).runCommand(sources, flags)),
     );
 
-  program
-    .command("resume")
-    .description("finish a stopped run and retry its errors")
-    .argument("<run>", "a run's folder")
-    .addOption(parallel())
-    .addOption(config())
-    .addOption(failUnder())
-    .addOption(json())
-    .action(async (folder, flags) =>
-      exitWith(await (await import("./commands/resume.ts")).resumeCommand(folder, flags)),
-    );
+  const resume = program.command("resume").description("finish a stopped run and retry its errors");
+  onStoredRun(resume).action(async (folder, flags) =>
+    exitWith(await (await import("./commands/resume.ts")).resumeCommand(folder, flags)),
+  );
 
-  program
+  const regrade = program
     .command("regrade")
     .description("run changed tests on a run's stored deliveries, with no agent call")
-    .argument("<run>", "a run's folder")
     .option("--all", "also the steps whose tests have not changed")
     .option("--source <source>", "where the tasks are now, if they have moved; repeats", repeated)
-    .addOption(sandbox())
-    .addOption(parallel())
-    .addOption(config())
-    .addOption(failUnder())
-    .addOption(json())
-    .action(async (folder, flags) =>
-      exitWith(await (await import("./commands/regrade.ts")).regradeCommand(folder, flags)),
-    );
+    .addOption(sandbox());
+  onStoredRun(regrade).action(async (folder, flags) =>
+    exitWith(await (await import("./commands/regrade.ts")).regradeCommand(folder, flags)),
+  );
 
   const check = program
     .command("check")

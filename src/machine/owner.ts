@@ -59,10 +59,17 @@ export function killMarked(test: (mark: string) => boolean): void {
   for (const pid of findMarked(test)) quietly(() => process.kill(pid, "SIGKILL"));
 }
 
+/** On Linux. */
+export function processIds(): number[] {
+  return readdirSync("/proc").map(Number).filter(Boolean);
+}
+
 function environments(): [pid: number, text: string][] {
   if (HAS_PROC) {
-    const pids = readdirSync("/proc").map(Number).filter(Boolean);
-    return pids.map((pid) => [pid, quietly(() => readFileSync(`/proc/${pid}/environ`, "latin1")) ?? ""]);
+    return processIds().map((pid) => [
+      pid,
+      quietly(() => readFileSync(`/proc/${pid}/environ`, "latin1")) ?? "",
+    ]);
   }
   const { stdout } = spawnSync("ps", ["axeww", "-o", "pid=,command="], {
     encoding: "utf8",
@@ -72,7 +79,7 @@ function environments(): [pid: number, text: string][] {
 }
 
 /** A process may have ended meanwhile, or be another user's. */
-function quietly<Value>(action: () => Value): Value | undefined {
+export function quietly<Value>(action: () => Value): Value | undefined {
   try {
     return action();
   } catch {

@@ -1,11 +1,11 @@
-import { Breakdown, isDiskFull } from "../core/errors.ts";
+import { Breakdown } from "../core/errors.ts";
 import type { Delivery } from "../core/records.ts";
 import { environmentUses, type Step } from "../core/task.ts";
 import { removeCopiedTests } from "./copied-tests.ts";
 import { writeDiff } from "./diff.ts";
 import { gradeStep } from "./grade.ts";
 import { keepEvidence, probeShared } from "./probe.ts";
-import { errorOutcome, recordOutcome, type Trial } from "./trial.ts";
+import { errorOutcome, isInterruption, recordOutcome, type Trial } from "./trial.ts";
 import { takeTurn } from "./turn.ts";
 import { untilStopped } from "./until-stopped.ts";
 import { blockAfter } from "./verdict.ts";
@@ -57,7 +57,7 @@ async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): 
     } catch (error) {
       // The agent's leftovers can break a probe's setting up, and must not get the step left out that way.
       // While the sandbox lives, grading probes the frozen delivery instead.
-      if (error instanceof Breakdown || isDiskFull(error) || trial.signal.aborted) throw error;
+      if (error instanceof Breakdown || isInterruption(trial, error)) throw error;
       await workspace.sandbox.quell();
       await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
     }

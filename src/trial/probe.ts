@@ -1,4 +1,4 @@
-import { Breakdown, isDiskFull, messageOf } from "../core/errors.ts";
+import { Breakdown, messageOf } from "../core/errors.ts";
 import { directory, type StoredFile } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Exit, Sandbox, Shell } from "../core/sandbox.ts";
@@ -8,7 +8,7 @@ import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
 import { awaitHealthy } from "./healthcheck.ts";
 import { expectsModel, runOnLine, withModel } from "./model-access.ts";
 import { Recorder, relativeTo } from "./recorder.ts";
-import type { Trial } from "./trial.ts";
+import { isInterruption, type Trial } from "./trial.ts";
 import { logFolders, type Workspace } from "./workspace.ts";
 
 const EVIDENCE_LIMITS = { file: 256 * 2 ** 20, total: 2 ** 30 };
@@ -35,7 +35,7 @@ async function asProbe(trial: Trial, work: () => Promise<Findings>): Promise<Fin
   try {
     return await work();
   } catch (error) {
-    if (trial.signal.aborted || error instanceof Breakdown || isDiskFull(error)) throw error;
+    if (error instanceof Breakdown || isInterruption(trial, error)) throw error;
     throw new ProbeFailure(messageOf(error));
   }
 }

@@ -28,10 +28,14 @@ export interface Trial {
   signal: AbortSignal;
 }
 
-/** The outcome for a breakdown. A stopped run or a full disk is none, and passes through. */
-export function errorOutcome({ signal }: Trial, error: unknown): Outcome {
-  signal.throwIfAborted();
-  if (isDiskFull(error)) throw error;
+/** A stopped run or a full disk. It is no outcome and no reason to try again: the trial stays unfinished. */
+export function isInterruption({ signal }: Trial, error: unknown): boolean {
+  return signal.aborted || isDiskFull(error);
+}
+
+/** The outcome for a breakdown. An interruption passes through. */
+export function errorOutcome(trial: Trial, error: unknown): Outcome {
+  if (isInterruption(trial, error)) throw error;
   return {
     status: "error",
     tag: error instanceof Breakdown ? error.tag : "HARNESS_ERROR",

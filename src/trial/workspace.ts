@@ -1,5 +1,4 @@
 import type { Installation } from "../core/agent.ts";
-import { isDiskFull } from "../core/errors.ts";
 import { directory, hiddenBy, type Snapshot, type Upload } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Delivery } from "../core/records.ts";
@@ -10,7 +9,7 @@ import { uploadsOf } from "../machine/folders.ts";
 import { type CollectedArtifact, collectArtifacts, laidOut, manifestOf } from "./artifacts.ts";
 import { awaitHealthy } from "./healthcheck.ts";
 import { Recorder, relativeTo, toUploads } from "./recorder.ts";
-import type { Trial } from "./trial.ts";
+import { isInterruption, type Trial } from "./trial.ts";
 import { untilStopped } from "./until-stopped.ts";
 
 /** Any of a task's users may write its logs. */
@@ -103,7 +102,7 @@ export class Workspace {
   async freeze(step: Step, message: string): Promise<{ delivery: Delivery; snapshot: Snapshot }> {
     const { store, secrets } = this.#trial;
     const isShared = step.checks.some(({ probe }) => probe?.place.kind === "shared");
-    const [artifacts, snapshot, hadServices] = await this.despiteLeftovers(
+    const [artifacts, snapshot, hadServices] = await this.#despiteLeftovers(
       async () =>
         [
           await this.collect(step),
@@ -128,11 +127,11 @@ export class Workspace {
   }
 
   /** An agent's leftovers can kill Holdout's own programs, and must not get a step left out that way. */
-  async despiteLeftovers<Value>(work: () => Promise<Value>): Promise<Value> {
+  async #despiteLeftovers<Value>(work: () => Promise<Value>): Promise<Value> {
     try {
       return await work();
     } catch (error) {
-      if (this.#trial.signal.aborted || isDiskFull(error)) throw error;
+      if (isInterruption(this.#trial, error)) throw error;
       await this.sandbox.quell();
       return work();
     }

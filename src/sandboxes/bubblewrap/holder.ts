@@ -1,7 +1,7 @@
-import { closeSync, openSync, readdirSync, readlinkSync } from "node:fs";
+import { closeSync, openSync, readlinkSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MARK, ownedName } from "../../machine/owner.ts";
+import { MARK, ownedName, processIds, quietly } from "../../machine/owner.ts";
 import { ended, killGroup, SYSTEM_PATH, start } from "../../machine/programs.ts";
 import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
 import type { Limits } from "./cgroups.ts";
@@ -96,22 +96,12 @@ export async function startHolder(
 
 /** Kills the live processes that share a process namespace with `first`, and says whether there were any. */
 function killNeighbours(first: number): boolean {
-  const namespaceOf = (pid: number): string => readlinkSync(`/proc/${pid}/ns/pid`);
-  const others = readdirSync("/proc")
-    .map(Number)
-    .filter((pid) => pid && pid !== first);
-  const killed = others.filter((pid) => {
-    try {
-      return (
-        namespaceOf(pid) === namespaceOf(first) &&
-        namespaceOf(pid) !== namespaceOf(process.pid) &&
-        process.kill(pid, "SIGKILL")
-      );
-    } catch {
-      // It has ended, or is another user's.
-      return false;
-    }
-  });
+  const namespaceOf = (pid: number): string | undefined => quietly(() => readlinkSync(`/proc/${pid}/ns/pid`));
+  const namespace = namespaceOf(first);
+  if (namespace === undefined || namespace === namespaceOf(process.pid)) return false;
+  const killed = processIds().filter(
+    (pid) => pid !== first && namespaceOf(pid) === namespace && quietly(() => process.kill(pid, "SIGKILL")),
+  );
   return killed.length > 0;
 }
 
