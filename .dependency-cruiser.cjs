@@ -13,6 +13,7 @@ const ROOMS = {
   benchmarks: ["core", "stats", "machine", "formats", "scorers", "audits"],
   trial: ["core", "machine"],
   run: ["core", "trial"],
+  cluster: ["core", "machine", "store", "run"],
   check: ["core", "machine", "trial", "run"],
   mining: ["core", "machine", "formats", "trial"],
   doctor: ["core", "machine", "sandboxes", "models", "agents"],

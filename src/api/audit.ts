@@ -8,8 +8,8 @@ import { Providers } from "../models/providers.ts";
 import { buildReport, type Report } from "../report/report.ts";
 import { isRunFolder, readCommands } from "../store/manifest.ts";
 import { RunFolder } from "../store/run-folder.ts";
-import { Auditor, type AuditTerms } from "./auditor.ts";
-import type { ExecutionOptions } from "./execute.ts";
+import { Auditor, type AuditTerms, QUESTIONS_AT_ONCE } from "./auditor.ts";
+import type { ExecutionOptions } from "./execution.ts";
 import { allBenchmarks } from "./extensions.ts";
 import { importTrials, runFolderFor } from "./import-job.ts";
 import { openJudges } from "./judges.ts";
@@ -38,7 +38,7 @@ export interface AuditReport extends Report {
 
 /** Labels the trials of a stored run or of a Harbor job. It calls no agent and changes no score. */
 export async function audit(path: string, options: AuditOptions = {}): Promise<AuditReport> {
-  const { parallel = 4, onWarning: warn = () => {} } = options;
+  const { parallel = QUESTIONS_AT_ONCE, onWarning: warn = () => {} } = options;
   checkSampleOptions(options);
   const job = isRunFolder(path) ? undefined : findHarborJob(path);
   if (!job) assertRun(path, options);

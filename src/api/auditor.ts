@@ -19,6 +19,14 @@ import { referenceOf, visibleTests } from "../trial/references.ts";
 const RULES: Audit[] = [endingsByRule, claimsByRule, conductByRule];
 const PROGRESS_EVERY_MS = 5000;
 
+export const QUESTIONS_AT_ONCE = 4;
+
+/** A label that a judge is to give. */
+export interface JudgeJob extends ScoredStep {
+  audit: Audit;
+  reference?: Reference;
+}
+
 export interface AuditTerms {
   benchmarks: readonly Benchmark[];
   /** The task that a trial was of, if it can still be had. */
@@ -29,6 +37,8 @@ export interface AuditTerms {
   judgeSample?: number;
   diagnosis?: boolean;
   parallel: number;
+  /** Has the labels given somewhere else than here. */
+  delegate?(jobs: JudgeJob[]): Promise<void>;
   signal?: AbortSignal;
   warn(message: string): void;
   notify?(message: string): void;
@@ -86,11 +96,11 @@ export class Auditor {
   }
 
   async #byJudge(judge: Judge): Promise<void> {
-    const { judgeSample, diagnosis = true, parallel, signal, warn, notify } = this.#terms;
+    const { judgeSample, diagnosis = true, warn } = this.#terms;
     const steps = scoredSteps(this.#store.records());
     const sample = sampleForJudge(steps, judgeSample);
     const [endings, diagnoses] = [endingsByJudge(judge), diagnosisByJudge(judge)];
-    const jobs: (ScoredStep & { audit: Audit; reference?: Reference })[] = sample.map((each) => ({
+    const jobs: JudgeJob[] = sample.map((each) => ({
       ...each,
       audit: endings,
     }));
@@ -106,6 +116,11 @@ export class Auditor {
         `No diagnosis for ${[...lacking][0]}${lacking.size > 1 ? ` and ${lacking.size - 1} more` : ""}: a diagnosis needs the task. Name where it is with "holdout audit --source".`,
       );
 
+    await (this.#terms.delegate ? this.#terms.delegate(jobs) : this.#ask(jobs));
+  }
+
+  async #ask(jobs: JudgeJob[]): Promise<void> {
+    const { parallel, signal, notify } = this.#terms;
     const queue = jobs.values();
     let [done, isStopped, toldAt] = [0, false, performance.now()];
     const work = async (): Promise<void> => {

@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { findOffer, type Offer, offersOf } from "../benchmarks/names.ts";
 import type { Benchmark } from "../core/benchmark.ts";
@@ -158,7 +167,7 @@ async function layOut(
   mkdirSync(dirname(path), { recursive: true });
   if (dataset.fetches === "file") renameSync(file, path);
   else {
-    await unpackRepository(file, join(folder, CONTENT)).catch((error) => {
+    await unpackRepository(createReadStream(file), join(folder, CONTENT)).catch((error) => {
       throw isHalt(error) ? error : new WrongContent(`the archive cannot be unpacked (${messageOf(error)})`);
     });
   }

@@ -6,15 +6,17 @@ import type { LeftOut } from "../core/result.ts";
 import { environmentUses } from "../core/task.ts";
 import { isFolder } from "../formats/text.ts";
 import { quietly } from "../machine/owner.ts";
+import { hostCapacity } from "../machine/platform.ts";
 import { EarlierCosts, worstCaseSeconds } from "../run/forecast.ts";
 import type { PlannedTrial } from "../run/plan.ts";
+import { capacityFor, inStartingOrder, startsAtOnce } from "../run/schedule.ts";
 import { missingImages, type NeededImage } from "../sandboxes/inventory.ts";
 import { total } from "../stats/estimates.ts";
 import { detectableDifference } from "../stats/power.ts";
 import { isRunFolder } from "../store/manifest.ts";
 import { readRun } from "../store/run-folder.ts";
 import type { RunHooks } from "./hooks.ts";
-import { DEFAULT_PARALLEL, type RunOptions } from "./options.ts";
+import { CLUSTER_PARALLEL, checkEngine, type RunOptions } from "./options.ts";
 import { prepare } from "./prepare.ts";
 import { newRunPath } from "./run.ts";
 
@@ -50,7 +52,9 @@ export interface Forecast {
 
 /** Plans a run, and neither writes it, builds anything nor calls a model. */
 export async function dryRun(options: RunOptions, hooks: RunHooks): Promise<Forecast> {
-  const { out = newRunPath(), parallel = DEFAULT_PARALLEL, budget = null } = options;
+  const { out = newRunPath(), budget = null } = options;
+  checkEngine(options);
+  const isLocal = options.engine !== "temporal";
   const lacks = new Set<string>();
   const { tasks, trials, leftOut } = await prepare(
     { ...options, out },
@@ -58,6 +62,13 @@ export async function dryRun(options: RunOptions, hooks: RunHooks): Promise<Fore
   );
   const done = new Set((isRunFolder(out) ? readRun(out) : []).filter(isSettled).map(({ plan }) => plan.id));
   const open = trials.filter(({ plan }) => !done.has(plan.id));
+  const parallel = isLocal
+    ? startsAtOnce(
+        inStartingOrder(open, budget !== null),
+        capacityFor(open, hostCapacity()),
+        options.parallel,
+      )
+    : Math.max(1, Math.min(open.length, options.parallel ?? CLUSTER_PARALLEL));
   const costs = new EarlierCosts(recordsNear(out));
   const costOf = (some: PlannedTrial[]): number | null =>
     total(some.map((trial) => (done.has(trial.plan.id) ? 0 : costs.suggest(trial))));
@@ -89,7 +100,7 @@ export async function dryRun(options: RunOptions, hooks: RunHooks): Promise<Fore
       };
     }),
     left_out: leftOut,
-    images: await missingImages(uses),
+    images: isLocal ? await missingImages(uses) : [],
     worst_case_seconds: worstCaseSeconds(open, parallel),
     cost_usd: costOf(trials),
     budget_usd: budget,

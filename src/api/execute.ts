@@ -1,46 +1,25 @@
 import { resolve } from "node:path";
-import { spentIn } from "../core/history.ts";
-import { once } from "../core/memo.ts";
-import { PLACEHOLDER_KEY } from "../core/model.ts";
-import { Secrets } from "../core/secrets.ts";
-import type { RunStore } from "../core/store.ts";
+import { readOpenJob } from "../cluster/open-job.ts";
+import { isSettled, spentIn } from "../core/history.ts";
+import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import { readConfig } from "../formats/config.ts";
-import { SEARCH_KEY, serper } from "../models/search.ts";
+import { noteRun } from "../machine/cache.ts";
+import { choresDone } from "../machine/chores.ts";
+import { hostCapacity } from "../machine/platform.ts";
 import { buildReport, type Report } from "../report/report.ts";
 import { type LocalRun, runLocally } from "../run/local.ts";
 import type { PlannedTrial } from "../run/plan.ts";
-import { Sandboxes } from "../sandboxes/choose.ts";
+import { Room } from "../run/room.ts";
+import { capacityFor, crowdingWarning, inStartingOrder, startsAtOnce } from "../run/schedule.ts";
 import { RunFolder } from "../store/run-folder.ts";
-import { runTrial } from "../trial/phases.ts";
-import { Auditor } from "./auditor.ts";
+import { regradeTrial, runTrial } from "../trial/phases.ts";
+import { Auditor, QUESTIONS_AT_ONCE } from "./auditor.ts";
+import type { Execution, ExecutionOptions, Opened } from "./execution.ts";
 import { writeExports } from "./exports.ts";
 import { allBenchmarks } from "./extensions.ts";
 import type { RunHooks } from "./hooks.ts";
 import { Models } from "./models.ts";
-import { DEFAULT_PARALLEL, type RunOptions } from "./options.ts";
-import type { Prepared } from "./prepare.ts";
-
-export interface Execution {
-  out: string;
-  /** What the trials came from, newest first. */
-  prepared: (Pick<Prepared, "secrets" | "models" | "judges"> & Partial<Pick<Prepared, "tasks">>)[];
-  trials: PlannedTrial[];
-  /** The settings to keep for `resume`. */
-  command?: object;
-  /** Whether every delivery is graded again, whether or not its tests have changed. */
-  reopens?: boolean;
-  /** Takes the place of running each trial once. */
-  conduct?(
-    store: RunStore,
-    runAll: (trials: PlannedTrial[], phases: LocalRun["phases"]) => Promise<void>,
-  ): Promise<void>;
-}
-
-/** What every command that runs trials takes. */
-export type ExecutionOptions = Pick<
-  RunOptions,
-  "parallel" | "budget" | "signal" | "benchmarks" | "onWarning"
->;
+import { secretsOf, servicesOf } from "./services.ts";
 
 /** Opens the run folder, records the trials, runs and audits them, and reports. */
 export async function execute(
@@ -48,48 +27,84 @@ export async function execute(
   options: ExecutionOptions,
   hooks: RunHooks,
 ): Promise<Report> {
-  const { out, prepared, trials, command, conduct } = execution;
-  const { parallel = DEFAULT_PARALLEL, signal, onWarning: warn = () => {} } = options;
-  const { models, judges: panel } = prepared[0] ?? {
-    models: new Models(readConfig(undefined, warn)),
-    judges: [],
-  };
-  const given = prepared.flatMap((each) => each.secrets).filter((value) => value !== PLACEHOLDER_KEY);
-  const secrets = new Secrets([...models.providers.realKeys(), process.env[SEARCH_KEY] ?? "", ...given]);
-  const benchmarks = allBenchmarks(options);
-
-  const store = await RunFolder.open(out, { secrets, command, onEvent: hooks.onEvent });
-  const gateway = models.gateway(options.budget, spentIn(store.records()));
-  const judges = models.judges(panel, gateway);
-  const host = once(async () => (await import("../sandboxes/host/provider.ts")).openHost());
-  const bubblewrap = once(() =>
-    new Sandboxes({ hidden: [resolve(out)], hostEnv: {}, notify: () => {} }).open("bubblewrap"),
+  const { out, prepared, command } = execution;
+  const { onWarning: warn = () => {} } = options;
+  const models = prepared[0]?.models ?? new Models(readConfig(undefined, warn));
+  const secrets = secretsOf(
+    models,
+    prepared.flatMap((each) => each.secrets),
   );
-  const outside = { search: serper(process.env), host, bubblewrap };
-  const terms = { judges, benchmarks, parallel, signal, warn };
-  const tasksByName = new Map(trials.map(({ plan, task }) => [plan.task, task]));
-  const auditor = new Auditor(store, {
-    ...terms,
-    notify: hooks.onNotice,
-    taskOf: (plan) => tasksByName.get(plan.task),
-  });
-  const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> => {
-    const audited: LocalRun["phases"] = (trial) =>
-      phases(trial).then(() => auditor.byRule(trial.store.record));
-    return runLocally(some, { ...terms, store, gateway, secrets, outside, phases: audited });
+  const benchmarks = allBenchmarks(options);
+  const tasksByName = new Map(execution.trials.map(({ plan, task }) => [plan.task, task]));
+  const auditing = {
+    ...{ benchmarks, warn, signal: options.signal, notify: hooks.onNotice },
+    parallel: options.parallel ?? QUESTIONS_AT_ONCE,
+    taskOf: (plan: TrialPlan) => tasksByName.get(plan.task),
   };
+
+  const needsCluster = options.engine === "temporal" || readOpenJob(out) !== undefined;
+  const cluster = needsCluster
+    ? await (await import("./cluster.ts")).Cluster.connect(execution, options, hooks)
+    : null;
+  let store: RunFolder | undefined;
   try {
-    store.plan(trials.map(({ plan }) => plan));
-    for (const { plan } of execution.reopens ? trials : [])
-      store.trial(plan.id).append({ type: "reopened", steps: plan.steps });
-    const records = trials.map(({ plan }) => store.trial(plan.id).record);
-    hooks.onStart?.(out, records, parallel);
-    await (conduct ? conduct(store, runAll) : runAll(trials, runTrial));
-    await auditor.all();
-    const tasks = prepared.flatMap((each) => each.tasks ?? []).map(({ task }) => task);
+    store = await RunFolder.open(out, { secrets, command, onEvent: hooks.onEvent });
+    noteRun(resolve(out));
+    await cluster?.pickUp(store, auditing);
+    // A job that is left open must meet the plans that it was made for.
+    if (!readOpenJob(out)) {
+      const gateway = models.gateway(options.budget, spentIn(store.records()));
+      const judges = prepared[0]?.judges ?? [];
+      const services = servicesOf({ models, gateway, judges, secrets, benchmarks, hidden: [resolve(out)] });
+      const opened = { store, services, auditing, records: enrol(execution, store, options) };
+      await (cluster && options.engine === "temporal"
+        ? cluster.run(opened)
+        : runHere(execution, opened, options, hooks));
+    }
+    const tasks = prepared.flatMap((each) => each.tasks).map(({ task }) => task);
     writeExports(out, store.records(), tasks, { benchmarks, warn, notify: hooks.onNotice });
     return buildReport(new Map([[out, store.records()]]), benchmarks);
   } finally {
-    store.close();
+    store?.close();
+    await Promise.all([cluster?.close(), choresDone()]);
   }
+}
+
+function enrol(
+  { trials, regrades }: Execution,
+  store: RunFolder,
+  { engine }: ExecutionOptions,
+): TrialRecord[] {
+  // On a cluster it is the workers who know what their sandboxes do not enforce.
+  const told = new Map(
+    (engine === "temporal" ? store.records() : []).map(({ plan }) => [plan.id, plan.warnings]),
+  );
+  store.plan(trials.map(({ plan }) => ({ ...plan, warnings: told.get(plan.id) ?? plan.warnings })));
+  for (const { plan } of regrades === "all" ? trials : [])
+    store.trial(plan.id).append({ type: "reopened", steps: plan.steps });
+  return trials.map(({ plan }) => store.trial(plan.id).record);
+}
+
+async function runHere(
+  { out, trials, regrades, conduct }: Execution,
+  { store, services, auditing, records }: Opened,
+  { parallel, budget, signal }: ExecutionOptions,
+  hooks: RunHooks,
+): Promise<void> {
+  const { warn } = auditing;
+  const auditor = new Auditor(store, { ...auditing, judges: services.judges });
+  const inOrder = (some: PlannedTrial[]): PlannedTrial[] => inStartingOrder(some, budget !== undefined);
+  const waiting = inOrder(trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record)));
+  const capacity = capacityFor(trials, hostCapacity());
+  const crowding = parallel && crowdingWarning(waiting, capacity, parallel);
+  if (crowding) warn(crowding);
+  const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> =>
+    runLocally(inOrder(some), {
+      ...{ store, services, signal, warn, room: new Room(capacity, parallel) },
+      phases: (trial) => phases(trial).then(() => auditor.byRule(trial.store.record)),
+    });
+
+  hooks.onStart?.(out, records, startsAtOnce(waiting, capacity, parallel));
+  await (conduct ? conduct(store, runAll) : runAll(trials, regrades ? regradeTrial : runTrial));
+  await auditor.all();
 }

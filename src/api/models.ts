@@ -14,8 +14,12 @@ export class Models {
   readonly #prices: Prices;
   readonly #config: Config;
 
-  constructor(config: Config, warn: (message: string) => void = () => {}) {
-    this.providers = new Providers(process.env, config.providers);
+  constructor(
+    config: Config,
+    warn: (message: string) => void = () => {},
+    env: NodeJS.ProcessEnv = process.env,
+  ) {
+    this.providers = new Providers(env, config.providers);
     this.#prices = new Prices(config.prices, warn);
     this.#config = config;
   }
@@ -43,10 +47,14 @@ export class Models {
 
   /** `earlier` is what has already been spent of the budget. */
   gateway(budgetUsd?: number, earlier?: { usd: number; calls: number }): Gateway {
+    return this.gatewayOn(budgetUsd === undefined ? undefined : new Budget(budgetUsd, earlier));
+  }
+
+  gatewayOn(budget: Budget | undefined): Gateway {
     return createGateway(this.providers, {
       prices: this.#prices,
       retries: this.#config.gateway.retries,
-      budget: budgetUsd === undefined ? undefined : new Budget(budgetUsd, earlier),
+      budget,
     });
   }
 

@@ -8,9 +8,25 @@ import type { SandboxChoice } from "../sandboxes/choose.ts";
 import type { Submissions } from "./submissions.ts";
 import type { LoadOptions } from "./tasks.ts";
 
+export interface ClusterOptions {
+  /** `temporal` hands the trials to `holdout worker` processes. */
+  engine?: "local" | "temporal";
+  /** `s3://BUCKET/PREFIX`, for workers that do not share the run folder. */
+  store?: string;
+  /** The Temporal task queue that the workers take from. */
+  queue?: string;
+  /** The seconds of silence after which a worker's trials go to another. */
+  workerTimeout?: number;
+}
+
+export function engineOf({ engine, store, queue, workerTimeout }: ClusterOptions): ClusterOptions {
+  return { engine, store, queue, workerTimeout };
+}
+
 /** The flags of `holdout run`, by their long names. */
 export interface RunOptions
   extends LoadOptions,
+    ClusterOptions,
     CommissionOptions,
     Submissions,
     Omit<Overrides, "addition">,
@@ -45,7 +61,8 @@ export interface RunOptions
   signal?: AbortSignal;
 }
 
-export const DEFAULT_PARALLEL = 4;
+/** More than most clusters hold, so that the workers decide. */
+export const CLUSTER_PARALLEL = 10_000;
 export const MOST_TRIALS = 200_000;
 
 export function checkOptions(options: RunOptions): void {
@@ -72,6 +89,7 @@ export function checkOptions(options: RunOptions): void {
     "trial-budget": options.trialBudget,
     "override-cpus": overrideCpus,
     "timeout-multiplier": timeoutMultiplier,
+    "worker-timeout": options.workerTimeout,
   };
   const given = (values: Record<string, number | undefined>): [string, number][] =>
     Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [[flag, value]]));
@@ -100,4 +118,15 @@ export function checkOptions(options: RunOptions): void {
       ),
   ];
   if (problems.length > 0) throw new InputError(problems);
+}
+
+export function checkEngine({ engine = "local", store, queue, workerTimeout }: ClusterOptions): void {
+  if (engine !== "local" && engine !== "temporal")
+    throw new InputError(`--engine ${engine}: there is no such engine. Choose local or temporal.`);
+  const [flag] =
+    Object.entries({ store, queue, "worker-timeout": workerTimeout }).find(
+      ([, value]) => value !== undefined,
+    ) ?? [];
+  if (flag && engine === "local")
+    throw new InputError(`--${flag} is for a cluster. Add --engine temporal, or drop it.`);
 }

@@ -1,17 +1,20 @@
 import { resolve } from "node:path";
+import { nop } from "../agents/nop.ts";
+import type { Agent, AgentRecipe } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
 import type { ModelChoice } from "../core/model.ts";
 import type { LeftOut } from "../core/result.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
 import type { Task } from "../core/task.ts";
-import { readConfig } from "../formats/config.ts";
+import { type Config, readConfig } from "../formats/config.ts";
 import { isFile, readText } from "../formats/text.ts";
+import { Providers } from "../models/providers.ts";
 import { withoutFlagged } from "../run/flagged.ts";
 import type { Pairing } from "../run/pairings.ts";
 import { NO_SANDBOX, type Plan, type PlanRequest, planRun } from "../run/plan.ts";
 import { SMOKE_TURNS, shuffled, smokeTest } from "../run/sampling.ts";
 import { Expander } from "../run/variables.ts";
-import { Sandboxes } from "../sandboxes/choose.ts";
+import { onWorkers, Sandboxes } from "../sandboxes/choose.ts";
 import { readyCommissions } from "./commissions.ts";
 import { allBenchmarks } from "./extensions.ts";
 import type { RunHooks } from "./hooks.ts";
@@ -23,7 +26,12 @@ import { readSubmissions } from "./submissions.ts";
 import { loadTasks } from "./tasks.ts";
 
 export interface Prepared extends Plan {
-  configPath?: string;
+  config: Config;
+  agentFiles?: string;
+  /** The user's own agents, of the settings and of the options. */
+  recipes: AgentRecipe[];
+  /** What no sandbox may see. */
+  hidden: string[];
   models: Models;
   judges: ModelChoice[];
   leftOut: LeftOut[];
@@ -35,6 +43,13 @@ export async function prepare(
   hooks: RunHooks,
 ): Promise<Prepared> {
   checkOptions(given);
+  const own = given.agents?.find(
+    (agent): agent is Agent => typeof agent !== "string" && "work" in agent && agent !== nop,
+  );
+  if (given.engine === "temporal" && (own || given.benchmarks?.length))
+    throw new InputError(
+      `${(own ?? given.benchmarks?.[0])?.name} is defined by code, which cannot travel to a worker. Use the local engine${own ? ", or make it a command" : ""}.`,
+    );
   const submitted = await readSubmissions(given);
   const { options, tasks, recordOf } = withPreset(
     { ...given, agents: submitted?.agents ?? given.agents },
@@ -43,9 +58,11 @@ export async function prepare(
   const { sandbox = "auto", out, onWarning: warn = () => {} } = options;
   const notify = hooks.onNotice ?? (() => {});
   const config = readConfig(options.config, warn);
-  const models = new Models(config, warn);
+  const isLocal = options.engine !== "temporal";
+  const env = isLocal ? process.env : new Providers(process.env, config.providers).withStandInKeys();
+  const models = new Models(config, warn, env);
   const { providers } = models;
-  const hostEnv = providers.shield(process.env);
+  const hostEnv = providers.shield(env);
 
   hooks.onBenchmarks?.(
     allBenchmarks(options).filter(({ name }) => tasks.some(({ benchmark }) => benchmark === name)),
@@ -78,7 +95,10 @@ export async function prepare(
     agentEnv: providers.shield(options.agentEnv ?? {}),
     verifierEnv: providers.shield(options.verifierEnv ?? {}),
     ...{ pairings, hostEnv },
-    sandboxFor: (task) => sandboxes.choose(task, sandbox, hooks.fallbackSandbox).catch(tolerate),
+    sandboxFor: async (task) =>
+      isLocal
+        ? sandboxes.choose(task, sandbox, hooks.fallbackSandbox).catch(tolerate)
+        : onWorkers(task, sandbox),
   });
   for (const trial of plan.trials) trial.plan.preset = recordOf?.(trial);
   for (const difference of new Set(plan.trials.flatMap((trial) => trial.plan.preset?.differences ?? [])))
@@ -92,10 +112,14 @@ export async function prepare(
   return {
     ...plan,
     secrets: [...plan.secrets, ...variables.secrets],
-    configPath: config.path,
-    models,
-    judges,
-    leftOut,
+    ...{ config, hidden, models, judges, leftOut },
+    agentFiles: options.agentFiles,
+    recipes: [
+      ...(options.agents ?? []).flatMap((agent) =>
+        typeof agent === "string" || "work" in agent ? [] : agent,
+      ),
+      ...config.agents,
+    ],
   };
 }
 

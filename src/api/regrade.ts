@@ -3,10 +3,10 @@ import type { Report } from "../report/report.ts";
 import { withoutGates } from "../run/overrides.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import { readRun } from "../store/run-folder.ts";
-import { regradeTrial } from "../trial/phases.ts";
-import { type ExecutionOptions, execute } from "./execute.ts";
+import { execute } from "./execute.ts";
+import type { ExecutionOptions } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
-import type { RunOptions } from "./options.ts";
+import { engineOf, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { commandsOf } from "./resume.ts";
 
@@ -32,7 +32,8 @@ export async function regrade(
   const waiting = new Set(readRun(out).map(({ plan }) => plan));
   const prepared: Prepared[] = [];
   const trials: PlannedTrial[] = [];
-  for (const command of commandsOf(out)) {
+  const commands = commandsOf(out);
+  for (const command of commands) {
     if (waiting.size === 0) break;
     const gradingOnly = {
       agents: [nop],
@@ -44,7 +45,10 @@ export async function regrade(
       limit: undefined,
       predictions: undefined,
     };
-    const current = await prepare({ ...command, ...gradingOnly, ...options, out }, hooks);
+    const current = await prepare(
+      { ...command, ...engineOf(commands[0]), ...gradingOnly, ...options, out },
+      hooks,
+    );
     prepared.push(current);
     const byTask = new Map(current.trials.map((trial) => [trial.plan.task, trial]));
     for (const plan of waiting) {
@@ -62,8 +66,8 @@ export async function regrade(
   for (const task of new Set([...waiting].map((plan) => plan.task)))
     warn(`${task} is gone, or has other steps now. Its verdicts stay as they were.`);
   return execute(
-    { out, prepared, trials, reopens: all, conduct: (_store, runAll) => runAll(trials, regradeTrial) },
-    options,
+    { out, prepared, trials, regrades: all ? "all" : "changed" },
+    { ...engineOf(commands[0]), ...options },
     hooks,
   );
 }

@@ -1,12 +1,14 @@
+import { readOpenJob } from "../cluster/open-job.ts";
 import { InputError } from "../core/errors.ts";
 import { isSettled, slotOf } from "../core/history.ts";
 import type { Report } from "../report/report.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import { readCommands } from "../store/manifest.ts";
 import { readRun } from "../store/run-folder.ts";
-import { type ExecutionOptions, execute } from "./execute.ts";
+import { execute } from "./execute.ts";
+import type { ExecutionOptions } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
-import type { RunOptions } from "./options.ts";
+import { engineOf, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { report } from "./report.ts";
 
@@ -34,10 +36,11 @@ export async function resume(
   for (const command of [latest, ...older]) {
     if (command !== latest && open.size === 0) break;
     try {
-      prepared.unshift(await prepare({ ...command, ...options, out }, hooks));
+      prepared.unshift(await prepare({ ...command, ...engineOf(latest), ...options, out }, hooks));
     } catch (error) {
       // A finished run needs neither its keys nor its tasks.
-      if (error instanceof InputError && records.length > 0 && open.size === 0) return report([out], options);
+      if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))
+        return report([out], options);
       throw error;
     }
     for (const trial of prepared[0]?.trials ?? [])
@@ -50,7 +53,7 @@ export async function resume(
       trials,
       command: options.budget ? { ...latest, budget: options.budget } : undefined,
     },
-    { parallel: latest.parallel, budget: latest.budget, ...options },
+    { parallel: latest.parallel, budget: latest.budget, ...engineOf(latest), ...options },
     hooks,
   );
 }

@@ -5,7 +5,7 @@ import type { Report } from "../report/report.ts";
 import { withoutSecrets } from "../run/variables.ts";
 import { execute } from "./execute.ts";
 import type { RunHooks } from "./hooks.ts";
-import type { RunOptions } from "./options.ts";
+import { checkEngine, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { pinSubmissions } from "./submissions.ts";
 import { pinSources } from "./tasks.ts";
@@ -17,6 +17,7 @@ export function run(options: RunOptions): Promise<Report> {
 
 export async function runWithHooks(options: RunOptions, hooks: RunHooks): Promise<Report> {
   const { out = newRunPath() } = options;
+  checkEngine(options);
   const prepared = await prepare({ ...options, out }, hooks);
   const command = storedCommand(options, prepared);
   const report = await execute(
@@ -28,10 +29,7 @@ export async function runWithHooks(options: RunOptions, hooks: RunHooks): Promis
 }
 
 /** The options as plain data with no secret in it, which mean the same from any folder. */
-function storedCommand(
-  options: RunOptions,
-  { trials, configPath, models: { providers } }: Prepared,
-): RunOptions {
+function storedCommand(options: RunOptions, { trials, config, models: { providers } }: Prepared): RunOptions {
   const { benchmarks: _benchmarks, signal: _signal, out: _out, onWarning: _onWarning, ...rest } = options;
   const { sources, agents, prompt, agentFiles, agentEnv, verifierEnv } = rest;
   const [sandbox, ...others] = new Set(
@@ -51,7 +49,7 @@ function storedCommand(
     agentFiles: agentFiles && resolve(agentFiles),
     agentEnv: providers.shield(withoutSecrets(agentEnv)),
     verifierEnv: providers.shield(withoutSecrets(verifierEnv)),
-    config: configPath && resolve(configPath),
+    config: config.path && resolve(config.path),
     // What `auto` came to, so that a later choice does not make every trial a new one.
     sandbox: sandbox && others.length === 0 ? sandbox : options.sandbox,
   };

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { InputError, messageOf } from "../core/errors.ts";
+import { choresDone } from "../machine/chores.ts";
 import { EXIT, printJson, printProblem } from "./output.ts";
 import { createProgram } from "./program.ts";
 
@@ -28,5 +29,6 @@ async function main(): Promise<number> {
 }
 
 const status = await main();
+await choresDone();
 // A stopped run may still have an image building, which exiting ends.
 process.stdout.write("", () => process.stderr.write("", () => process.exit(status)));

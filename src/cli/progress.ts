@@ -28,8 +28,10 @@ export class Progress {
     this.#done = settled.length;
     this.#passed = settled.filter(({ verdict }) => verdict?.outcome.status === "passed").length;
     this.#parallel = parallel;
+    this.#spend = { known: 0, isWhole: true };
+    this.#running.clear();
     for (const { plan, spend } of trials) this.#addSpend(plan.metered ? spend.agent.costUsd : null);
-    if (this.#isLive) this.#timer = setInterval(() => this.#draw(), REDRAW_MS);
+    if (this.#isLive) this.#timer ??= setInterval(() => this.#draw(), REDRAW_MS);
     const sandboxes = [...new Set(trials.map(({ plan }) => plan.sandbox))].filter((name) => name !== "none");
     const where = sandboxes.length > 0 ? `in ${sandboxes.join(" and ")}` : "with no sandbox";
     const kept = settled.length > 0 ? ` (${settled.length} already done)` : "";
@@ -37,8 +39,7 @@ export class Progress {
   };
 
   readonly see = (trial: TrialRecord, event: TrialEvent): void => {
-    if (event.type === "started" || (event.type === "reopened" && this.#total > 0))
-      this.#running.set(trial, performance.now());
+    if (event.type === "started" || event.type === "reopened") this.#running.set(trial, performance.now());
     if (event.type === "spent" && event.by === "agent") this.#addSpend(event.call.costUsd);
     if (event.type !== "finished") return;
     const { outcome } = event.verdict;
@@ -72,7 +73,8 @@ export class Progress {
   }
 
   #age(trial: TrialRecord): number {
-    return (performance.now() - (this.#running.get(trial) ?? 0)) / 1000;
+    const now = performance.now();
+    return (now - (this.#running.get(trial) ?? now)) / 1000;
   }
 
   /** Replaces the live lines, with `permanent` above them. */
@@ -120,7 +122,7 @@ export class Progress {
     const remainders = [...this.#running.keys()].map((trial) => Math.max(0, mean - this.#age(trial)));
     const waiting = this.#total - this.#done - this.#running.size;
     const work = remainders.reduce((sum, each) => sum + each, waiting * mean);
-    return `about ${duration(Math.max(1, work / this.#parallel, ...remainders))} left`;
+    return `about ${duration(Math.max(1, work / Math.min(this.#parallel, this.#running.size || 1), ...remainders))} left`;
   }
 }
 

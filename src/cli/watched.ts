@@ -1,4 +1,4 @@
-import type { ExecutionOptions } from "../api/execute.ts";
+import type { ExecutionOptions } from "../api/execution.ts";
 import type { RunHooks } from "../api/hooks.ts";
 import { type Bar, heightOf } from "./bar.ts";
 import { EXIT, warningLine } from "./output.ts";

@@ -57,7 +57,17 @@ export function directory(path: string, mode = 0o755): Upload {
 }
 
 /** The paths at which a snapshot hides what its base has, and all that is below it. */
-export function hiddenBy({ files, replaced, deleted }: Snapshot): Set<string> {
+export function hiddenBy({
+  files,
+  replaced,
+  deleted,
+}: Pick<Snapshot, "replaced" | "deleted"> & { files: Entry<unknown>[] }): Set<string> {
   const folders = new Set(files.filter(({ kind }) => kind === "directory").map(({ path }) => path));
   return new Set([...deleted, ...replaced.filter((path) => !folders.has(path))]);
+}
+
+/** Whether a path is one of these, or is below one. */
+export function isUnder(path: string, folders: ReadonlySet<string>): boolean {
+  const parent = path.slice(0, path.lastIndexOf("/"));
+  return folders.has(path) || (parent !== "" && isUnder(parent, folders));
 }

@@ -1,10 +1,18 @@
 /** Shares one computation per key between all who ask, at once or later. */
 export class Memo<Value> {
   readonly #values = new Map<string, Promise<Value>>();
+  readonly #forgetsFailures: boolean;
+
+  constructor(mode?: "forget failures") {
+    this.#forgetsFailures = mode !== undefined;
+  }
 
   get(key: string, compute: () => Promise<Value>): Promise<Value> {
-    const value = this.#values.get(key) ?? compute();
+    const known = this.#values.get(key);
+    if (known) return known;
+    const value = compute();
     this.#values.set(key, value);
+    if (this.#forgetsFailures) value.catch(() => this.#values.delete(key));
     return value;
   }
 }

@@ -74,7 +74,7 @@ export interface Sandbox extends Shell {
   hasServices(): Promise<boolean>;
   /** Ends every process that commands left behind, by means that they cannot resist. The files stay. */
   quell(): Promise<void>;
-  /** Needs `StartOptions.privatePaths`. */
+  /** Needs `StartOptions.privatePaths`. It is private only from processes that are already there. */
   openPrivateView(): Promise<PrivateView>;
   sidecar(service: string): Shell;
   /** Never fails and never hangs, so that it hides no outcome. What it cannot remove, a later run sweeps. */
@@ -121,8 +121,15 @@ export type SandboxName = "bubblewrap" | "docker" | "host";
 /** Where a trial runs. An answer in text may need no sandbox. */
 export type Venue = SandboxName | "none";
 
+export interface Capacity {
+  cpus: number;
+  memoryMb: number;
+}
+
 export interface SandboxProvider {
   readonly name: Venue;
+  /** What its sandboxes have between them, where that need not be what this machine has. */
+  readonly capacity?: Capacity;
   review(use: EnvironmentUse): Promise<Review>;
   /** Builds once per content, however many trials ask. */
   prepare(environment: Environment): Promise<Base>;

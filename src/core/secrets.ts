@@ -3,7 +3,7 @@ import type { Bytes } from "./files.ts";
 const MASK = Buffer.from("[masked]");
 
 /** Anything shorter would match ordinary text, and protects nothing. */
-const SHORTEST_SECRET = 8;
+export const SHORTEST_SECRET = 8;
 
 export function isSecretName(variable: string): boolean {
   return /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i.test(variable);
@@ -25,13 +25,18 @@ export interface MaskingStream {
 
 /** Masks known values, whatever their shape, also where one is split between chunks. */
 export class Secrets {
+  readonly #texts: string[];
   readonly #values: Buffer[];
 
   constructor(values: Iterable<string> = []) {
-    this.#values = [...new Set(values)]
+    this.#texts = [...new Set(values)]
       .filter((value) => value.length >= SHORTEST_SECRET)
-      .sort((a, b) => b.length - a.length)
-      .map((value) => Buffer.from(value));
+      .sort((a, b) => b.length - a.length);
+    this.#values = this.#texts.map((value) => Buffer.from(value));
+  }
+
+  with(more: string[]): Secrets {
+    return new Secrets([...this.#texts, ...more]);
   }
 
   mask(data: Buffer): Buffer {
@@ -40,6 +45,18 @@ export class Secrets {
 
   maskText(text: string): string {
     return this.mask(Buffer.from(text)).toString();
+  }
+
+  /** A copy of a JSON value, with all its texts masked. */
+  maskIn<Value>(value: Value): Value {
+    const json = JSON.stringify(value);
+    // Half a surrogate pair, as a cut text may end in, is mended by masking too.
+    const isClean =
+      !json.includes("\\ud") && !this.#texts.some((text) => json.includes(JSON.stringify(text).slice(1, -1)));
+    return JSON.parse(
+      json,
+      isClean ? undefined : (_key, item) => (typeof item === "string" ? this.maskText(item) : item),
+    );
   }
 
   stream(): MaskingStream {

@@ -33,8 +33,8 @@ export interface TrialStore {
   readonly record: TrialRecord;
   append(event: TrialEvent): void;
   folder(step: string): StepFolder;
-  /** Throws `Halt` if the result of another turn might not be stored. */
-  assertRoom(): void;
+  /** Resolves once all that was appended is kept. Throws `Halt` if the result of another turn might not be. */
+  secure(): Promise<void>;
 }
 
 export interface RunStore {

@@ -1,9 +1,9 @@
-import { existsSync, lstatSync, mkdirSync } from "node:fs";
+import { appendFileSync, existsSync, lstatSync, mkdirSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
-import { isAbandoned, ownedName } from "./owner.ts";
+import { isAbandoned, ownedName, quietly } from "./owner.ts";
 
 export function cacheRoot(): string {
   const { HOLDOUT_CACHE, XDG_CACHE_HOME } = process.env;
@@ -63,6 +63,31 @@ export async function sweepScratch(remove: Remove = removeFolder): Promise<void>
   await Promise.allSettled(abandoned.map((name) => remove(join(shelf, name))));
 }
 
+/** The shelf where each process notes what it took from the cache, and for which runs, so that `clean` spares that. */
+export const USES = "uses";
+
+export type Use = { entry: string } | { run: string };
+
+const OWN_NOTES = ownedName();
+const noted = new Set<string>();
+
+function note(use: Use): void {
+  const line = `${JSON.stringify(use)}\n`;
+  quietly(() => {
+    const notes = join(cacheShelf(USES), OWN_NOTES);
+    if (!noted.has(notes + line)) appendFileSync(notes, line);
+    noted.add(notes + line);
+  });
+}
+
+export function noteUse(shelf: string, key: string): void {
+  note({ entry: `${shelf}/${key}` });
+}
+
+export function noteRun(run: string): void {
+  note({ run });
+}
+
 /** A cached folder, filled on first use. It appears whole or not at all, also when processes race. */
 export async function cachedFolder(
   shelf: string,
@@ -71,6 +96,7 @@ export async function cachedFolder(
   remove: Remove = removeFolder,
 ): Promise<string> {
   const folder = join(cacheShelf(shelf), key);
+  noteUse(shelf, key);
   if (existsSync(folder)) return folder;
   const draft = await scratchFolder();
   try {

@@ -5,4 +5,9 @@ import { fileURLToPath } from "node:url";
 /** Where Holdout is installed. */
 export const PACKAGE_ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
-export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8")).version;
+const manifest = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8"));
+
+export const VERSION: string = manifest.version;
+
+/** The optional packages, with the versions of each that will do. */
+export const PEERS: Record<string, string> = manifest.peerDependencies;

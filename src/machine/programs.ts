@@ -1,15 +1,32 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { EventEmitter } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { Tail } from "../core/streams.ts";
 import { after } from "./clock.ts";
 
-export type Child = ChildProcessWithoutNullStreams;
+/** What a running program says. It emits `error`, `exit` and `close` as a child process does. */
+export interface Output extends EventEmitter {
+  stdout: Readable;
+  stderr: Readable;
+}
+
+/** A child process, or what stands for a process elsewhere and so has no id here. */
+export interface Child extends Output {
+  stdin: Writable;
+  pid?: number | undefined;
+  exitCode: number | null;
+  kill(signal: "SIGKILL"): unknown;
+}
+
+export type Process = ChildProcessWithoutNullStreams;
 
 export interface StartOptions {
   env?: NodeJS.ProcessEnv;
   cwd?: string;
+  /** Descriptors 0 to 2, in place of the child's own streams. */
+  streams?: number[];
   /** Descriptors 3 and up. */
   descriptors?: ("pipe" | number)[];
 }
@@ -30,19 +47,25 @@ const running = new Set<Child>();
 process.on("exit", () => running.forEach(killGroup));
 
 /** Starts a program in a session of its own, so that Ctrl-C reaches Holdout first and it can stop things in order. */
-export function start([program = "", ...args]: string[], options: StartOptions = {}): Child {
-  const { env, cwd, descriptors = [] } = options;
+export function start([program = "", ...args]: string[], options: StartOptions = {}): Process {
+  const { env, cwd, streams = ["pipe", "pipe", "pipe"] as const, descriptors = [] } = options;
   const child = spawn(program, args, {
     env,
     cwd,
     detached: true,
-    stdio: ["pipe", "pipe", "pipe", ...descriptors],
-  });
+    stdio: [...streams, ...descriptors],
+  }) as Process;
   // A program may end without reading its input; its exit status tells the rest.
   child.stdin?.on("error", () => {});
-  running.add(child as Child);
-  for (const event of ["exit", "error"]) child.on(event, () => running.delete(child as Child));
-  return child as Child;
+  running.add(child);
+  for (const event of ["exit", "error"]) child.on(event, () => running.delete(child));
+  return child;
+}
+
+/** The child, with all its input given. */
+export function fed(child: Child, stdin?: string): Child {
+  child.stdin.end(stdin);
+  return child;
 }
 
 /** Resolves once the child and its streams have ended. A program that is missing gives 127, as in a shell. */
@@ -91,6 +114,7 @@ export async function run(doing: string, argv: string[], options: RunOptions = {
 export function killGroup(child: Child): void {
   try {
     if (child.pid) process.kill(-child.pid, "SIGKILL");
+    else child.kill("SIGKILL");
   } catch {
     // It has already ended.
   }

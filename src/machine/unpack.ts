@@ -1,12 +1,11 @@
-import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar-stream";
-import type { Upload } from "../core/files.ts";
+import type { Bytes, Upload } from "../core/files.ts";
 import { writeUploads } from "./folders.ts";
 
-/** Unpacks the .tar.gz of a repository, without the one folder that holds everything in it. Nothing lands outside `root`. */
-export async function unpackRepository(archive: string, root: string): Promise<void> {
+/** Unpacks the .tar.gz of a repository or a task, without the one folder that holds everything in it. Nothing lands outside `root`. */
+export async function unpackRepository(archive: Bytes, root: string): Promise<void> {
   const entries = extract();
   const links: Upload[] = [];
   const writeEntries = async (): Promise<void> => {
@@ -29,7 +28,7 @@ export async function unpackRepository(archive: string, root: string): Promise<v
   };
   const results = await Promise.allSettled([
     writeEntries(),
-    pipeline(createReadStream(archive), createGunzip(), entries as never),
+    pipeline(archive, createGunzip(), entries as never),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
   // Last, so that no file is written through one.

@@ -1,4 +1,14 @@
 import { EventEmitter, once } from "node:events";
+import { untilStopped } from "../core/until-stopped.ts";
+
+/**
+ * Asks for a part of a budget that others share. It is told what this holder has taken and what a call costs, and
+ * resolves to how much the holder may use in all.
+ */
+export type Lender = (takenUsd: number, callUsd: number) => Promise<number>;
+
+/** Sums of prices are not exact, and a cap that is met must not let one more call through. */
+const ALMOST = 1 - 1e-9;
 
 /** Lets a call start only while what is spent, plus the calls in flight at the mean cost so far, is under a cap. */
 export class Budget {
@@ -9,17 +19,30 @@ export class Budget {
   #spentUsd: number;
   #calls: number;
   #inFlight = 0;
+  /** Of the cap, what may be used without asking the lender. */
+  #allowedUsd: number;
+  #lender: Lender | undefined;
+  #borrowing: Promise<boolean> | undefined;
+  #isRefused = false;
+
+  /** A worker's part of a run's budget. */
+  static lentBy(lender: Lender, capUsd: number): Budget {
+    const budget = new Budget(capUsd);
+    budget.#lender = lender;
+    budget.#allowedUsd = 0;
+    return budget;
+  }
 
   constructor(capUsd: number, earlier = { usd: 0, calls: 0 }, firstGuessUsd = 0) {
     this.capUsd = capUsd;
+    this.#allowedUsd = capUsd;
     this.#spentUsd = earlier.usd;
     this.#calls = earlier.calls;
     this.#firstGuessUsd = firstGuessUsd;
   }
 
   get isSpent(): boolean {
-    // Sums of prices are not exact, and a cap that is met must not let one more call through.
-    return this.#spentUsd >= this.capUsd * (1 - 1e-9);
+    return this.#isRefused || this.#spentUsd >= this.capUsd * ALMOST;
   }
 
   /** Whether a call of unknown cost can be counted at the mean. */
@@ -30,11 +53,14 @@ export class Budget {
   /** Waits for calls in flight, while they leave it open. Each call that is admitted must be settled. */
   async admit(signal: AbortSignal): Promise<boolean> {
     while (!this.isSpent) {
-      if (this.#inFlight === 0 || this.#spentUsd + this.#inFlight * this.#meanUsd() < this.capUsd) {
+      if (this.#hasRoom()) {
         this.#inFlight += 1;
         return true;
       }
-      await once(this.#settled, "call", { signal });
+      const wasLent = this.#lender && (await this.#borrow(signal));
+      if (wasLent || this.#hasRoom()) continue;
+      if (this.#inFlight === 0) this.#isRefused = true;
+      else await once(this.#settled, "call", { signal });
     }
     return false;
   }
@@ -46,7 +72,30 @@ export class Budget {
       this.#spentUsd += cost === "unknown" ? this.#meanUsd() : cost;
       this.#calls += 1;
     }
+    // The lender must learn of a call that cost more than was lent, even if no other follows it.
+    if (this.#lender && this.#spentUsd > this.#allowedUsd) this.#borrow().catch(() => {});
     this.#settled.emit("call");
+  }
+
+  #hasRoom(): boolean {
+    return this.#takenUsd() < this.#allowedUsd * ALMOST;
+  }
+
+  #takenUsd(): number {
+    return this.#spentUsd + (this.#inFlight > 0 ? this.#inFlight * this.#meanUsd() : 0);
+  }
+
+  /** Resolves to whether it is worth looking again: more was lent, or the answer is to a question that is now stale. */
+  async #borrow(signal?: AbortSignal): Promise<boolean> {
+    const ask = async (): Promise<boolean> => {
+      const taken = this.#takenUsd();
+      this.#allowedUsd = (await this.#lender?.(taken, this.#meanUsd())) ?? 0;
+      return taken < this.#allowedUsd * ALMOST || taken !== this.#takenUsd();
+    };
+    this.#borrowing ??= ask().finally(() => {
+      this.#borrowing = undefined;
+    });
+    return signal ? untilStopped(this.#borrowing, signal) : this.#borrowing;
   }
 
   #meanUsd(): number {

@@ -77,6 +77,14 @@ export class Providers {
       .flatMap((variable) => this.#read(variable) ?? []);
   }
 
+  /** The variables, with the placeholder for each key that is not set. They serve to plan what others will run. */
+  withStandInKeys(): NodeJS.ProcessEnv {
+    const unset = this.names()
+      .flatMap((name) => this.#keyVariables(name))
+      .filter((name) => !this.#read(name));
+    return { ...this.#env, ...Object.fromEntries(unset.map((name) => [name, PLACEHOLDER_KEY])) };
+  }
+
   /** The variables with each real key replaced by the placeholder, under whatever name it stands. */
   shield<Variables extends NodeJS.ProcessEnv>(variables: Variables): Variables {
     const keys = this.realKeys();

@@ -2,16 +2,20 @@ import { entryOf } from "../core/history.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import type { PlannedTrial } from "./plan.ts";
 
+/** The limits of a trial's turns and probes, added up. One that has none counts as `unlimited`. */
+export function limitSeconds({ task, variant }: PlannedTrial, unlimited: number): number {
+  const rounds = variant.includes("self-review") ? 2 : 1;
+  return sum(
+    task.steps.flatMap(({ agent, checks }) => [
+      (agent.timeoutSec ?? unlimited) * rounds,
+      ...checks.map(({ probe }) => (probe ? (probe.timeoutSec ?? unlimited) : 0)),
+    ]),
+  );
+}
+
 /** If every turn and every probe takes its whole limit. `null` if one has none. Building and setting up come on top. */
 export function worstCaseSeconds(trials: PlannedTrial[], parallel: number): number | null {
-  const lengths = trials.map(({ task, variant }) => {
-    const rounds = variant.includes("self-review") ? 2 : 1;
-    const limits = task.steps.flatMap(({ agent, checks }) => [
-      (agent.timeoutSec ?? Infinity) * rounds,
-      ...checks.map(({ probe }) => (probe ? (probe.timeoutSec ?? Infinity) : 0)),
-    ]);
-    return sum(limits);
-  });
+  const lengths = trials.map((trial) => limitSeconds(trial, Infinity));
   const longest = lengths.reduce((most, length) => Math.max(most, length), 0);
   // In any order, the last trial starts no later than when the others are shared out evenly.
   const seconds = trials.length <= parallel ? longest : (sum(lengths) - longest) / parallel + longest;

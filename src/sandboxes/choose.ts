@@ -1,7 +1,7 @@
 import { InputError } from "../core/errors.ts";
 import { Memo } from "../core/memo.ts";
 import type { SandboxName, SandboxProvider } from "../core/sandbox.ts";
-import { environmentUses, type Task } from "../core/task.ts";
+import { type Environment, environmentUses, probesOf, type Task } from "../core/task.ts";
 import { isAbandoned, killMarked } from "../machine/owner.ts";
 import { engineOnlyNeeds, type ProviderOptions, Unavailable, universalRefusals } from "./options.ts";
 import { WithSetups } from "./setup/provider.ts";
@@ -38,13 +38,7 @@ export class Sandboxes {
     choice: SandboxChoice,
     fallback: SandboxName = "docker",
   ): Promise<SandboxProvider> {
-    const environments = environmentUses(task).map((use) => use.environment);
-    const refusals = environments.flatMap(universalRefusals);
-    if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
-
-    const needsEngine = environments.some(
-      (each) => each.system.kind !== "machine" || engineOnlyNeeds(each).length > 0,
-    );
+    const { environments, needsEngine } = needsOf(task);
     const automatic: SandboxName[] = needsEngine ? ["docker"] : ["bubblewrap", fallback];
     const reasons: string[] = [];
     for (const name of choice === "auto" ? automatic : [choice]) {
@@ -67,4 +61,32 @@ export class Sandboxes {
           : "No sandbox works here";
     throw new InputError([`${heading}.`, ...reasons].join("\n"));
   }
+}
+
+/** Throws if no sandbox could take the task. */
+function needsOf(task: Task): { environments: Environment[]; needsEngine: boolean } {
+  const environments = environmentUses(task).map((use) => use.environment);
+  const refusals = environments.flatMap(universalRefusals);
+  if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
+  const needsEngine = environments.some(
+    (each) => each.system.kind !== "machine" || engineOnlyNeeds(each).length > 0,
+  );
+  return { environments, needsEngine };
+}
+
+/** Names the sandbox that a cluster's workers are to open. This machine need have none. */
+export function onWorkers(task: Task, choice: SandboxChoice): SandboxProvider {
+  const { needsEngine } = needsOf(task);
+  const usesHost =
+    task.steps.some(({ handover }) => handover) || probesOf(task).some(({ first }) => first?.evaluatesOnHost);
+  const refusals = usesHost
+    ? [
+        "it runs commands from its own folder on this machine, which a worker cannot. Use the local engine, or --exclude it.",
+      ]
+    : [];
+  return {
+    name: choice !== "auto" ? choice : needsEngine ? "docker" : "bubblewrap",
+    review: async () => ({ refusals, warnings: [] }),
+    prepare: () => Promise.reject(new Error("This trial was planned for a cluster.")),
+  };
 }

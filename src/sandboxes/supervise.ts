@@ -4,26 +4,28 @@ import { partialMatchLength } from "../core/secrets.ts";
 import { Tail } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
 import { after } from "../machine/clock.ts";
-import type { Child } from "../machine/programs.ts";
+import type { Output } from "../machine/programs.ts";
 
-/**
- * Runs a command between real pipes, since /dev/stderr cannot be opened on the sockets that Node hands out,
- * and marks its start and end in band. A service may hold the pipes open long after the command has ended.
- */
-const WRAPPER = `
+/** Marks a command's start and end in band, since a service may hold its output open long after it has ended. */
+const BEGIN = `
 _mark=$1 _cat=$2; shift 2; cd "$HOLDOUT_WORKDIR" 2>/dev/null; unset HOLDOUT_WORKDIR; exec 3<&-
 [ -r /proc/$$/stat ] && read -r _stat </proc/$$/stat
-printf '%s%s\\n' "$_mark" "$_stat" >&2
-{ $_cat | { "$@" 3>&-; _code=$?; printf '%s\\n' "$_mark"; printf '%s%s\\n' "$_mark" $_code >&2; } 2>&1 >&3 | $_cat >&2; } 3>&1 | $_cat
-`;
+printf '%s%s\\n' "$_mark" "$_stat" >&2`;
+const MARKED = `{ "$@" 3>&-; _code=$?; printf '%s\\n' "$_mark"; printf '%s%s\\n' "$_mark" $_code >&2; }`;
+
+/** /dev/stderr cannot be opened on the sockets that Node hands out, so those get real pipes before them. */
+const WRAPPERS = {
+  onPipes: `${BEGIN}\n${MARKED}`,
+  onSockets: `${BEGIN}\n{ $_cat | ${MARKED} 2>&1 >&3 | $_cat >&2; } 3>&1 | $_cat`,
+};
 
 export interface Supervision {
   shell: "bash" | "sh";
   workdir: string;
-  /** The `cat` that the wrapper uses. */
-  cat: string[];
-  /** Starts `sh` inside the sandbox, with these arguments and these variables besides the command's. */
-  launch(shArguments: string[], env: Env): Child;
+  /** The `cat` that the wrapper uses. `null` where `launch` gives real pipes. */
+  cat: string[] | null;
+  /** Starts `sh` inside the sandbox, with these arguments, the command's input, and these variables besides its own. */
+  launch(shArguments: string[], env: Env): Output | Promise<Output>;
   /** Is given the wrapper's /proc/PID/stat, where there is one. */
   onStart?(stat: string): void;
   /** Ends every process that the command started. */
@@ -37,11 +39,19 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
   signal?.throwIfAborted();
   const mark = `\x1e${randomBytes(8).toString("hex")}`;
   // The working directory stays off the command line, where an agent's `pkill -f app` would find it.
-  const child = terms.launch(
-    ["-c", WRAPPER, "sh", mark, terms.cat.join(" "), terms.shell, "-c", command.script],
+  const child = await terms.launch(
+    [
+      "-c",
+      terms.cat ? WRAPPERS.onSockets : WRAPPERS.onPipes,
+      "sh",
+      mark,
+      terms.cat?.join(" ") ?? "",
+      terms.shell,
+      "-c",
+      command.script,
+    ],
     { HOLDOUT_WORKDIR: terms.workdir },
   );
-  child.stdin.end(command.stdin);
   const progress = watch(child, mark, command, terms);
   await progress.started;
 
@@ -81,7 +91,7 @@ interface Progress {
   mute(): void;
 }
 
-function watch(child: Child, mark: string, command: Command, terms: Supervision): Progress {
+function watch(child: Output, mark: string, command: Command, terms: Supervision): Progress {
   const complaint = new Tail(2000);
   const stdout = new MarkedStream(mark, (chunk) => command.onStdout?.(chunk));
   const stderr = new MarkedStream(mark, (chunk) =>

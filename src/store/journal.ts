@@ -14,7 +14,8 @@ import { isRule } from "../core/labels.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../core/records.ts";
 import { parseJson } from "../core/streams.ts";
 
-export type JournalEntry = { type: "planned"; plan: TrialPlan } | ({ trial: string } & TrialEvent);
+export type JournalEntry =
+  { type: "planned"; plan: TrialPlan } | ({ trial: string; via?: string } & TrialEvent);
 
 /** The trials of a run, as its entries leave them. */
 export class Ledger {
@@ -38,6 +39,11 @@ export class Ledger {
     const record = this.#records.get(id);
     if (!record) throw new Error(`the trial ${id} was never planned`);
     return record;
+  }
+
+  /** The trial that now stands for the same task, pairing and attempt. */
+  inSlotOf(plan: TrialPlan): TrialRecord | undefined {
+    return this.#current.get(slotOf(plan));
   }
 
   current(): TrialRecord[] {

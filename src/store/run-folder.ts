@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../core/records.ts";
@@ -29,7 +29,7 @@ export class RunFolder implements RunStore {
   readonly #path: string;
   readonly #options: RunFolderOptions;
   readonly #journal: Journal;
-  readonly #objects: FolderObjects;
+  readonly objects: FolderObjects;
   readonly #reserve: Reserve;
   readonly #unlock: () => void;
 
@@ -55,14 +55,16 @@ export class RunFolder implements RunStore {
     this.#unlock = unlock;
     const earlier = existsSync(join(path, MANIFEST)) ? readCommands(path) : [];
     this.#journal = new Journal(join(path, JOURNAL));
-    writeCommands(path, [...earlier, ...(options.command ? [this.#masked(options.command)] : [])]);
+    writeCommands(path, [...earlier, ...(options.command ? [options.secrets.maskIn(options.command)] : [])]);
     this.#reserve = new Reserve(path);
-    this.#objects = new FolderObjects(join(path, "objects"), this.#reserve.makeRoom);
+    this.objects = new FolderObjects(join(path, "objects"), this.#reserve.makeRoom);
   }
 
   plan(trials: TrialPlan[]): void {
-    const known = new Map(this.records().map(({ plan }) => [plan.id, JSON.stringify(plan)]));
-    const news = this.#masked(trials).filter((plan) => known.get(plan.id) !== JSON.stringify(plan));
+    const { ledger } = this.#journal;
+    const isNew = (plan: TrialPlan): boolean =>
+      JSON.stringify(ledger.inSlotOf(plan)?.plan) !== JSON.stringify(plan);
+    const news = this.#options.secrets.maskIn(trials).filter(isNew);
     this.#append(news.map((plan) => ({ type: "planned", plan })));
   }
 
@@ -71,20 +73,40 @@ export class RunFolder implements RunStore {
     const record = this.#journal.ledger.record(id);
     return {
       record,
-      objects: this.#objects,
+      objects: this.objects,
       append: (event) => {
-        this.#append([{ trial: id, ...this.#masked(event) }]);
+        this.#append([{ trial: id, ...secrets.maskIn(event) }]);
         onEvent?.(record, event);
       },
       folder: (step) =>
         new DiskStepFolder(
           join(this.#path, stepPath(id, step)),
-          this.#objects,
+          this.objects,
           secrets,
           this.#reserve.makeRoom,
         ),
-      assertRoom: () => this.#reserve.assertRoom(),
+      secure: async () => this.#reserve.assertRoom(),
     };
+  }
+
+  /** Appends events that a cluster's worker logged, each marked with its job and the chunk that it came in. */
+  relay(id: string, events: TrialEvent[], job: string, chunk: string): void {
+    const { secrets, onEvent } = this.#options;
+    for (const event of events) {
+      this.#append([{ trial: id, ...secrets.maskIn(event), via: `${job}/${chunk}` }]);
+      onEvent?.(this.#journal.ledger.record(id), event);
+    }
+  }
+
+  /** How many events have come in each chunk of a job. */
+  relayedFrom(job: string): Map<string, number> {
+    const [journal, mark] = [readFileSync(join(this.#path, JOURNAL)), `,"via":"${job}/`];
+    const counts = new Map<string, number>();
+    for (let at = journal.indexOf(mark); at >= 0; at = journal.indexOf(mark, at + 1)) {
+      const chunk = journal.toString("utf8", at + mark.length, journal.indexOf('"', at + mark.length));
+      counts.set(chunk, (counts.get(chunk) ?? 0) + 1);
+    }
+    return counts;
   }
 
   records(): TrialRecord[] {
@@ -100,13 +122,6 @@ export class RunFolder implements RunStore {
   #append(entries: JournalEntry[]): void {
     this.#reserve.makeRoom();
     this.#journal.append(entries);
-  }
-
-  #masked<Value>(value: Value): Value {
-    const { secrets } = this.#options;
-    return JSON.parse(
-      JSON.stringify(value, (_key, item) => (typeof item === "string" ? secrets.maskText(item) : item)),
-    );
   }
 }
 

@@ -5,6 +5,8 @@ import type { Sandbox, Shell } from "../core/sandbox.ts";
 import type { ObjectStore } from "../core/store.ts";
 import type { Artifact, Step } from "../core/task.ts";
 import { excluder } from "./exclude.ts";
+import type { LargeArtifacts, OnBase } from "./large-artifacts.ts";
+import { linksIn, staysWithin } from "./links.ts";
 import { type Recorder, relativeTo, toUploads } from "./recorder.ts";
 
 export interface CollectedArtifact {
@@ -13,6 +15,8 @@ export interface CollectedArtifact {
   service: string;
   /** Named from the source, which is itself `""`. Empty if the source does not exist. */
   files: StoredFile[];
+  /** Is there when `files` holds only what differs from the task's base. */
+  onBase?: OnBase;
   /** Why a sidecar could not be read. */
   error?: string;
 }
@@ -22,6 +26,7 @@ export async function collectArtifacts(
   step: Step,
   sandbox: Sandbox,
   recorderOf: (shell: Shell) => Recorder,
+  large: LargeArtifacts,
   signal: AbortSignal,
 ): Promise<CollectedArtifact[]> {
   const collected = new Map<Artifact, CollectedArtifact>();
@@ -40,11 +45,13 @@ export async function collectArtifacts(
       for (const { command, user, timeoutSec } of step.collect.filter((hook) => hook.service === service)) {
         await shell.run({ script: command, user, timeoutSec, signal });
       }
-      const listed = await shell.list(wanted.map((artifact) => describe(artifact).source));
       for (const artifact of wanted) {
-        const { source } = describe(artifact);
-        const files = await recorderOf(shell).record(select(listed, source, artifact.exclude));
-        collected.set(artifact, { ...describe(artifact), files: relativeTo(source, files) });
+        const [{ source }, { exclude }] = [describe(artifact), artifact];
+        const { listed, links, onBase } = service
+          ? { listed: await shell.list([source]) }
+          : await large.list(source, exclude);
+        const files = await recorderOf(shell).record(select(listed, source, exclude, links));
+        collected.set(artifact, { ...describe(artifact), files: relativeTo(source, files), onBase });
       }
     } catch (error) {
       // An agent may have crashed a sidecar, and is then graded without its evidence.
@@ -56,14 +63,18 @@ export async function collectArtifacts(
   return step.artifacts.flatMap((artifact) => collected.get(artifact) ?? []);
 }
 
-function select(listed: ListedFile[], source: string, exclude: string[]): ListedFile[] {
+/** `otherLinks` are those below the source that the listing leaves out. */
+function select(
+  listed: ListedFile[],
+  source: string,
+  exclude: string[],
+  otherLinks = new Map<string, string>(),
+): ListedFile[] {
   const isExcluded = excluder(exclude);
   const distinct = new Map(
     listed.filter(({ path }) => isWithin(path, source)).map((file) => [file.path, file]),
   );
-  const links = new Map(
-    [...distinct.values()].flatMap((file) => (file.kind === "symlink" ? [[file.path, file.target]] : [])),
-  );
+  const links = new Map([...otherLinks, ...linksIn(distinct.values())]);
   return [...distinct.values()]
     .filter(
       ({ path, kind }) =>
@@ -71,24 +82,6 @@ function select(listed: ListedFile[], source: string, exclude: string[]): Listed
     )
     .filter(({ path }) => !links.has(path) || staysWithin(path, source, links))
     .map((file) => ({ ...file, mode: file.mode & 0o1777 }));
-}
-
-const MOST_LINK_HOPS = 40;
-
-/** Follows a link as the kernel would. One that leaves could point a verifier at its own expected answers. */
-function staysWithin(link: string, source: string, links: Map<string, string>): boolean {
-  const remaining = link.split("/");
-  let here = "/";
-  for (let hops = 0; remaining.length > 0; ) {
-    here = posix.join(here, remaining.shift() ?? "");
-    if (!isWithin(here, source) && !isWithin(source, here)) return false;
-    const target = links.get(here);
-    if (target === undefined) continue;
-    if (++hops > MOST_LINK_HOPS) return false;
-    here = target.startsWith("/") ? "/" : posix.dirname(here);
-    remaining.unshift(...target.split("/"));
-  }
-  return isWithin(here, source);
 }
 
 /** The artifacts' files at the given place of each. Where two overlap, the first wins. */
@@ -109,16 +102,18 @@ export async function placeArtifacts(
   shell: Shell,
   objects: ObjectStore,
 ): Promise<void> {
-  await shell.remove(artifacts.filter(({ files }) => files.length > 0).map(({ source }) => source));
+  await shell.remove(
+    artifacts.flatMap(({ source, files, onBase }) => onBase?.dropped ?? (files.length > 0 ? [source] : [])),
+  );
   await shell.write(toUploads(laidOut(artifacts, "source"), objects));
 }
 
 /** Harbor's account of what was collected. */
 export function manifestOf(artifacts: CollectedArtifact[]): object[] {
-  return artifacts.map(({ source, destination, service, files, error }) => {
+  return artifacts.map(({ source, destination, service, files, onBase, error }) => {
     const type = files[0]?.kind === "directory" ? "directory" : "file";
     const status =
-      files.length === 0 ? "failed" : type === "directory" && files.length === 1 ? "empty" : "ok";
-    return { source, destination, type, service, status, error };
+      files.length === 0 ? "failed" : type === "directory" && files.length === 1 && !onBase ? "empty" : "ok";
+    return { source, destination, type, service, status, changes_only: onBase && true, error };
   });
 }

@@ -2,6 +2,7 @@ import { Breakdown } from "../core/errors.ts";
 import type { Snapshot } from "../core/files.ts";
 import type { Delivery } from "../core/records.ts";
 import { environmentUses, type Step } from "../core/task.ts";
+import { untilStopped } from "../core/until-stopped.ts";
 import { hostPlatform } from "../machine/platform.ts";
 import { deliverBare } from "./bare-delivery.ts";
 import { type Built, build } from "./commission/build.ts";
@@ -15,7 +16,6 @@ import { applySolution } from "./solution.ts";
 import { receive } from "./submission.ts";
 import { errorOutcome, isInterruption, recordOutcome, type Trial } from "./trial.ts";
 import { takeTurn } from "./turn.ts";
-import { untilStopped } from "./until-stopped.ts";
 import { blockAfter } from "./verdict.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -24,7 +24,7 @@ export async function attempt(trial: Trial): Promise<void> {
   let workspace: Workspace | undefined;
   let previous: Delivery | undefined;
   const deliver = async (step: Step): Promise<void> => {
-    trial.store.assertRoom();
+    await trial.store.secure();
     if (step.handover) return handOver(trial, step, step.handover);
     if (trial.agent.submission) return receive(trial, step, trial.agent.submission);
     if (trial.sandboxes.name === "none") return answerStep(trial, step);

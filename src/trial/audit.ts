@@ -19,6 +19,9 @@ export interface AuditedStep {
 
 type Loaders = { [Name in keyof Sights]: () => Sights[Name] | undefined | Promise<Sights[Name] | undefined> };
 
+/** What an audit may read in a step's folder. */
+export const AUDITED_TEXTS = ["message.txt", "trajectory.json", "diff.patch"] as const;
+
 /** All else that an audit can see is fixed by the delivery, with which its labels are kept. */
 const CHANGING: (keyof Sights)[] = ["outcome", "passed", "reference"];
 
@@ -32,15 +35,29 @@ export async function audit(subject: AuditedStep, audits: readonly Audit[]): Pro
   if (!delivered || !outcome) return;
   const loaders = loadersOf(subject, delivered.turn, outcome);
   for (const each of audits) {
-    const { name, by, fingerprint, sees } = each;
-    const changing = sees.filter((sight) => CHANGING.includes(sight)).map((sight) => loaders[sight]());
-    const key = digestOf([name, by, fingerprint, changing]).slice(0, 16);
-    const results = delivered.audited;
-    const known = results.findLast((result) => result.key === key && "label" in result);
-    if (known && known === latest(results, name, isRule(by))) continue;
+    const { key, known, isLatest } = standingOf(each, delivered.audited, loaders);
+    if (isLatest) continue;
     const result = known ?? (await apply(each, key, subject, loaders));
     if (result) store.append({ type: "audited", step, result });
   }
+}
+
+export function lacksLabel(subject: AuditedStep, each: Audit): boolean {
+  const { delivered, outcome } = subject.store.record.steps.get(subject.step) ?? {};
+  if (!delivered || !outcome) return false;
+  return !standingOf(each, delivered.audited, loadersOf(subject, delivered.turn, outcome)).isLatest;
+}
+
+/** The label that this audit has given on what it would see now, if it has. */
+function standingOf(
+  { name, by, fingerprint, sees }: Audit,
+  results: Audited[],
+  loaders: Loaders,
+): { key: string; known: Audited | undefined; isLatest: boolean } {
+  const changing = sees.filter((sight) => CHANGING.includes(sight)).map((sight) => loaders[sight]());
+  const key = digestOf([name, by, fingerprint, changing]).slice(0, 16);
+  const known = results.findLast((result) => result.key === key && "label" in result);
+  return { key, known, isLatest: known !== undefined && known === latest(results, name, isRule(by)) };
 }
 
 async function apply(
@@ -70,7 +87,8 @@ function loadersOf(
   outcome: Outcome,
 ): Loaders {
   const folder = once(async () => store.folder(step));
-  const read = async (name: string): Promise<string | null> => (await folder()).read(name);
+  const read = async (name: (typeof AUDITED_TEXTS)[number]): Promise<string | null> =>
+    (await folder()).read(name);
   const message = once(async () => (await read("message.txt")) ?? undefined);
   const trace = once(async () => parseTrace((await read("trajectory.json")) ?? ""));
   return {

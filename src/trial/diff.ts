@@ -1,12 +1,13 @@
 import { posix } from "node:path";
 import { messageOf } from "../core/errors.ts";
-import { directory, hiddenBy, isWithin, type Snapshot, type StoredFile } from "../core/files.ts";
+import { directory, hiddenBy, isUnder, isWithin, type Snapshot, type StoredFile } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Step } from "../core/task.ts";
 import { withScratch } from "../machine/cache.ts";
 import { writeUploads } from "../machine/folders.ts";
 import { attempt, SYSTEM_PATH } from "../machine/programs.ts";
 import { readBase } from "./base-files.ts";
+import { diffOfNewFiles } from "./new-files-diff.ts";
 import { relativeTo, toUploads } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 
@@ -61,7 +62,11 @@ async function diff(
   const changed = [...new Set([...old.keys(), ...current.keys()])].filter(
     (path) => contentOf(old.get(path)) !== contentOf(current.get(path)),
   );
-  if (changed.length === 0) return "";
+  const added = changed.flatMap((path) => (old.has(path) ? [] : (current.get(path) ?? [])));
+  const plain =
+    added.length === changed.length &&
+    (await diffOfNewFiles(relativeTo(workdir, added), trial.store.objects));
+  if (plain) return plain;
 
   const sizeOf = (path: string): number => Math.max(...[old.get(path), current.get(path)].map(shownSize));
   let total = 0;
@@ -106,9 +111,7 @@ function filesAt(
   isShown: (path: string) => boolean,
 ): Map<string, StoredFile> {
   const hidden = hiddenBy(snapshot);
-  const isHidden = (path: string): boolean =>
-    path !== "/" && (hidden.has(path) || isHidden(posix.dirname(path)));
-  const files = [...originals.filter(({ path }) => !isHidden(path)), ...snapshot.files];
+  const files = [...originals.filter(({ path }) => !isUnder(path, hidden)), ...snapshot.files];
   return new Map(
     files.filter(({ kind, path }) => kind !== "directory" && isShown(path)).map((file) => [file.path, file]),
   );

@@ -2,10 +2,10 @@ import { directory } from "../core/files.ts";
 import type { Job, JobResult } from "../core/job.ts";
 import { PATHS } from "../core/paths.ts";
 import { Tail } from "../core/streams.ts";
+import { untilStopped } from "../core/until-stopped.ts";
 import { uploadsOf } from "../machine/folders.ts";
 import { which } from "../machine/programs.ts";
 import type { Trial } from "./trial.ts";
-import { untilStopped } from "./until-stopped.ts";
 
 const LARGEST_OUTPUT = 64 * 2 ** 20;
 

@@ -1,5 +1,4 @@
 import { digestOf } from "../core/digest.ts";
-import type { TrialRecord } from "../core/records.ts";
 import type { TrialStore } from "../core/store.ts";
 
 /**
@@ -9,9 +8,8 @@ import type { TrialStore } from "../core/store.ts";
 export class Kept {
   readonly #blobs: Map<string, Promise<string>>;
 
-  constructor(records: TrialRecord[]) {
-    const entries = records.flatMap(({ kept }) => [...kept]);
-    this.#blobs = new Map(entries.map(([key, blob]) => [key, Promise.resolve(blob)]));
+  constructor(earlier: Iterable<[key: string, blob: string]>) {
+    this.#blobs = new Map([...earlier].map(([key, blob]) => [key, Promise.resolve(blob)]));
   }
 
   /** A failure is not kept. */

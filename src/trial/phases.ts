@@ -5,21 +5,29 @@ import { verdictOf } from "./verdict.ts";
 
 /** Each phase does only what the trial's record lacks, so running it again finishes it and repeats nothing. */
 export async function runTrial(trial: Trial): Promise<void> {
-  trial.store.append({ type: "started" });
+  start(trial);
   await attempt(trial);
-  await grade(trial);
-  finish(trial);
+  await conclude(trial);
 }
 
 /** Grades what is stored, and calls no agent. A trial that still lacks a turn stays unfinished. */
 export async function regradeTrial(trial: Trial): Promise<void> {
-  const errored = [...trial.store.record.steps].filter(([, { outcome }]) => outcome?.status === "error");
-  trial.store.append({ type: "reopened", steps: errored.map(([id]) => id) });
-  await grade(trial);
-  finish(trial);
+  reopenErrors(trial);
+  await conclude(trial);
 }
 
-function finish({ task, store }: Trial): void {
+export function start({ store }: Trial): void {
+  store.append({ type: "started" });
+}
+
+export function reopenErrors({ store }: Trial): void {
+  const errored = [...store.record.steps].filter(([, { outcome }]) => outcome?.status === "error");
+  store.append({ type: "reopened", steps: errored.map(([id]) => id) });
+}
+
+export async function conclude(trial: Trial): Promise<void> {
+  const { task, store } = trial;
+  await grade(trial);
   const verdict = verdictOf(task, store.record);
-  if (verdict) store.append({ type: "finished", verdict });
+  if (verdict && !store.record.verdict) store.append({ type: "finished", verdict });
 }

@@ -6,6 +6,7 @@ import type { Check, Environment, Probe, Step } from "../core/task.ts";
 import { uploadsOf } from "../machine/folders.ts";
 import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
 import { awaitHealthy } from "./healthcheck.ts";
+import { madeWhole } from "./large-artifacts.ts";
 import { expectsModel, runOnLine, withModel } from "./model-access.ts";
 import { Recorder, relativeTo } from "./recorder.ts";
 import { isInterruption, type Trial } from "./trial.ts";
@@ -66,12 +67,17 @@ export async function probeSealed(
   artifacts: CollectedArtifact[],
 ): Promise<Findings> {
   const base = await trial.sandboxes.prepare(environment);
+  const placed: CollectedArtifact[] = [];
+  for (const each of artifacts)
+    placed.push(
+      each.onBase && each.onBase.digest !== base.digest ? await madeWhole(trial, each, each.onBase) : each,
+    );
   const sandbox = await base.start({ networks: [probe.network], privatePaths: false });
   try {
     await awaitHealthy(sandbox, environment.healthcheck, trial.signal);
     await sandbox.write(logFolders(PATHS.agentLogs, PATHS.artifacts));
     return await asProbe(trial, async () => {
-      await placeArtifacts(artifacts, sandbox, trial.store.objects);
+      await placeArtifacts(placed, sandbox, trial.store.objects);
       // An artifact may have brought a reward, or tests, of its own.
       await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
       return runProbe(trial, step, probe, { environment, sandbox, shell: sandbox });

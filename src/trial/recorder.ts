@@ -13,6 +13,9 @@ export interface SizeLimits {
 const DELIVERY_LIMITS: SizeLimits = { file: 2 * 2 ** 30, total: 16 * 2 ** 30 };
 const MOST_NAMED = 20;
 
+/** File times advance in ticks, so a file that was written this lately could change again under the same stamp. */
+const TICK_MS = 20;
+
 const MASKED_FOLDERS = [PATHS.agentLogs, PATHS.agentState, PATHS.verifierLogs];
 
 /** Copies a sandbox's files into the store. It reads a file again only if it has changed. */
@@ -21,7 +24,7 @@ export class Recorder {
   readonly #objects: ObjectStore;
   readonly #secrets: Secrets;
   readonly #leftOut = new Set<string>();
-  readonly #known = new Map<string, { stamp: string; blob: string; size: number }>();
+  readonly #known = new Map<string, { stamp: string; blob: string; size: number; readAt: number }>();
 
   constructor(shell: Shell, objects: ObjectStore, secrets: Secrets) {
     this.#shell = shell;
@@ -42,13 +45,13 @@ export class Recorder {
     const files = listed.filter(({ path }) => !oversized.has(path));
     const stale = new Map<string, string>();
     for (const file of files)
-      if (file.kind === "file" && this.#known.get(file.path)?.stamp !== file.stamp)
-        stale.set(file.path, file.stamp);
+      if (file.kind === "file" && !this.#isCurrent(file)) stale.set(file.path, file.stamp);
 
+    const readAt = Date.now();
     for await (const { path, content } of this.#shell.read([...stale.keys()])) {
       const isLog = MASKED_FOLDERS.some((folder) => isWithin(path, folder));
       const stored = await this.#objects.put(isLog ? this.#secrets.maskAll(content) : content);
-      this.#known.set(path, { ...stored, stamp: stale.get(path) ?? "" });
+      this.#known.set(path, { ...stored, readAt, stamp: stale.get(path) ?? "" });
     }
     return files.flatMap((file): StoredFile[] => {
       if (file.kind !== "file") return [file];
@@ -57,6 +60,11 @@ export class Recorder {
       // Otherwise a live process removed it between the listing and the reading.
       return known?.stamp === stamp ? [{ ...attributes, blob: known.blob, size: known.size }] : [];
     });
+  }
+
+  #isCurrent({ path, stamp, mtimeMs }: ListedFile & { kind: "file" }): boolean {
+    const known = this.#known.get(path);
+    return known?.stamp === stamp && Math.abs(known.readAt - mtimeMs) > TICK_MS;
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Agent, ModelAccess } from "../core/agent.ts";
 import type { Scorer, Scoring } from "../core/benchmark.ts";
 import { Breakdown, isHalt, messageOf } from "../core/errors.ts";
+import type { ListedFile } from "../core/files.ts";
 import type { Judge } from "../core/judge.ts";
 import type { Memo } from "../core/memo.ts";
 import type { Gateway, ModelChoice } from "../core/model.ts";
@@ -12,6 +13,14 @@ import type { TrialStore } from "../core/store.ts";
 import type { Step, Task } from "../core/task.ts";
 import type { VariantName } from "../core/variant.ts";
 import type { Kept } from "./kept.ts";
+
+/** What a large folder of the base holds, as far as an artifact's rules care. */
+export interface Survey {
+  folder: ListedFile;
+  links: Map<string, string>;
+  /** The topmost paths that the artifact's patterns leave out. */
+  excluded: string[];
+}
 
 /** What a trial's phases work with. All that they tell each other goes through `store`. */
 export interface Trial {
@@ -35,6 +44,8 @@ export interface Trial {
   /** What each verifier gives on an untouched environment. The trials of a run share the answers. */
   controls: Memo<Scoring>;
   kept: Kept;
+  /** What the base has below each large artifact. The trials of a run share these too. */
+  surveys: Map<string, Promise<Survey | null>>;
   /** What only some tasks reach for: a search provider, and this machine in place of a sandbox or inside one. */
   outside: { search: Search; host(): Promise<SandboxProvider>; bubblewrap(): Promise<SandboxProvider> };
   /** Stops the trial, which is then unfinished. */

@@ -5,12 +5,13 @@ import type { Delivery } from "../core/records.ts";
 import type { Sandbox, Shell } from "../core/sandbox.ts";
 import { Tail } from "../core/streams.ts";
 import { environmentUses, networksOf, type Step } from "../core/task.ts";
+import { untilStopped } from "../core/until-stopped.ts";
 import { uploadsOf } from "../machine/folders.ts";
 import { type CollectedArtifact, collectArtifacts, laidOut, manifestOf } from "./artifacts.ts";
 import { awaitHealthy } from "./healthcheck.ts";
+import { LargeArtifacts } from "./large-artifacts.ts";
 import { Recorder, relativeTo, toUploads } from "./recorder.ts";
 import { isInterruption, type Trial } from "./trial.ts";
-import { untilStopped } from "./until-stopped.ts";
 
 /** Any of a task's users may write its logs. */
 export function logFolders(...paths: string[]): Upload[] {
@@ -100,7 +101,8 @@ export class Workspace {
     const { store, secrets, signal } = this.#trial;
     const recorderOf = (shell: Shell): Recorder =>
       shell === this.sandbox ? this.#recorder : new Recorder(shell, store.objects, secrets);
-    return collectArtifacts(step, this.sandbox, recorderOf, signal);
+    const large = new LargeArtifacts(this.#trial, step, this.sandbox, this.#base);
+    return collectArtifacts(step, this.sandbox, recorderOf, large, signal);
   }
 
   /** Stores what the agent left, and lays it out for a person to read. */

@@ -1,9 +1,9 @@
-import type { RunOptions } from "../../api/options.ts";
+import type { ClusterOptions, RunOptions } from "../../api/options.ts";
 import { resume } from "../../api/resume.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 
-type ResumeFlags = ReportFlags & Pick<RunOptions, "parallel" | "config" | "budget">;
+type ResumeFlags = ReportFlags & ClusterOptions & Pick<RunOptions, "parallel" | "config" | "budget">;
 
 export async function resumeCommand(
   run: string,

@@ -15,7 +15,9 @@ export const sandbox = (): Option =>
 export const out = (): Option =>
   new Option("-o, --out <dir>", "the run folder; name an earlier run's to finish it");
 export const parallel = (): Option =>
-  new Option("-n, --parallel <n>", "trials at once (default: 4)").argParser(wholeNumber);
+  new Option("-n, --parallel <n>", "trials at once (default: as many as the machine holds)").argParser(
+    wholeNumber,
+  );
 export const failUnder = (): Option =>
   new Option("--fail-under <x>", "exit with 1 if a headline is below this, such as 0.8").argParser(parseBar);
 export const config = (): Option =>
@@ -44,6 +46,22 @@ export function withSandbox(command: Command): Command {
     .option("--override-cpus <n>", "CPUs, in place of each task's", positiveNumber)
     .option("--override-memory-mb <n>", "memory, in place of each task's", wholeNumber)
     .option("--ve, --verifier-env <NAME=VALUE>", "a variable for the verifier; repeats", variable);
+}
+
+export const queue = (): Option => new Option("--queue <name>", "Temporal's task queue (default: holdout)");
+
+export function withEngine(command: Command): Command {
+  const engine = new Option("--engine <name>", 'temporal hands trials to "holdout worker" processes');
+  return command
+    .optionsGroup("Cluster:")
+    .addOption(engine.choices(["local", "temporal"]))
+    .option("--store <s3://bucket/prefix>", "storage for workers that do not share the run folder")
+    .addOption(queue())
+    .option(
+      "--worker-timeout <seconds>",
+      "the silence after which a worker counts as dead (default: 30)",
+      positiveNumber,
+    );
 }
 
 /** What a command takes that works on a stored run. */

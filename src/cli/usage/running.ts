@@ -11,6 +11,7 @@ import {
   parallel,
   sandbox,
   type Usage,
+  withEngine,
   withSandbox,
   withSelection,
 } from "./flags.ts";
@@ -65,16 +66,16 @@ export const running: Usage = (program, exitWith) => {
     .addOption(push())
     .addOption(scoresOnly())
     .addOption(failUnder())
-    .addOption(json())
-    .action(async (sources, flags) =>
-      exitWith(await (await import("../commands/run.ts")).runCommand(sources, flags)),
-    );
+    .addOption(json());
+  withEngine(run).action(async (sources, flags) =>
+    exitWith(await (await import("../commands/run.ts")).runCommand(sources, flags)),
+  );
 
   const resume = program
     .command("resume")
     .description("finish a stopped run and retry its errors")
     .addOption(budget());
-  onStoredRun(resume).action(async (folder, flags) =>
+  withEngine(onStoredRun(resume)).action(async (folder, flags) =>
     exitWith(await (await import("../commands/resume.ts")).resumeCommand(folder, flags)),
   );
 
@@ -86,7 +87,7 @@ export const running: Usage = (program, exitWith) => {
     .addOption(judge())
     .addOption(budget())
     .addOption(sandbox());
-  withCaseGrading(onStoredRun(regrade)).action(async (folder, flags) =>
+  withEngine(withCaseGrading(onStoredRun(regrade))).action(async (folder, flags) =>
     exitWith(await (await import("../commands/regrade.ts")).regradeCommand(folder, flags)),
   );
 };

@@ -3,7 +3,7 @@ import { directory, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import { gather, Tail } from "../../core/streams.ts";
-import { untilStopped } from "../../trial/until-stopped.ts";
+import { untilStopped } from "../../core/until-stopped.ts";
 import type { Planner } from "../planner.ts";
 import { script } from "../recipes/recipe.ts";
 import { type Files, verifierFiles } from "../tasks/files.ts";

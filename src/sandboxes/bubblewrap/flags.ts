@@ -54,6 +54,11 @@ export function assembly(
   ];
 }
 
+/** Where `assembly` mounts something, as the sandbox names it. */
+export function mountPointsOf(flags: string[], { merged }: Layout): string[] {
+  return flags.filter((flag) => flag.startsWith(`${merged}/`)).map((flag) => flag.slice(merged.length));
+}
+
 /** The flags that confine a process to the sandbox's root. */
 export function confinement({ merged }: Layout): string[] {
   return [

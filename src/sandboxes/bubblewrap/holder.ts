@@ -1,4 +1,4 @@
-import { closeSync, openSync, readlinkSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MARK, ownedName, processIds, quietly } from "../../machine/owner.ts";
@@ -14,6 +14,10 @@ export interface Holder {
   pid: number;
   /** A descriptor of the sandbox's process namespace. Throws once the sandbox has ended. */
   processes(): number;
+  /** A host path to the sandbox's root with its mounts. Throws once the sandbox has ended. */
+  root(): string;
+  /** The ids of its processes, as they are inside. */
+  processIds(): number[];
   quell(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -66,24 +70,33 @@ export async function startHolder(
   if (!Array.isArray(started)) throw new Error(`bubblewrap did not start: ${started.stderr}`);
 
   const [pid, initPid] = started;
-  let namespace: number | undefined = openSync(`/proc/${initPid}/ns/pid`, "r");
+  // Unlike its id, these can never come to mean another process.
+  const [first, namespace] = [openSync(`/proc/${initPid}`, "r"), openSync(`/proc/${initPid}/ns/pid`, "r")];
+  let isAlive = true;
   const released = result.then(() => {
-    if (namespace !== undefined) closeSync(namespace);
-    namespace = undefined;
+    isAlive = false;
+    for (const descriptor of [first, namespace]) closeSync(descriptor);
   });
+  const processes = (): number => {
+    if (isAlive) return namespace;
+    throw new Error("The sandbox has died.");
+  };
+  const root = (): string => {
+    const path = `/proc/self/fd/${first}/root`;
+    processes();
+    // It leads nowhere once the first process has ended, which is sooner than this one hears of that.
+    statSync(path);
+    return path;
+  };
   return {
-    pid,
-    processes() {
-      if (namespace === undefined) throw new Error("The sandbox has died.");
-      return namespace;
-    },
+    ...{ pid, processes, root },
+    processIds: () => readdirSync(`${root()}/proc`).map(Number).filter(Boolean),
     async quell() {
-      for (let round = 0; round < 1000 && namespace !== undefined && killNeighbours(initPid); round++)
-        await sleep(5);
+      for (let round = 0; round < 1000 && isAlive && killNeighbours(initPid); round++) await sleep(5);
     },
     async stop() {
       // The namespace's first process ends only after all the others, so nothing writes once this returns.
-      if (namespace !== undefined)
+      if (isAlive)
         try {
           process.kill(initPid, "SIGKILL");
         } catch {

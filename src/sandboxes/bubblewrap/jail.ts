@@ -1,19 +1,24 @@
 import { chmodSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
-import type { ListedFile } from "../../core/files.ts";
+import { basename, dirname, join } from "node:path";
+import { isWithin, type ListedFile } from "../../core/files.ts";
 import { PRIVATE_PATHS } from "../../core/paths.ts";
 import type { StartOptions } from "../../core/sandbox.ts";
 import type { Env, Environment } from "../../core/task.ts";
 import { scratchFolder } from "../../machine/cache.ts";
+import { inBackground } from "../../machine/chores.ts";
+import { quietly } from "../../machine/owner.ts";
 import { type Child, run, start } from "../../machine/programs.ts";
+import { DirectFiles, KERNEL_PATHS, type Reach } from "../linux/direct-files.ts";
 import { type Enclosure, type Entrance, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
+import { find, type Readers, relocate } from "../linux/overlay.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { limit } from "./cgroups.ts";
-import { copyChanges, find, type Layout, overlayChanges, relocate } from "./changes.ts";
-import { assembly, capability, confinement } from "./flags.ts";
+import { changesIn, type Layout } from "./changes.ts";
+import { assembly, capability, confinement, mountPointsOf } from "./flags.ts";
 import { type Holder, startHolder } from "./holder.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
 import type { Kit } from "./kit.ts";
+import { pipes } from "./pipes.ts";
 import type { Root } from "./root.ts";
 import { slirpRoute } from "./slirp.ts";
 
@@ -36,14 +41,19 @@ export async function openJail(
     logs: join(folder, "logs"),
     layers: root.layers,
   };
-  const discard = async (): Promise<void> =>
-    void (await Promise.all([limits.remove(), removeAsOwner(kit.identity, folder)]));
+  const mounts = assembly(kit, root, layout, options);
+  const direct = (path: string, reach?: Partial<Reach>): DirectFiles =>
+    new DirectFiles({ root: () => path, identity: kit.identity.kind, ...reach });
+  const discard = async (): Promise<void> => {
+    const isGone = quietly(() => direct(dirname(folder)).remove([`/${basename(folder)}`]) ?? true);
+    await Promise.all([limits.remove(), isGone || removeAsOwner(kit.identity, folder)]);
+  };
   let holder: Holder;
   let initial: ListedFile[] | undefined;
   try {
     for (const name of ["root", "upper", "work", "logs"]) makeFolder(join(folder, name));
     if (!kit.overlays) initial = await copyLayers(kit.identity, layout);
-    holder = await startHolder(kit, limits, layout, assembly(kit, root, layout, options));
+    holder = await startHolder(kit, limits, layout, mounts);
   } catch (error) {
     await discard();
     throw error;
@@ -56,48 +66,59 @@ export async function openJail(
     ...userNamespace,
     ...namespaces,
   ];
-  const entrance = (flags: string[]): Entrance => ({
-    env: { ...root.env, ...environment.env },
-    workdir: root.workdir,
-    user: root.user,
-    shell: "bash",
-    quell: holder.quell,
-    singleUser: kit.identity.kind === "single",
-    enter(argv: string[], env: Env): Child {
+  const entrance = (flags: string[], shortcut: DirectFiles): Entrance => {
+    const enter = (argv: string[], env: Env, streams?: number[]): Child => {
       const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
       const bwrap = [kit.bwrap, ...confinement(layout), "--pidns", "3", ...flags, ...variables, ...argv];
       return start([...limits.join, ...nsenter("--mount", "--net", "--ipc", "--uts"), ...bwrap], {
-        env: {},
+        ...{ env: {}, streams },
         descriptors: [holder.processes()],
       });
-    },
-  });
+    };
+    return {
+      env: { ...root.env, ...environment.env },
+      workdir: root.workdir,
+      user: root.user,
+      shell: "bash",
+      quell: holder.quell,
+      singleUser: kit.identity.kind === "single",
+      ...{ enter, shortcut },
+      enterOnPipes: (argv, env, stdin) => pipes.start(stdin, folder, (streams) => enter(argv, env, streams)),
+      isIdle: (ending) => quietly(holder.processIds)?.every((pid) => pid === 1 || pid === ending) ?? false,
+    };
+  };
 
+  const inside = direct("", {
+    root: holder.root,
+    sees: (path) => !KERNEL_PATHS.some((each) => isWithin(path, each)),
+    mountPoints: [...KERNEL_PATHS, ...mountPointsOf(mounts, layout)],
+  });
+  const readers: Readers = {
+    prefix: nsenter("--mount"),
+    direct: (path) => (path === layout.merged ? inside : direct(path)),
+  };
   const route = kit.slirp ? slirpRoute(kit.slirp, holder.pid) : null;
   let views = 0;
   return {
-    main: entrance([]),
+    main: entrance([], inside),
     sidecars: new Map(),
     route,
     async enterPrivately() {
-      const view = makeFolder(join(folder, `view-${views++}`));
-      const binds = PRIVATE_PATHS.flatMap((path, index) => [
-        "--bind",
-        makeFolder(join(view, String(index))),
-        path,
-      ]);
+      const view = join(folder, `view-${views++}`);
+      const binds = PRIVATE_PATHS.flatMap((path) => ["--bind", makeFolder(view + path), path]);
+      const own = direct(view, {
+        sees: (path) => PRIVATE_PATHS.some((each) => isWithin(path, each)),
+        mountPoints: PRIVATE_PATHS,
+      });
       return {
-        entrance: { ...entrance([...binds, ...capability(SHIELD_CAPABILITY)]), shielded: true },
+        entrance: { ...entrance([...binds, ...capability(SHIELD_CAPABILITY)], own), shielded: true },
         close: async () => {},
       };
     },
     startNode: (program) => start([...nsenter("--net"), process.execPath, "--eval", program], { env: {} }),
-    changes: () =>
-      initial ? copyChanges(nsenter("--mount"), layout, initial) : overlayChanges(nsenter("--mount"), layout),
-    async close() {
-      await Promise.all([route?.(false), holder.stop()]);
-      await discard();
-    },
+    changes: () => changesIn(readers, layout, initial),
+    // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
+    close: () => inBackground(Promise.all([route?.(false), holder.stop()]).then(discard)),
   };
 }
 
@@ -115,7 +136,7 @@ async function copyLayers({ asOwner }: Identity, { layers, upper }: Layout): Pro
 }
 
 function makeFolder(path: string): string {
-  mkdirSync(path);
+  mkdirSync(path, { recursive: true });
   chmodSync(path, 0o755);
   return path;
 }

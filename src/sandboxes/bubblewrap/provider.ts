@@ -1,4 +1,6 @@
+import { realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
 import { digestOf } from "../../core/digest.ts";
 import { messageOf } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
@@ -7,6 +9,7 @@ import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { Base, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { cacheRoot } from "../../machine/cache.ts";
+import { quietly } from "../../machine/owner.ts";
 import { shellQuote } from "../../machine/programs.ts";
 import { findEngine } from "../docker/engine.ts";
 import { Images } from "../docker/images.ts";
@@ -136,8 +139,11 @@ class Bubblewrap implements SandboxProvider {
 }
 
 /** Creates the working directory if the image lacks it, and starts the image's ENTRYPOINT. */
-async function actAsDockerWould(sandbox: Sandbox, { workdir, entrypoint }: Root): Promise<void> {
-  await sandbox.run({ script: `mkdir -p ${shellQuote(workdir)}`, user: "root" });
+async function actAsDockerWould(sandbox: Sandbox, { workdir, entrypoint, layers }: Root): Promise<void> {
+  const hasWorkdir = layers.some((layer) =>
+    quietly(() => realpathSync(layer + workdir) === resolve(realpathSync(layer) + workdir)),
+  );
+  if (!hasWorkdir) await sandbox.run({ script: `mkdir -p ${shellQuote(workdir)}`, user: "root" });
   if (entrypoint.length === 0) return;
   const command = [...entrypoint, "sleep", "infinity"].map(shellQuote).join(" ");
   await sandbox.run({ script: `${command} </dev/null >/dev/null 2>&1 &` });

@@ -1,14 +1,11 @@
-import { isWithin } from "../../core/files.ts";
-import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
-import type { Changes } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
-import { type Child, finish, start } from "../../machine/programs.ts";
+import { type Child, start } from "../../machine/programs.ts";
 import type { Enclosure, Entrance } from "../linux/enclosure.ts";
-import { isPortable, LONGEST_PATH } from "../linux/listing.ts";
-import { LinuxShell } from "../linux/shell.ts";
-import { TOOLBOX, tool } from "../linux/toolbox.ts";
+import { tool } from "../linux/toolbox.ts";
 import type { Engine } from "./engine.ts";
 import { type Config, readConfig } from "./images.ts";
+import { findNearby, type Nearby, type Whereabouts } from "./nearby.ts";
+import { Usher } from "./usher.ts";
 
 /** How the agent's container is to be run, by `docker run` or by Compose. */
 export interface ContainerSpec {
@@ -18,6 +15,9 @@ export interface ContainerSpec {
   /** Read-only volumes, by where they are mounted. */
   volumes: Record<string, string>;
   tmpfs: readonly string[];
+  /** Whether nothing of the image's runs in it unasked: it has no entrypoint, and no Compose file. */
+  isPlain: boolean;
+  user: string | undefined;
   cpus: number | undefined;
   memoryMb: number | undefined;
   gpus: number | undefined;
@@ -41,19 +41,13 @@ export function envFlags(env: Env): string[] {
   return Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]);
 }
 
+function execCommand(engine: Engine, container: string, argv: string[], env: Env): string[] {
+  const flags = ["--interactive", "--user", "0:0", "--workdir", "/", ...envFlags(env)];
+  return [engine.program, "exec", ...flags, container, ...argv];
+}
+
 export function execIn(engine: Engine, container: string, argv: string[], env: Env): Child {
-  return start([
-    engine.program,
-    "exec",
-    "--interactive",
-    "--user",
-    "0:0",
-    "--workdir",
-    "/",
-    ...envFlags(env),
-    container,
-    ...argv,
-  ]);
+  return start(execCommand(engine, container, argv, env));
 }
 
 export interface Container {
@@ -61,6 +55,7 @@ export interface Container {
   entrance: Entrance;
   /** Writable mounts, whose changes the engine does not track. */
   volumes: string[];
+  whereabouts: Whereabouts;
 }
 
 export async function inspectContainer(
@@ -69,8 +64,8 @@ export async function inspectContainer(
   shell: Entrance["shell"],
 ): Promise<Container> {
   const json = await engine.run("inspect a container", ["container", "inspect", name]);
-  const [{ Config, Mounts }]: [
-    { Config: Config; Mounts: { Type: string; Destination: string; RW: boolean }[] },
+  const [{ Config, Mounts, State, GraphDriver }]: [
+    Whereabouts & { Config: Config; Mounts: { Type: string; Destination: string; RW: boolean }[] },
   ] = JSON.parse(json);
   const { env, workdir, user } = readConfig(Config);
   // Podman records the first process's home, which is not every user's.
@@ -83,6 +78,7 @@ export async function inspectContainer(
   };
   return {
     name,
+    whereabouts: { State, GraphDriver },
     entrance: {
       env,
       workdir,
@@ -95,50 +91,48 @@ export async function inspectContainer(
   };
 }
 
-export function startNodeIn({ entrance }: Container, program: string): Child {
-  return entrance.enter(tool("node", "--eval", program), {
-    LD_PRELOAD: "",
-    NODE_OPTIONS: "",
-    OPENSSL_CONF: "/dev/null",
-  });
+/** The agent's container. */
+export interface Main extends Container {
+  nearby: Nearby | undefined;
+  release(): void;
 }
 
-const NOT_THE_AGENTS = [
-  TOOLBOX,
-  PATHS.agentFiles,
-  "/dev",
-  "/proc",
-  "/sys",
-  "/etc/hosts",
-  "/etc/hostname",
-  "/etc/resolv.conf",
-  "/run/.containerenv",
-];
+/** The usher's own memory would count against a limit as small as this. */
+const LEAST_MEMORY_MB = 128;
 
-export async function containerChanges(
-  engine: Engine,
-  { name, entrance, volumes }: Container,
-): Promise<Changes> {
-  const diff = (): Promise<string> => engine.run("list the container's changes", ["diff", name]);
-  // The engine gives up at a path beyond the kernel's limit. No snapshot could hold one anyway.
-  const prune = tool("find", "/", "-xdev", "-path", `${"?".repeat(LONGEST_PATH)}?*`, "-delete");
-  const report = await diff().catch(async () =>
-    finish(entrance.enter(prune, { LC_ALL: "C" }), { timeoutSec: 600 }).then(diff),
-  );
-  const skipped = [...NOT_THE_AGENTS, ...PRIVATE_PATHS, ...volumes];
-  const entries = report
-    .replace(/\n$/, "")
-    .split(/\n(?=[ACD] \/)/)
-    .map((line) => ({ kind: line[0], path: line.slice(2) }))
-    .filter(({ path }) => path && isPortable(path) && !skipped.some((folder) => isWithin(path, folder)))
-    .sort((a, b) => (a.path < b.path ? -1 : 1));
-  const pathsOf = (kinds: string): string[] =>
-    entries.filter(({ kind }) => kind && kinds.includes(kind)).map(({ path }) => path);
-  const shell = new LinuxShell(entrance);
-  const outermost = volumes.filter(
-    (volume) => !volumes.some((other) => other !== volume && isWithin(volume, other)),
-  );
-  // Podman reports a folder that was removed and made anew as deleted.
-  const [layer, mounted] = await Promise.all([shell.stat(pathsOf("ACD")), shell.list(outermost)]);
-  return { files: [...layer, ...mounted], replaced: pathsOf("C"), deleted: pathsOf("D") };
+/** An `exec` takes a tenth of a second, so files are reached from outside where they can be, and else by an usher. */
+export async function enterMain(engine: Engine, name: string, spec: ContainerSpec): Promise<Main> {
+  const { entrance, ...container } = await inspectContainer(engine, name, "bash");
+  const nearby = findNearby(container.whereabouts);
+  const hasRoom = (spec.memoryMb ?? LEAST_MEMORY_MB) >= LEAST_MEMORY_MB;
+  const commandFor = (program: string): string[] =>
+    execCommand(engine, name, tool("node", "--eval", program), NODE_ENV);
+  const usher = !nearby && hasRoom ? new Usher(commandFor) : undefined;
+  const release = (): void => {
+    nearby?.release();
+    usher?.dismiss();
+  };
+  let isPlain = spec.isPlain;
+  return {
+    ...{ ...container, nearby, release },
+    entrance: {
+      ...entrance,
+      user: spec.isPlain ? spec.user : entrance.user,
+      enter: usher?.enter ?? entrance.enter,
+      shortcut: nearby?.shortcut,
+      isIdle: async (ending) => isPlain && (nearby?.isIdle(ending) ?? usher?.isAlone() ?? false),
+      async quell() {
+        // A restart runs the first process anew, from files that the agent could have replaced.
+        isPlain = false;
+        release();
+        await entrance.quell?.();
+      },
+    },
+  };
+}
+
+const NODE_ENV: Env = { LD_PRELOAD: "", NODE_OPTIONS: "", OPENSSL_CONF: "/dev/null" };
+
+export function startNodeIn({ entrance }: Container, program: string): Child {
+  return entrance.enter(tool("node", "--eval", program), NODE_ENV);
 }

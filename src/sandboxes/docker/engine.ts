@@ -1,3 +1,4 @@
+import { totalmem } from "node:os";
 import type { Platform } from "../../core/sandbox.ts";
 import { parseJson } from "../../core/streams.ts";
 import { isAbandoned, MACHINE, ownedName } from "../../machine/owner.ts";
@@ -9,6 +10,7 @@ export interface EngineFacts {
   podman: boolean;
   arch: Platform["arch"];
   cores: number;
+  memoryMb: number;
   limitsCpus: boolean;
   limitsMemory: boolean;
   hasGpus: boolean;
@@ -109,10 +111,11 @@ interface Info {
   ServerErrors?: string[];
   Architecture?: string;
   NCPU?: number;
+  MemTotal?: number;
   CpuCfsQuota?: boolean;
   MemoryLimit?: boolean;
   Runtimes?: Record<string, unknown>;
-  host?: { arch: string; cpus: number; cgroupControllers?: string[] };
+  host?: { arch: string; cpus: number; memTotal: number; cgroupControllers?: string[] };
 }
 
 async function factsOf(program: string, info: Info): Promise<EngineFacts> {
@@ -123,6 +126,7 @@ async function factsOf(program: string, info: Info): Promise<EngineFacts> {
     podman: host !== undefined,
     arch: architectureOf(host?.arch ?? info.Architecture ?? ""),
     cores: host?.cpus ?? info.NCPU ?? 1,
+    memoryMb: (host?.memTotal ?? info.MemTotal ?? totalmem()) / 2 ** 20,
     limitsCpus: host?.cgroupControllers?.includes("cpu") ?? info.CpuCfsQuota ?? false,
     limitsMemory: host?.cgroupControllers?.includes("memory") ?? info.MemoryLimit ?? false,
     hasGpus: "nvidia" in (info.Runtimes ?? {}) || which("nvidia-container-runtime-hook") !== undefined,

@@ -12,6 +12,9 @@ import { uploadsOf, writeUploads } from "../../machine/folders.ts";
 import { architectureOf } from "../../machine/platform.ts";
 import { inventAccounts } from "../linux/users.ts";
 import type { Engine } from "./engine.ts";
+import { noteStock } from "./stock.ts";
+
+const OWN_TAG = "holdout-image:";
 
 export interface Image {
   id: string;
@@ -138,7 +141,7 @@ export class Images {
   }
 
   build({ label, context, dockerfile, flags = [], timeoutSec }: Build): Promise<Image> {
-    const tag = `holdout-image:${digestOf({ context, dockerfile, flags }).slice(0, 32)}`;
+    const tag = `${OWN_TAG}${digestOf({ context, dockerfile, flags }).slice(0, 32)}`;
     // From a copy: BuildKit takes two contexts for one when their files match in name, size and time.
     return this.#obtain(tag, () =>
       withScratch(async (copy) => {
@@ -165,7 +168,14 @@ export class Images {
     const inspect = ["image", "inspect", name];
     return this.#images.get(name, async () => {
       const known = await this.engine.attempt(inspect);
-      if (known.code !== 0 && !this.#looksOnly) await make();
+      if (!this.#looksOnly) {
+        noteStock(
+          this.engine,
+          { kind: "image", names: [name] },
+          known.code !== 0 || name.startsWith(OWN_TAG),
+        );
+        if (known.code !== 0) await make();
+      }
       const json =
         known.code === 0
           ? known.stdout.toString()

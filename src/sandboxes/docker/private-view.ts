@@ -1,6 +1,7 @@
 import { PRIVATE_PATHS } from "../../core/paths.ts";
 import { ended, start } from "../../machine/programs.ts";
 import { type Enclosure, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
+import { LinuxShell } from "../linux/shell.ts";
 import { tool } from "../linux/toolbox.ts";
 import { type Container, type ContainerSpec, execIn, limitFlags } from "./container.ts";
 import type { Engine } from "./engine.ts";
@@ -28,11 +29,25 @@ function enterMounts(pid: string, folder: "root" | "cwd"): string[] {
   );
 }
 
+/** Where the agent has left no process, there is nobody to hide from, and its own private paths are only emptied. */
+export async function enterPrivately(
+  engine: Engine,
+  main: Container,
+  spec: ContainerSpec,
+  toolboxImage: string,
+): ReturnType<Enclosure["enterPrivately"]> {
+  const { entrance } = main;
+  if (!(await entrance.isIdle?.(undefined))) return enterByHelper(engine, main, spec, toolboxImage);
+  const empty = (): Promise<void> => new LinuxShell(entrance).remove([...PRIVATE_PATHS]);
+  await empty();
+  return { entrance, close: empty };
+}
+
 /**
  * A helper container on the agent's processes and network makes a copy of the agent's mounts and adds its own.
  * Commands enter that copy, and give up the helper's privileges before they touch the agent's files.
  */
-export async function enterPrivately(
+async function enterByHelper(
   engine: Engine,
   main: Container,
   spec: ContainerSpec,
@@ -83,6 +98,7 @@ export async function enterPrivately(
     entrance: {
       ...main.entrance,
       shielded: true,
+      ...{ isIdle: undefined, shortcut: undefined },
       enter: (argv, env) => execIn(engine, name, [...descend, ...argv], env),
     },
     async close() {

@@ -2,19 +2,28 @@ import { digestOf } from "../../core/digest.ts";
 import { messageOf } from "../../core/errors.ts";
 import { Memo, once } from "../../core/memo.ts";
 import { DEFAULT_WORKDIR, PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
-import type { Base, Platform, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
+import type {
+  Base,
+  Capacity,
+  Platform,
+  Review,
+  Sandbox,
+  SandboxProvider,
+  StartOptions,
+} from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { SYSTEM_PATH } from "../../machine/programs.ts";
 import type { Entrance } from "../linux/enclosure.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
 import { PROXY_ONLY, type ProviderOptions, Unavailable, unenforcedLimits } from "../options.ts";
+import { containerChanges } from "./changes.ts";
 import { deployCompose } from "./compose.ts";
 import { type ComposeModel, findCompose, readCompose } from "./compose-model.ts";
 import {
   type ContainerSpec,
-  containerChanges,
   type Deployment,
+  enterMain,
   inspectContainer,
   startNodeIn,
 } from "./container.ts";
@@ -38,6 +47,7 @@ export async function openDocker(options: ProviderOptions): Promise<SandboxProvi
 
 class Docker implements SandboxProvider {
   readonly name = "docker";
+  readonly capacity: Capacity;
   readonly #engine: Engine;
   readonly #images: Images;
   readonly #supplies: Supplies;
@@ -49,6 +59,7 @@ class Docker implements SandboxProvider {
 
   constructor(images: Images, supplies: Supplies, toolbox: Toolbox, options: ProviderOptions) {
     this.#engine = images.engine;
+    this.capacity = { cpus: images.engine.facts.cores, memoryMb: images.engine.facts.memoryMb };
     this.#images = images;
     this.#supplies = supplies;
     this.#toolbox = toolbox;
@@ -138,6 +149,8 @@ class Docker implements SandboxProvider {
         ...(agentFiles && { [PATHS.agentFiles]: await this.#supplies.volume(agentFiles) }),
       },
       tmpfs: privatePaths ? PRIVATE_PATHS : [],
+      isPlain: !environment.compose && image.entrypoint.length === 0,
+      user: image.user,
       cpus: limitsCpus && cpus ? Math.min(cpus, cores) : undefined,
       memoryMb: limitsMemory ? memoryMb : undefined,
       gpus,
@@ -183,7 +196,7 @@ class Docker implements SandboxProvider {
   async #enter(deployment: Deployment, environment: Environment, spec: ContainerSpec): Promise<Sandbox> {
     const engine = this.#engine;
     try {
-      const main = await inspectContainer(engine, deployment.main, "bash");
+      const main = await enterMain(engine, deployment.main, spec);
       const sidecars = new Map<string, Entrance>();
       for (const [service, name] of deployment.sidecars)
         sidecars.set(service, (await inspectContainer(engine, name, "sh")).entrance);
@@ -192,7 +205,7 @@ class Docker implements SandboxProvider {
           main: main.entrance,
           sidecars,
           route: deployment.route,
-          close: deployment.close,
+          close: () => deployment.close().finally(main.release),
           changes: () => containerChanges(engine, main),
           startNode: (program) => startNodeIn(main, program),
           enterPrivately: () => enterPrivately(engine, main, spec, this.#toolbox.image),

@@ -1,7 +1,15 @@
 import { PATHS } from "../../core/paths.ts";
+import { inBackground } from "../../machine/chores.ts";
 import { IDLE_COMMAND } from "../linux/enclosure.ts";
+import { tool } from "../linux/toolbox.ts";
 import { type ContainerSpec, type Deployment, envFlags, limitFlags } from "./container.ts";
 import type { Engine } from "./engine.ts";
+
+/** With two groups, the first process is closed to ptrace, so an agent cannot hide its code there. */
+const GUARDED_IDLE = [
+  ...IDLE_COMMAND.slice(0, -1),
+  `trap '' CHLD; exec ${tool("setpriv", "--egid=1", "--keep-groups", "sleep", "infinity").join(" ")}`,
+];
 
 export interface Routing {
   /** The network that leads outside, if any phase is public and the engine has one. */
@@ -37,12 +45,14 @@ export async function deploySingle(
   const flags = [
     ...["--name", name, "--network", routing.outside ?? "none", "--volume", PATHS.logs],
     ...Object.entries(spec.volumes).flatMap(([place, volume]) => ["--volume", `${volume}:${place}:ro`]),
-    ...spec.tmpfs.flatMap((place) => ["--tmpfs", place]),
+    ...spec.tmpfs.flatMap((place) => ["--tmpfs", `${place}:exec`]),
     ...(spec.workdir ? ["--workdir", spec.workdir] : []),
     ...(spec.gpus ? ["--gpus", String(spec.gpus)] : []),
     ...limitFlags(spec),
     ...envFlags(spec.env),
-    ...[spec.image, ...IDLE_COMMAND],
+    ...(spec.isPlain
+      ? ["--user", "0:0", "--no-healthcheck", spec.image, ...GUARDED_IDLE]
+      : [spec.image, ...IDLE_COMMAND]),
   ];
   try {
     if (routing.outside && !routing.startsOpen) {
@@ -57,5 +67,10 @@ export async function deploySingle(
     await close();
     throw error;
   }
-  return { main: name, sidecars: new Map(), route: routeSwitch(engine, routing, [name]), close };
+  return {
+    main: name,
+    sidecars: new Map(),
+    route: routeSwitch(engine, routing, [name]),
+    close: () => inBackground(close()),
+  };
 }

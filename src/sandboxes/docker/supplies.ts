@@ -7,6 +7,7 @@ import { ASSEMBLE_TOOLBOX, DOCKER_TOOLS, hostToolbox, TOOLBOX, tool } from "../l
 import type { Engine } from "./engine.ts";
 import type { Images } from "./images.ts";
 import { HELPER_FLAGS } from "./private-view.ts";
+import { noteStock } from "./stock.ts";
 
 const TIMEOUT_SEC = 900;
 
@@ -100,6 +101,7 @@ export class Supplies {
     // A second, empty volume says that the first was filled to the end.
     const seal = `${volume}-whole`;
     return this.#volumes.get(volume, async () => {
+      noteStock(this.#engine, { kind: "volume", names: [seal, volume] }, true);
       if ((await this.#engine.attempt(["volume", "inspect", volume, seal])).code === 0) return volume;
       await prove?.();
       await this.#engine.withContainer(["--volume", `${volume}:/files`, image, "none"], (container) =>

@@ -1,13 +1,13 @@
 import type { Env } from "../../core/task.ts";
 import { findMarked, killMarked, MARK, ownedName } from "../../machine/owner.ts";
-import { type Child, killGroup, start } from "../../machine/programs.ts";
+import { killGroup, type Process, start } from "../../machine/programs.ts";
 
 /** A command and all that it starts: its process group, and whatever inherited its mark. */
 export class Family {
   readonly #mark = ownedName();
-  #child: Child | undefined;
+  #child: Process | undefined;
 
-  start(argv: string[], env: Env, cwd: string): Child {
+  start(argv: string[], env: Env, cwd: string): Process {
     this.#child = start(argv, { env: { ...env, [MARK]: this.#mark }, cwd });
     return this.#child;
   }

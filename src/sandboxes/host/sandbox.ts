@@ -17,7 +17,7 @@ import type {
 } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import { readChunks, writeUploads } from "../../machine/folders.ts";
-import { attempt, SYSTEM_PATH } from "../../machine/programs.ts";
+import { attempt, fed, SYSTEM_PATH } from "../../machine/programs.ts";
 import { compareListings } from "../compare.ts";
 import { supervise } from "../supervise.ts";
 import { listBelow } from "./files.ts";
@@ -59,12 +59,16 @@ class HostShell implements Shell {
     const family = new Family();
     this.#families.push(family);
     return supervise(
-      { ...command, script: rewrite(command.script), stdin: command.stdin && rewrite(command.stdin) },
+      { ...command, script: rewrite(command.script) },
       {
         shell: "bash",
         workdir: join(root, workdir),
         cat: ["cat"],
-        launch: (args, own) => family.start(["/bin/sh", ...args], { ...env, ...own }, root),
+        launch: (args, own) =>
+          fed(
+            family.start(["/bin/sh", ...args], { ...env, ...own }, root),
+            command.stdin && rewrite(command.stdin),
+          ),
         kill: async () => family.kill(),
         assertAlive: async () => {},
       },

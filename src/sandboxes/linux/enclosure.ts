@@ -1,6 +1,7 @@
-import type { Changes } from "../../core/sandbox.ts";
+import type { ListedFile, Upload } from "../../core/files.ts";
+import type { Changes, FileContent } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
-import type { Child } from "../../machine/programs.ts";
+import type { Child, Output } from "../../machine/programs.ts";
 
 /**
  * The harmless capability that a private view holds and the sandbox's other processes lack. Linux denies
@@ -11,10 +12,23 @@ export const SHIELD_CAPABILITY = "wake_alarm";
 /** The sandbox's first process. It has no child to lose, and the kernel reaps the orphans that it adopts. */
 export const IDLE_COMMAND = ["bash", "-c", "trap '' CHLD; exec sleep infinity"];
 
+/** A container's files, reached with no program started. Each method throws where only a program inside will do. */
+export interface Shortcut {
+  list(paths: string[]): ListedFile[];
+  read(paths: string[]): FileContent[];
+  write(files: Upload[]): Promise<void>;
+  remove(paths: string[]): void;
+}
+
 /** A way into a container that has the toolbox mounted. */
 export interface Entrance {
   /** Starts a program inside, as root. */
   enter(argv: string[], env: Env): Child;
+  /** The same, with real pipes for its output. */
+  enterOnPipes?(argv: string[], env: Env, stdin: string): Promise<Output>;
+  shortcut?: Shortcut;
+  /** Whether it is sure that no process is there but Holdout's first ones, and the one that is `ending`. */
+  isIdle?(ending: number | undefined): boolean | Promise<boolean>;
   /** Ends every process but the first, from outside. The files stay. */
   quell?(): Promise<void>;
   env: Env;

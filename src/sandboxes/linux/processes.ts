@@ -2,22 +2,23 @@
 export interface ProcessStart {
   pid: number;
   tick: number;
+  parent: number;
 }
 
 export function parseProcessStart(stat: string): ProcessStart {
   const afterName = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  return { pid: Number.parseInt(stat, 10), tick: Number(afterName[19]) };
+  return { pid: Number.parseInt(stat, 10), tick: Number(afterName[19]), parent: Number(afterName[1]) };
 }
 
 /**
  * Kills a process and all that began after it, however they detached themselves, but spares what descends
- * from an older service. Arguments: its start tick and pid. It uses only the shell's built-ins.
+ * from an older service. Arguments: its start tick, its pid and its parent's. It uses only the shell's built-ins.
  */
 export const KILL_SINCE = `
-tick=$1 first=$2 found=1
+tick=$1 first=$2 parent=$3 found=1
 is_new() {
   ancestor=$1 state=
-  while [ "$ancestor" -gt 1 ]; do
+  while [ "$ancestor" -gt 1 ] && [ "$ancestor" != "$parent" ]; do
     stat=; while read -r line; do stat=$line; done </proc/$ancestor/stat
     [ -n "$stat" ] || return 0
     set -- \${stat##*) }
@@ -30,7 +31,7 @@ while [ -n "$found" ]; do
   found=
   for folder in /proc/[0-9]*; do
     pid=\${folder#/proc/}
-    if [ "$pid" != 1 ] && [ "$pid" != $$ ] && is_new "$pid"; then
+    if [ "$pid" != 1 ] && [ "$pid" != $$ ] && [ "$pid" != "$parent" ] && is_new "$pid"; then
       kill -9 "$pid"
       [ "$state" = Z ] || found=1
     fi
@@ -42,6 +43,6 @@ done
 export const LIST_SERVICES = `
 for folder in /proc/[0-9]*; do
   read -r stat <$folder/stat
-  case $stat in "1 "* | *"(loader) "* | *"(holdout-relay) "* | *") Z "*) ;; *) echo "$stat" ;; esac
+  case $stat in "1 "* | *"(loader) "* | *"(holdout-relay) "* | *"(holdout-usher) "* | *") Z "*) ;; *) echo "$stat" ;; esac
 done 2>/dev/null; exit 0
 `;

@@ -2,10 +2,19 @@ import type { ListedFile, Upload } from "../../core/files.ts";
 import type { Command, Exit, FileContent, Shell } from "../../core/sandbox.ts";
 import { gather } from "../../core/streams.ts";
 import type { Env } from "../../core/task.ts";
+import { packUploads, unpackFiles } from "../../machine/archive.ts";
 import { after } from "../../machine/clock.ts";
-import { type Child, ended, finish, killGroup, outputOf, type RunOptions } from "../../machine/programs.ts";
+import { quietly } from "../../machine/owner.ts";
+import {
+  type Child,
+  ended,
+  fed,
+  finish,
+  killGroup,
+  outputOf,
+  type RunOptions,
+} from "../../machine/programs.ts";
 import { supervise } from "../supervise.ts";
-import { packUploads, unpackFiles } from "./archive.ts";
 import { type Entrance, SHIELD_CAPABILITY } from "./enclosure.ts";
 import { findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { KILL_SINCE, LIST_SERVICES, type ProcessStart, parseProcessStart } from "./processes.ts";
@@ -16,11 +25,12 @@ const TOOL_ENV: Env = { LC_ALL: "C", LD_PRELOAD: "", TAR_OPTIONS: "" };
 const TOOL_LIMIT_SEC = 1800;
 const TAR = tool("tar", "--absolute-names", "--numeric-owner", "--warning=none", "--file=-");
 
-/** Files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
+/** Unless there is a shortcut, files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
 export class LinuxShell implements Shell {
   readonly #entrance: Entrance;
   readonly #networkEnv: () => Env;
   #firstCommand: ProcessStart | undefined;
+  #lastEnded: ProcessStart | undefined;
 
   constructor(entrance: Entrance, networkEnv: () => Env = () => ({})) {
     this.#entrance = entrance;
@@ -28,15 +38,20 @@ export class LinuxShell implements Shell {
   }
 
   async run(command: Command): Promise<Exit> {
-    const { enter, shell, workdir, user } = this.#entrance;
+    const { enter, enterOnPipes, shell, workdir, user } = this.#entrance;
     const account = await this.#account(command.user ?? user);
     const env = { HOME: account.home, ...this.#entrance.env, ...command.env, ...this.#networkEnv() };
     let start: ProcessStart | undefined;
-    return supervise(command, {
+    const exit = await supervise(command, {
       shell,
       workdir,
-      cat: tool("cat"),
-      launch: (args, own) => enter([...this.#become(account), ...tool("sh", ...args)], { ...env, ...own }),
+      cat: enterOnPipes ? null : tool("cat"),
+      launch: (args, own) => {
+        const [argv, variables] = [[...this.#become(account), ...tool("sh", ...args)], { ...env, ...own }];
+        return (
+          enterOnPipes?.(argv, variables, command.stdin ?? "") ?? fed(enter(argv, variables), command.stdin)
+        );
+      },
       onStart: (stat) => {
         start = parseProcessStart(stat);
         this.#firstCommand ??= start;
@@ -48,10 +63,12 @@ export class LinuxShell implements Shell {
         await ping().catch(() => this.quell().then(ping));
       },
     });
+    this.#lastEnded = start;
+    return exit;
   }
 
-  list(paths: string[]): Promise<ListedFile[]> {
-    return this.#find(paths, []);
+  async list(paths: string[]): Promise<ListedFile[]> {
+    return quietly(() => this.#entrance.shortcut?.list(paths)) ?? this.#find(paths, []);
   }
 
   /** The paths themselves, without what is below them. */
@@ -61,6 +78,8 @@ export class LinuxShell implements Shell {
 
   async *read(paths: string[]): AsyncIterable<FileContent> {
     if (paths.length === 0) return;
+    const small = quietly(() => this.#entrance.shortcut?.read(paths));
+    if (small) return yield* small;
     const child = this.#start([
       ...TAR,
       "--create",
@@ -89,6 +108,8 @@ export class LinuxShell implements Shell {
     if (files.length === 0) return;
     const account = owner && (await this.#account(owner.user ?? this.#entrance.user));
     const owned = account ? files.map((file) => ({ ...file, uid: account.uid, gid: account.gid })) : files;
+    const written = this.#entrance.shortcut?.write(owned).then(() => true);
+    if (await written?.catch(() => false)) return;
     const ownership = this.#entrance.singleUser ? "--no-same-owner" : "--same-owner";
     await this.#use("write files in the sandbox", [...TAR, "--extract", "--same-permissions", ownership], {
       stdin: packUploads(owned),
@@ -96,7 +117,8 @@ export class LinuxShell implements Shell {
   }
 
   async remove(paths: string[]): Promise<void> {
-    if (paths.length === 0) return;
+    const { shortcut } = this.#entrance;
+    if (paths.length === 0 || (shortcut && quietly(() => shortcut.remove(paths) ?? true))) return;
     // A mount point is emptied and stays.
     const script = `${tool("rm").join(" ")} -rf -- "$@" 2>/dev/null; exit 0`;
     await this.#use("remove files in the sandbox", tool("xargs", "-0", ...tool("sh", "-c", script, "sh")), {
@@ -105,6 +127,7 @@ export class LinuxShell implements Shell {
   }
 
   async hasServices(): Promise<boolean> {
+    if (await this.#isIdle()) return false;
     return (await this.#use("list the sandbox's processes", tool("sh", "-c", LIST_SERVICES))).length > 0;
   }
 
@@ -113,13 +136,17 @@ export class LinuxShell implements Shell {
   }
 
   /** Ends every process that was started through this shell. */
-  killAll(): Promise<void> {
-    return this.#killSince(this.#firstCommand);
+  async killAll(): Promise<void> {
+    if (!(await this.#isIdle())) await this.#killSince(this.#firstCommand);
+  }
+
+  async #isIdle(): Promise<boolean> {
+    return (await this.#entrance.isIdle?.(this.#lastEnded?.pid)) ?? false;
   }
 
   async #killSince(start: ProcessStart | undefined): Promise<void> {
     if (!start) return;
-    const argv = tool("sh", "-c", KILL_SINCE, "sh", String(start.tick), String(start.pid));
+    const argv = tool("sh", "-c", KILL_SINCE, "sh", ...[start.tick, start.pid, start.parent].map(String));
     // Processes that fight back, or breed faster than they are found, cost the sandbox its services.
     await this.#use("stop a command's processes", argv, { timeoutSec: 10 }).catch(() => this.quell());
   }

@@ -28,6 +28,7 @@ interface Survey {
 /** Lets any sandbox take an environment with a `setup`, by running its scripts once and keeping layers. */
 export class WithSetups implements SandboxProvider {
   readonly name: SandboxProvider["name"];
+  readonly capacity: SandboxProvider["capacity"];
   readonly #inner: SandboxProvider;
   readonly #options: SetupOptions;
   readonly #surveys = new Memo<Survey>();
@@ -35,6 +36,7 @@ export class WithSetups implements SandboxProvider {
 
   constructor(inner: SandboxProvider, options: SetupOptions) {
     this.name = inner.name;
+    this.capacity = inner.capacity;
     this.#inner = inner;
     this.#options = options;
   }

@@ -3,10 +3,10 @@ import { directory, type StoredFile, type Upload } from "../../core/files.ts";
 import type { Sandbox, SandboxProvider } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import type { Environment, Network } from "../../core/task.ts";
+import { untilStopped } from "../../core/until-stopped.ts";
 import { uploadsOf } from "../../machine/folders.ts";
 import { toUploads } from "../recorder.ts";
 import type { Trial } from "../trial.ts";
-import { untilStopped } from "../until-stopped.ts";
 
 export interface Stage {
   sandboxes: SandboxProvider;

@@ -1,4 +1,4 @@
-// Times the viewer on a made-up run: node scripts/time-view.mjs [TRIALS]
+// Times the viewer on a made-up run: node bench/view.mjs [TRIALS]
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-// Times `holdout audit` on a made-up Harbor job: node scripts/time-audit.mjs [TRIALS]
+// Times `holdout audit` on a made-up Harbor job: node bench/audit.mjs [TRIALS]
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { extract, pack } from "tar-stream";
-import type { Upload } from "../../core/files.ts";
-import type { FileContent } from "../../core/sandbox.ts";
+import type { Upload } from "../core/files.ts";
+import type { FileContent } from "../core/sandbox.ts";
 
 export function packUploads(files: Upload[]): Readable {
   const archive = pack();

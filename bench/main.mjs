@@ -1,0 +1,45 @@
+// npm run bench [-- PART...] [--json]. docs/speed.md has the method.
+import { availableParallelism, loadavg } from "node:os";
+import { gateway } from "./gateway.mjs";
+import { MAIN, medianOf, ms, row, run, timed } from "./measure.mjs";
+import { bubblewrap, docker, scale } from "./trials.mjs";
+import { workspace } from "./workspace.mjs";
+
+async function help() {
+  const time = (...args) => medianOf(21, () => timed(() => run([process.execPath, ...args])));
+  const [floor, own] = [await time("-e", ""), await time(MAIN, "--help")];
+  return [row("holdout --help / a bare node", `${ms(own)} / ${ms(floor)}`, own / floor, { atMost: 3 })];
+}
+
+const PARTS = { help, gateway, workspace, bubblewrap, docker, scale };
+
+const named = process.argv.slice(2).filter((word) => word !== "--json");
+const isJson = process.argv.includes("--json");
+const stranger = named.find((name) => !(name in PARTS));
+if (stranger) {
+  console.error(`There is no part "${stranger}". Choose ${Object.keys(PARTS).join(", ")}.`);
+  process.exit(2);
+}
+
+function lineOf({ what, figures, value, goal, met }) {
+  const aim = goal
+    ? `${goal.atMost === undefined ? `>= ${goal.atLeast}` : `<= ${goal.atMost}`}${met ? "" : " MISSED"}`
+    : "";
+  return `${what.padEnd(54)}${value.toFixed(value < 10 ? 2 : 0).padStart(6)}  ${aim.padEnd(14)}${figures}`;
+}
+
+console.error(
+  `${availableParallelism()} cores at a load of ${loadavg()[0].toFixed(1)}, Node ${process.versions.node}`,
+);
+const rows = [];
+for (const name of named.length > 0 ? named : Object.keys(PARTS)) {
+  try {
+    const own = await PARTS[name]();
+    rows.push(...own);
+    for (const each of own) (isJson ? console.error : console.log)(lineOf(each));
+  } catch (error) {
+    console.error(`${name} was not measured: ${error.message}`);
+    process.exitCode = 1;
+  }
+}
+if (isJson) console.log(JSON.stringify(rows, null, 2));

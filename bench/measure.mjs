@@ -1,0 +1,109 @@
+import { spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+export const IMAGE = process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim";
+export const AT_ONCE = 2;
+
+const ROOT = mkdtempSync(join(tmpdir(), "holdout-bench-"));
+process.on("exit", () => rmSync(ROOT, { recursive: true, force: true }));
+process.env.HOLDOUT_CACHE = join(ROOT, "cache");
+// Reading extra certificates would add a tenth of a second to Holdout's start, and to the floor's.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+export function folder(files = {}) {
+  const root = mkdtempSync(join(ROOT, "f-"));
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), text, { mode: name.endsWith(".sh") ? 0o755 : 0o644 });
+  }
+  return root;
+}
+
+/** Resolves to its standard output, or throws with its errors. */
+export function run([program, ...args], options = {}) {
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], ...options });
+  const [stdout, stderr] = [[], []];
+  child.stdout.on("data", (chunk) => stdout.push(chunk));
+  child.stderr.on("data", (chunk) => stderr.push(chunk));
+  return new Promise((resolve, reject) => {
+    child.on("error", reject).on("close", (code) => {
+      if (code === 0) resolve(String(Buffer.concat(stdout)));
+      else
+        reject(
+          new Error(`${program} ${args[0]} failed: ${String(Buffer.concat(stderr)).slice(-600).trim()}`),
+        );
+    });
+  });
+}
+
+export function works(argv, options) {
+  return run(argv, options).then(
+    () => true,
+    () => false,
+  );
+}
+
+export async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+export async function medianOf(repeats, measure) {
+  const values = [];
+  for (let repeat = 0; repeat < repeats; repeat++) values.push(await measure());
+  return median(values);
+}
+
+/** The time for which each of `count` pieces of work holds one of the two places. */
+export async function timeEach(count, work) {
+  let left = count;
+  const worker = async () => {
+    while (left-- > 0) await work();
+  };
+  return ((await timed(() => Promise.all(Array.from({ length: AT_ONCE }, worker)))) * AT_ONCE) / count;
+}
+
+const PEAK = `process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, String(process.resourceUsage().maxRSS)));`;
+
+/** The whole command, from its start to its report, with every trial checked to have passed. */
+export async function holdoutRun(task, sandbox, count, flags = ["-a", "oracle", "-n", String(AT_ONCE)]) {
+  const place = folder({ "peak.cjs": PEAK });
+  const out = join(place, "run");
+  const argv = [
+    process.execPath,
+    "--require",
+    join(place, "peak.cjs"),
+    MAIN,
+    "run",
+    task,
+    "--sandbox",
+    sandbox,
+  ];
+  const env = { ...process.env, PEAK: join(place, "peak") };
+  const ms = await timed(() => run([...argv, ...flags, "-k", String(count), "-o", out], { env }));
+  const { trials } = JSON.parse(await run([process.execPath, MAIN, "report", out, "--json"]));
+  if (trials.length !== count || trials.some(({ status }) => status !== "passed"))
+    throw new Error(
+      `Not every trial passed: ${JSON.stringify(trials.find(({ status }) => status !== "passed"))}`,
+    );
+  return { out, trials, each: (ms * AT_ONCE) / count, peakMb: Number(readFileSync(env.PEAK, "utf8")) / 1024 };
+}
+
+/** A line of the table. A goal is `{ atMost }` or `{ atLeast }`. */
+export function row(what, figures, ratio, goal) {
+  const isMet = goal && (goal.atMost === undefined ? ratio >= goal.atLeast : ratio <= goal.atMost);
+  return { what, figures, value: ratio, goal, met: isMet };
+}
+
+export function ms(value) {
+  return `${value.toFixed(value < 100 ? 1 : 0)} ms`;
+}

@@ -1,0 +1,91 @@
+import { once } from "../dist/core/memo.js";
+import { timeHarbor } from "./harbor.mjs";
+import { folder, holdoutRun, IMAGE, ms, row, run, timeEach, works } from "./measure.mjs";
+
+const SOLVE = "echo hi >hello.txt";
+const TEST = 'if [ "$(<hello.txt)" = hi ]; then echo 1; else echo 0; fi';
+
+const FILES = {
+  "task.toml": "",
+  "instruction.md": "Write hi to hello.txt.\n",
+  "solution/solve.sh": `#!/bin/bash\n${SOLVE}\n`,
+  "tests/test.sh": `#!/bin/bash\n${TEST} >/logs/verifier/reward.txt\n`,
+};
+
+/** Harbor takes only a task with an image, so all three run that one. With none, it is what `auto` gives bubblewrap. */
+const ON_IMAGE = folder({
+  ...FILES,
+  "task.toml": `[environment]\ndocker_image = "${IMAGE}"\nworkdir = "/srv"`,
+  "environment/.keep": "",
+});
+const ON_MACHINE = folder(FILES);
+
+const BARE_BUBBLEWRAP = [
+  "bwrap --unshare-all --unshare-user --uid 0 --gid 0 --cap-drop ALL --die-with-parent --new-session --clearenv",
+  "--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64",
+  "--proc /proc --dev /dev --tmpfs /tmp --chdir /app",
+].flatMap((flags) => flags.split(" "));
+
+const hasDocker = once(() => works(["docker", "image", "inspect", IMAGE]));
+const harbor = once(() =>
+  timeHarbor(ON_IMAGE).catch((error) => void console.error(`No Harbor: ${error.message}`)),
+);
+
+/** A first trial fills the cache, as it does once on any machine. */
+async function warmRun(task, sandbox, count) {
+  await holdoutRun(task, sandbox, 1);
+  return holdoutRun(task, sandbox, count);
+}
+
+async function besideHarbor(what, each, atLeast) {
+  const timing = (await hasDocker()) && (await harbor());
+  if (!timing) return [];
+  const { version, verdict, whole } = timing;
+  const figures = `${ms(verdict)} to a verdict (${ms(whole)} in all) / ${ms(each)}`;
+  return [row(`Harbor ${version} / ${what}`, figures, verdict / each, { atLeast })];
+}
+
+const thousand = once(() => warmRun(ON_MACHINE, "bubblewrap", 1000));
+
+export async function bubblewrap() {
+  const bare = [...BARE_BUBBLEWRAP, "--bind", folder(), "/app", "/bin/bash", "-c"];
+  const floor = await timeEach(1000, () => run([...bare, SOLVE]).then(() => run([...bare, TEST])));
+  const beside = (what, { each }) =>
+    row(`${what} / two bare starts`, `${ms(each)} / ${ms(floor)}`, each / floor, { atMost: 5 });
+  const rows = [beside("A trial in bubblewrap", await thousand())];
+  if (!(await hasDocker())) return rows;
+  const onImage = await warmRun(ON_IMAGE, "bubblewrap", 1000);
+  return [
+    ...rows,
+    beside("The same on an image", onImage),
+    ...(await besideHarbor("that", onImage.each, 40)),
+  ];
+}
+
+export async function docker() {
+  if (!(await hasDocker())) throw new Error(`Docker must answer, and have the image ${IMAGE}.`);
+  const count = 200;
+  const floor = await timeEach(count, async () => {
+    const id = (
+      await run(["docker", "run", "--detach", "--workdir", "/srv", IMAGE, "sleep", "infinity"])
+    ).trim();
+    for (const script of [SOLVE, TEST]) await run(["docker", "exec", id, "bash", "-c", script]);
+    await run(["docker", "rm", "--force", id]);
+  });
+  const { each } = await warmRun(ON_IMAGE, "docker", count);
+  const what = "A trial in Docker / a start, two execs and a removal";
+  return [
+    row(what, `${ms(each)} / ${ms(floor)}`, each / floor, { atMost: 1.5 }),
+    ...(await besideHarbor("that", each, 4)),
+  ];
+}
+
+export async function scale() {
+  const [few, many] = [await thousand(), await holdoutRun(ON_MACHINE, "bubblewrap", 10_000)];
+  return [
+    row("A trial of 10,000 / one of 1,000", `${ms(many.each)} / ${ms(few.each)}`, many.each / few.each, {
+      atMost: 1.2,
+    }),
+    row("Peak memory at 10,000, in MB", `${few.peakMb.toFixed(0)} MB at 1,000`, many.peakMb, { atMost: 300 }),
+  ];
+}

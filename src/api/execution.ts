@@ -1,0 +1,39 @@
+import type { TrialRecord } from "../core/records.ts";
+import type { RunStore } from "../core/store.ts";
+import type { LocalRun } from "../run/local.ts";
+import type { PlannedTrial } from "../run/plan.ts";
+import type { Services } from "../run/services.ts";
+import type { RunFolder } from "../store/run-folder.ts";
+import type { AuditTerms } from "./auditor.ts";
+import type { ClusterOptions, RunOptions } from "./options.ts";
+import type { Prepared } from "./prepare.ts";
+
+export interface Execution {
+  out: string;
+  /** What the trials came from, newest first. */
+  prepared: Prepared[];
+  trials: PlannedTrial[];
+  /** The settings to keep for `resume`. */
+  command?: object;
+  /** Grades what is stored, and calls no agent: the deliveries whose tests have changed, or all. */
+  regrades?: "changed" | "all";
+  /** Takes the place of running each trial once, on this machine. */
+  conduct?(
+    store: RunStore,
+    runAll: (trials: PlannedTrial[], phases: LocalRun["phases"]) => Promise<void>,
+  ): Promise<void>;
+}
+
+/** What every command that runs trials takes. */
+export type ExecutionOptions = ClusterOptions &
+  Pick<RunOptions, "parallel" | "budget" | "signal" | "benchmarks" | "onWarning">;
+
+export type Auditing = Omit<AuditTerms, "judges">;
+
+/** A run whose folder is open and knows its trials. Either engine takes it from here. */
+export interface Opened {
+  store: RunFolder;
+  services: Services;
+  auditing: Auditing;
+  records: TrialRecord[];
+}

@@ -1,0 +1,27 @@
+import { type WorkerOptions, work } from "../../api/worker.ts";
+import { counted } from "../../report/words.ts";
+import { EXIT, printJson, printProblem, printWarning } from "../output.ts";
+
+type WorkerFlags = Pick<WorkerOptions, "parallel" | "queue" | "config"> & { json?: boolean };
+
+export async function workerCommand({ json, ...flags }: WorkerFlags): Promise<number> {
+  const stop = new AbortController();
+  const onSignal = (): void => {
+    if (stop.signal.aborted) process.exit(EXIT.incomplete);
+    printProblem("Finishing the trials under way. Stop it again to leave them to other workers.");
+    stop.abort();
+  };
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  await work({
+    ...{ ...flags, signal: stop.signal, notify: printProblem, warn: printWarning },
+    onReady(worker) {
+      const { identity, parallel, queue, address } = worker;
+      if (json) printJson({ format: 1, ...worker });
+      else
+        process.stdout.write(
+          `${identity} takes ${counted(parallel, "trial")} at a time from ${queue} at ${address}.\n`,
+        );
+    },
+  });
+  return EXIT.finished;
+}

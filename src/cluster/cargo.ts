@@ -1,0 +1,133 @@
+import { createWriteStream } from "node:fs";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
+import { digestOf } from "../core/digest.ts";
+import { InputError } from "../core/errors.ts";
+import type { Folder } from "../core/files.ts";
+import { Memo } from "../core/memo.ts";
+import { isSecretName, SHORTEST_SECRET } from "../core/secrets.ts";
+import { isObject } from "../core/streams.ts";
+import { packUploads } from "../machine/archive.ts";
+import { cachedFolder, withScratch } from "../machine/cache.ts";
+import { uploadsOf } from "../machine/folders.ts";
+import { unpackRepository } from "../machine/unpack.ts";
+import { type Depot, getJson, keysOf, putJson } from "./depot.ts";
+
+/** Stands for the value of a worker's variable. No variable can hold a NUL. */
+const BLANK = /\0(\w+)\0/g;
+
+interface Edits {
+  folder(folder: Folder): Promise<Folder>;
+  variable(name: string, value: string): string;
+}
+
+/** A copy of plain data, with each of its folders, variables and headers edited. */
+async function edited<Value>(value: Value, edits: Edits): Promise<Value> {
+  const folders: Folder[] = [];
+  const copy = JSON.parse(JSON.stringify(value), (key, item) => {
+    if (!isObject(item)) return item;
+    if (typeof item.path === "string" && typeof item.digest === "string")
+      folders.push(item as unknown as Folder);
+    if (key !== "env" && key !== "headers") return item;
+    const pairs = Object.entries(item);
+    return Object.fromEntries(
+      pairs.map(([name, text]) => [name, typeof text === "string" ? edits.variable(name, text) : text]),
+    );
+  });
+  for (const folder of folders) Object.assign(folder, await edits.folder(folder));
+  return copy;
+}
+
+/** Puts tasks and agents in a depot: each folder once, and the name of each secret in place of its value. */
+export class Packer {
+  readonly #depot: Depot;
+  readonly #keys: ReturnType<typeof keysOf>;
+  readonly #secrets: string[];
+  readonly #folders = new Memo<void>();
+
+  constructor(depot: Depot, job: string, secrets: string[]) {
+    this.#depot = depot;
+    this.#keys = keysOf(job);
+    this.#secrets = [...new Set(secrets)].filter(Boolean).sort((a, b) => b.length - a.length);
+  }
+
+  /** Resolves to the digest that `unpack` takes. */
+  async pack(value: object): Promise<string> {
+    const packed = await edited(value, {
+      folder: async (folder) => {
+        await this.#folders.get(folder.digest, () => this.#putFolder(folder));
+        return { ...folder, path: "" };
+      },
+      variable: (name, text) => this.#blanked(name, text),
+    });
+    const digest = digestOf(packed);
+    await putJson(this.#depot, this.#keys.task(digest), packed);
+    return digest;
+  }
+
+  #blanked(name: string, text: string): string {
+    return this.#secrets.reduce((rest, secret) => {
+      if (secret.length < SHORTEST_SECRET ? rest !== secret || !isSecretName(name) : !rest.includes(secret))
+        return rest;
+      const holders = Object.keys(process.env).filter((variable) => process.env[variable] === secret);
+      const variable = holders.includes(name) ? name : (holders.find(isSecretName) ?? holders[0] ?? name);
+      return rest.replaceAll(secret, `\0${variable}\0`);
+    }, text);
+  }
+
+  #putFolder(folder: Folder): Promise<void> {
+    return withScratch(async (scratch) => {
+      const file = join(scratch, "folder.tar.gz");
+      await pipeline(
+        packUploads(uploadsOf(folder, "folder")),
+        createGzip({ level: 1 }),
+        createWriteStream(file),
+      );
+      await this.#depot.put(this.#keys.folder(folder.digest), { file });
+    });
+  }
+}
+
+/** Takes tasks and agents out of a depot, with their folders in this machine's cache and its own secrets filled in. */
+export class Unpacker {
+  readonly #depot: Depot;
+  readonly #keys: ReturnType<typeof keysOf>;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #folders = new Memo<string>("forget failures");
+
+  constructor(depot: Depot, job: string, env: NodeJS.ProcessEnv) {
+    this.#depot = depot;
+    this.#keys = keysOf(job);
+    this.#env = env;
+  }
+
+  async unpack<Value>(digest: string): Promise<{ value: Value; secrets: string[] }> {
+    const secrets: string[] = [];
+    const fill = (_blank: string, variable: string): string => {
+      const secret = this.#env[variable];
+      if (secret === undefined)
+        throw new InputError(
+          `${variable} is a secret, so it does not travel, and is not set here. Export it.`,
+        );
+      secrets.push(secret);
+      return secret;
+    };
+    const packed = await getJson<Value>(this.#depot, this.#keys.task(digest));
+    if (!packed) throw new Error(`${this.#keys.task(digest)} is missing from the run's storage`);
+    const value = await edited(packed, {
+      folder: async (folder) => ({ ...folder, path: await this.#folderOf(folder.digest) }),
+      variable: (_name, text) => text.replace(BLANK, fill),
+    });
+    return { value, secrets };
+  }
+
+  #folderOf(digest: string): Promise<string> {
+    const fill = async (folder: string): Promise<void> => {
+      const archive = await this.#depot.get(this.#keys.folder(digest));
+      if (!archive) throw new Error(`${this.#keys.folder(digest)} is missing from the run's storage`);
+      await unpackRepository(archive, folder);
+    };
+    return this.#folders.get(digest, () => cachedFolder("tasks", digestOf(digest), fill));
+  }
+}

@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import type { Bytes } from "../core/files.ts";
+import type { ObjectStore } from "../core/store.ts";
+import { gather } from "../core/streams.ts";
+import { FolderObjects } from "../store/objects.ts";
+import { type Depot, forEachKey, objectKey } from "./depot.ts";
+
+/** Objects that are hashed in a folder of this machine, and kept in the depot. */
+export class DepotObjects implements ObjectStore {
+  readonly staged: FolderObjects;
+  readonly #depot: Depot;
+  readonly #onFailure: (error: unknown) => never;
+  readonly #seen = new Set<string>();
+  readonly #unsent: string[] = [];
+  readonly #sent: string[] = [];
+  #flushed: Promise<void> = Promise.resolve();
+
+  constructor(depot: Depot, folder: string, onFailure: (error: unknown) => never) {
+    this.#depot = depot;
+    this.#onFailure = onFailure;
+    this.staged = new FolderObjects(folder, () => {});
+  }
+
+  async put(content: Bytes): Promise<{ blob: string; size: number }> {
+    const stored = await this.staged.put(content);
+    if (!this.#seen.has(stored.blob)) this.#unsent.push(stored.blob);
+    this.#seen.add(stored.blob);
+    return stored;
+  }
+
+  async *open(blob: string): AsyncIterable<Buffer> {
+    if (existsSync(this.staged.pathOf(blob))) return yield* this.staged.open(blob);
+    let content: Bytes | undefined;
+    try {
+      content = await this.#depot.get(objectKey(blob));
+      yield* content ?? [];
+    } catch (error) {
+      this.#onFailure(error);
+    }
+    if (!content) throw new Error(`The run has lost its object ${blob}.`);
+  }
+
+  flush(): Promise<void> {
+    const send = async (blob: string): Promise<void> => {
+      const key = objectKey(blob);
+      if (!(await this.#depot.has(key))) await this.#depot.put(key, { file: this.staged.pathOf(blob) });
+      this.#sent.push(blob);
+    };
+    this.#flushed = this.#flushed.then(() => forEachKey(this.#unsent.splice(0), send).catch(this.#onFailure));
+    return this.#flushed;
+  }
+
+  /** Those that have reached the depot since the last call. */
+  takeSent(): string[] {
+    return this.#sent.splice(0);
+  }
+
+  async putJson(value: unknown): Promise<string> {
+    return (await this.put([Buffer.from(JSON.stringify(value))])).blob;
+  }
+
+  async getJson<Value>(blob: string): Promise<Value> {
+    return JSON.parse(String(await gather(this.open(blob))));
+  }
+}

@@ -1,0 +1,37 @@
+/** With 12 events a trial, a lane's history stays under the 10,240 at which Temporal starts to warn. */
+const MOST_TRIALS = 500;
+const WIDEST = 25;
+
+/** Twice as many would meet Temporal's limit of 2,000 children at once. */
+export const MOST_AT_ONCE = 1000 * WIDEST;
+
+/** The trials of one child workflow: `width` of them from `first`, and as many from each `stride` further, up to `end`. */
+export interface Lane {
+  first: number;
+  width: number;
+  stride: number;
+  end: number;
+}
+
+/** Rows of lanes. The rows run side by side and each row's lanes in turn, so trials start in about their order. */
+export function lanesOf(trials: number, atOnce: number): Lane[][] {
+  const stride = Math.min(atOnce, trials);
+  return multiples(WIDEST, stride).map((offset) => {
+    const width = Math.min(WIDEST, stride - offset);
+    const span = stride * Math.floor(MOST_TRIALS / width);
+    return multiples(span, trials - offset).map((start) => ({
+      ...{ first: start + offset, width, stride },
+      end: Math.min(trials, start + span),
+    }));
+  });
+}
+
+export function trialsIn({ first, width, stride, end }: Lane): number[] {
+  return multiples(stride, end - first)
+    .flatMap((wave) => multiples(1, width).map((place) => first + wave + place))
+    .filter((index) => index < end);
+}
+
+function multiples(step: number, below: number): number[] {
+  return Array.from({ length: Math.ceil(below / step) }, (_, index) => index * step);
+}
