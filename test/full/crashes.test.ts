@@ -7,21 +7,9 @@ import { seededRandom } from "../../src/stats/random.ts";
 import { folder, rewardIf, steps, task } from "../support/files.ts";
 import { again, holdout, run, SHELL_AGENT, statuses, until } from "../support/holdout.ts";
 import { describeWith, HAS_BUBBLEWRAP, works } from "../support/needs.ts";
+import { essence, journalOf } from "../support/runs.ts";
 
 const sandbox = "bubblewrap";
-const journalOf = (out) =>
-  existsSync(join(out, "journal.jsonl")) ? readFileSync(join(out, "journal.jsonl"), "utf8") : "";
-
-/** A report without what the clock decides, or where it is. */
-function essence({ entries, trials }) {
-  return {
-    entries: entries.map(({ metrics: { minutes: _minutes, ...metrics }, ...entry }) => ({
-      ...entry,
-      metrics,
-    })),
-    trials: trials.map(({ minutes: _minutes, run: _run, ...trial }) => trial),
-  };
-}
 
 describeWith("bubblewrap", HAS_BUBBLEWRAP, "a run in bubblewrap", () => {
   it("gives the report of an undisturbed run, 50 times, when killed at a random moment", {
