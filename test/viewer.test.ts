@@ -171,6 +171,21 @@ describe("the offline file", () => {
     expect(html).not.toContain(run);
   });
 
+  it("has the tables that --by asks for", async () => {
+    const run = madeUpRun([{ steps: [{ passes: true }] }, { attempt: 2, steps: [{ passes: false }] }]);
+    const source = folderSource(await report([run], { by: ["attempt"] }));
+    const [{ about, rows }] = (await source.boards())[0].slices;
+    expect([about, rows.map((row) => [row[0], row[3]])]).toEqual([
+      "by attempt",
+      [
+        ["attempt", "pass rate"],
+        ["1", "100%"],
+        ["2", "0%"],
+      ],
+    ]);
+    expect(await renderOffline(source)).toContain("by attempt");
+  });
+
   it("embeds a bundle that cannot end its own element", () => {
     expect(readFileSync("dist/web/main.js", "utf8")).not.toMatch(/<\/script|<!--/i);
   });
@@ -186,6 +201,18 @@ describe("the pages' figures", () => {
 
   it("does not revive a trial that passes after a failure", () => {
     expect(survived("PPP", "PFP", "FSS", "PPF")).toEqual([0.75, 0.5, 0.25]);
+  });
+
+  it("narrows survival's interval with more tasks, and not with more attempts", () => {
+    const intervalOf = (taskOf) =>
+      survivalOf(
+        Array.from({ length: 40 }, (_, index) => ({ ...trial(index % 2 ? "P" : "F"), task: taskOf(index) })),
+      )[0].ci;
+    expect(intervalOf(String)).toEqual([expect.closeTo(0.352, 3), expect.closeTo(0.648, 3)]);
+    expect(intervalOf((index) => String(index % 4))).toEqual([
+      expect.closeTo(0.15, 2),
+      expect.closeTo(0.85, 2),
+    ]);
   });
 
   it("counts neither a short task nor an error as a failure", () => {

@@ -1,9 +1,12 @@
 import type { TrialRow } from "../src/server/pages/protocol.ts";
+import { type Interval, wilson } from "../src/stats/intervals.ts";
 
 export interface Survival {
   step: number;
   /** The share of trials that pass every step up to this one. */
   survived: number;
+  /** Wilson's, with one observation for each task that was scored on this step. */
+  ci: Interval;
   /** How many had passed every earlier step, and were scored on this one. */
   atRisk: number;
   /** Whatever came before. */
@@ -15,20 +18,28 @@ export interface Survival {
  * Kaplan and Meier's estimate. A trial leaves the count where its task ends or a step is unscored, so that short
  * tasks neither lift nor lower the later steps.
  */
-export function survivalOf(trials: Pick<TrialRow, "status" | "steps">[]): Survival[] {
+export function survivalOf(trials: Pick<TrialRow, "task" | "status" | "steps">[]): Survival[] {
   const finished = trials.filter(({ status }) => status !== "unfinished");
   const curve: Survival[] = [];
   let [alive, survived] = [finished, 1];
   for (let index = 0; ; index++) {
     const having = (among: typeof trials, ...statuses: string[]): typeof trials =>
       among.filter(({ steps }) => statuses.includes(steps[index]?.status ?? ""));
-    const scored = having(finished, "passed", "failed", "skipped").length;
+    const scored = having(finished, "passed", "failed", "skipped");
     const atRisk = having(alive, "passed", "failed", "skipped").length;
     // With nobody left to watch, only a curve that has reached zero is still known.
-    if (scored === 0 || (atRisk === 0 && survived > 0)) return curve;
+    if (scored.length === 0 || (atRisk === 0 && survived > 0)) return curve;
     alive = having(alive, "passed");
     if (atRisk > 0) survived *= alive.length / atRisk;
-    curve.push({ step: index + 1, survived, atRisk, passed: having(finished, "passed").length, scored });
+    const ci = wilson(survived, new Set(scored.map(({ task }) => task)).size);
+    curve.push({
+      step: index + 1,
+      survived,
+      ci,
+      atRisk,
+      passed: having(finished, "passed").length,
+      scored: scored.length,
+    });
   }
 }
 

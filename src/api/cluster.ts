@@ -2,13 +2,13 @@ import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
 import { type Depot, parseBucket } from "../cluster/depot.ts";
 import { openDepot } from "../cluster/depots.ts";
-import { type Dispatcher, dispatch, type Ending, follow, type Watch } from "../cluster/dispatch.ts";
+import { type Dispatcher, dispatch, type Ending, pickUp, type Watch } from "../cluster/dispatch.ts";
 import type { Order } from "../cluster/job.ts";
 import { MOST_AT_ONCE } from "../cluster/lanes.ts";
 import { notePath, readOpenJob } from "../cluster/open-job.ts";
 import { DEFAULT_QUEUE, type PhaseName, type Ticket } from "../cluster/ticket.ts";
 import { InputError, messageOf } from "../core/errors.ts";
-import { isSettled, spentIn } from "../core/history.ts";
+import { isSettled } from "../core/history.ts";
 import { assertPeers } from "../machine/peers.ts";
 import { stoppingMessage } from "../run/local.ts";
 import { inStartingOrder } from "../run/schedule.ts";
@@ -65,7 +65,7 @@ export class Cluster {
     const { depot, atOnce } = open.ticket;
     this.#hooks.onNotice?.("Picking up what was left with the cluster.");
     this.#hooks.onStart?.(out, store.records(), atOnce);
-    await follow(
+    await pickUp(
       open,
       await openDepot(depot.startsWith("s3://") ? depot : out),
       this.#watch(store, auditing),
@@ -124,7 +124,7 @@ export class Cluster {
       ...{ job, queue, phases, trials, silenceSec: workerTimeout },
       depot: bucket ? `${bucket.replace(/\/+$/, "")}/holdout-${job}` : resolve(out),
       atOnce: Math.min(parallel, MOST_AT_ONCE),
-      budgetUsd: budget === undefined ? undefined : budget - spentIn(store.records()).usd,
+      budgetUsd: budget,
     };
     const depot = await openDepot(ticket.depot);
     const publisher = new Publisher(depot, job, store, prepared);

@@ -1,13 +1,18 @@
 import { groupBy } from "../core/groups.ts";
 import type { Report } from "../report/report.ts";
+import { columnsFor, sliceSections } from "../report/score-sections.ts";
 import type { Board, ResultSource } from "../server/source.ts";
 import { readStepTexts } from "../store/step-texts.ts";
 import { briefReader } from "./briefs.ts";
 import { allBenchmarks, type Extensions } from "./extensions.ts";
 
 /** A report as the pages read it: a board for each benchmark, and the evidence in its run folders. */
-export function folderSource(report: Report, options: Extensions = {}): Required<Evidence> & ResultSource {
-  const boards = boardsOf(report, options);
+export function folderSource(
+  report: Report,
+  options: Extensions = {},
+  metrics: string[] = [],
+): Required<Evidence> & ResultSource {
+  const boards = boardsOf(report, options, metrics);
   return { ...folderEvidence(options), boards: async () => boards };
 }
 
@@ -20,14 +25,15 @@ export function folderEvidence(options: Extensions): Required<Evidence> {
   };
 }
 
-export function boardsOf({ entries, trials }: Report, options: Extensions): Board[] {
+/** `metrics` takes the place of the benchmark's own columns in the report's slices. */
+export function boardsOf(report: Report, options: Extensions, metrics: string[] = []): Board[] {
   const benchmarks = allBenchmarks(options);
-  return [...groupBy(entries, ({ benchmark }) => benchmark)].map(([name, own]) => ({
-    id: name,
-    title: name,
-    notes: [],
-    columns: benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [own[0].headline],
-    entries: own,
-    trials: trials.filter(({ benchmark }) => benchmark === name),
-  }));
+  return [...groupBy(report.entries, ({ benchmark }) => benchmark)].map(([name, entries]) => {
+    const columns = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [entries[0].headline];
+    return {
+      ...{ id: name, title: name, notes: [], columns, entries },
+      slices: sliceSections(report, entries[0], columnsFor(entries, columns, metrics)),
+      trials: report.trials.filter(({ benchmark }) => benchmark === name),
+    };
+  });
 }

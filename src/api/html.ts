@@ -4,6 +4,10 @@ import type { Extensions } from "./extensions.ts";
 import { folderSource } from "./folder-source.ts";
 
 /** The viewer's pages for a report, as one file that needs no server and no network. */
-export function reportHtml(report: Report, options: Extensions = {}): Promise<string> {
-  return renderOffline(folderSource(report, options));
+export function reportHtml(
+  report: Report,
+  options: Extensions = {},
+  metrics: string[] = [],
+): Promise<string> {
+  return renderOffline(folderSource(report, options, metrics));
 }

@@ -19,8 +19,20 @@ export interface ClusterOptions {
   workerTimeout?: number;
 }
 
-export function engineOf({ engine, store, queue, workerTimeout }: ClusterOptions): ClusterOptions {
-  return { engine, store, queue, workerTimeout };
+type EngineOptions = ClusterOptions & Pick<RunOptions, "parallel">;
+
+/** The engine of a stored command, as the flags of a later one amend it. A cluster's `-n` would swamp one machine. */
+export function engineFor(stored: EngineOptions, given: EngineOptions): EngineOptions {
+  const engine = given.engine ?? stored.engine ?? "local";
+  const kept = engine === (stored.engine ?? "local") ? stored : {};
+  const {
+    store = kept.store,
+    queue = kept.queue,
+    workerTimeout = kept.workerTimeout,
+    parallel = kept.parallel,
+  } = given;
+  checkEngine({ engine, store, queue, workerTimeout });
+  return { engine, store, queue, workerTimeout, parallel };
 }
 
 /** The flags of `holdout run`, by their long names. */

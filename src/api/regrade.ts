@@ -6,7 +6,7 @@ import { readRun } from "../store/run-folder.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
-import { engineOf, type RunOptions } from "./options.ts";
+import { engineFor, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { commandsOf } from "./resume.ts";
 
@@ -33,6 +33,7 @@ export async function regrade(
   const prepared: Prepared[] = [];
   const trials: PlannedTrial[] = [];
   const commands = commandsOf(out);
+  const engine = engineFor({ ...commands[0], parallel: undefined }, options);
   for (const command of commands) {
     if (waiting.size === 0) break;
     const gradingOnly = {
@@ -45,10 +46,7 @@ export async function regrade(
       limit: undefined,
       predictions: undefined,
     };
-    const current = await prepare(
-      { ...command, ...engineOf(commands[0]), ...gradingOnly, ...options, out },
-      hooks,
-    );
+    const current = await prepare({ ...command, ...gradingOnly, ...options, ...engine, out }, hooks);
     prepared.push(current);
     const byTask = new Map(current.trials.map((trial) => [trial.plan.task, trial]));
     for (const plan of waiting) {
@@ -67,7 +65,7 @@ export async function regrade(
     warn(`${task} is gone, or has other steps now. Its verdicts stay as they were.`);
   return execute(
     { out, prepared, trials, regrades: all ? "all" : "changed" },
-    { ...engineOf(commands[0]), ...options },
+    { ...options, ...engine },
     hooks,
   );
 }

@@ -8,7 +8,7 @@ import { readRun } from "../store/run-folder.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
-import { engineOf, type RunOptions } from "./options.ts";
+import { engineFor, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { report } from "./report.ts";
 
@@ -29,6 +29,7 @@ export async function resume(
   hooks: RunHooks,
 ): Promise<Report> {
   const [latest, ...older] = commandsOf(out);
+  const engine = engineFor(latest, options);
   const records = readRun(out);
   const open = new Set(records.filter((record) => !isSettled(record)).map(({ plan }) => slotOf(plan)));
   const prepared: Prepared[] = [];
@@ -36,7 +37,7 @@ export async function resume(
   for (const command of [latest, ...older]) {
     if (command !== latest && open.size === 0) break;
     try {
-      prepared.unshift(await prepare({ ...command, ...engineOf(latest), ...options, out }, hooks));
+      prepared.unshift(await prepare({ ...command, ...options, ...engine, out }, hooks));
     } catch (error) {
       // A finished run needs neither its keys nor its tasks.
       if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))
@@ -53,7 +54,7 @@ export async function resume(
       trials,
       command: options.budget ? { ...latest, budget: options.budget } : undefined,
     },
-    { parallel: latest.parallel, budget: latest.budget, ...engineOf(latest), ...options },
+    { budget: latest.budget, ...options, ...engine },
     hooks,
   );
 }

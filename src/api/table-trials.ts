@@ -3,7 +3,7 @@ import { FULL_MARKS } from "../core/commission.ts";
 import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
 import { groupBy } from "../core/groups.ts";
-import { ERROR_TAGS, FAILURE_TAGS, type Tag } from "../core/outcome.ts";
+import { decidingOf, ERROR_TAGS, FAILURE_TAGS, type Tag } from "../core/outcome.ts";
 import type { StepResult, TrialResult } from "../core/result.ts";
 import { didYouMean } from "../core/spelling.ts";
 import { average } from "../core/submissions.ts";
@@ -80,9 +80,7 @@ function attemptsIn(rows: Rows): Rows[] {
 function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "attempt"> {
   const [{ task, agent, model = null, effort = null, variant = null }] = rows;
   const standings = rows.map((row) => standingOf(row, benchmark));
-  const deciding = (["failed", "error", "unfinished", "passed"] as const).flatMap(
-    (wanted) => standings.find(({ status }) => status === wanted) ?? [],
-  )[0] as Standing;
+  const deciding = decidingOf(standings);
   const scores = standings.flatMap(({ score }) => score ?? []);
   // A trial's figure may stand on one of its steps' rows alone.
   const sumOf = (column: "cost" | "minutes" | "turns"): number | null =>

@@ -17,6 +17,9 @@ export class Leaderboard implements ResultSource {
   readonly #database: Database;
   readonly #benchmarks: readonly Benchmark[];
   #ranked?: { revision: string; boards: Board[] };
+  /** By the content that each came from, so that a push costs only its own run and leagues. */
+  #trials = new Map<string, ReportedTrial[]>();
+  #entries = new Map<string, Board["entries"]>();
 
   constructor(database: Database, benchmarks: readonly Benchmark[], asksForToken: boolean) {
     this.#database = database;
@@ -77,23 +80,26 @@ export class Leaderboard implements ResultSource {
   }
 
   #rank(runs: PushedRun[]): Board[] {
-    const trials = runs.flatMap(({ id }) =>
-      this.#database.trials(id).map((trial) => ({ ...trial, run: id })),
-    );
-    return leaguesOf(withoutRepeats(trials)).map(({ id, title, benchmark, notes, trials }) => {
-      const sources = new Set(trials.map(({ run }) => run));
-      return {
-        id,
-        title,
-        notes: [...notes, originNote(runs.filter((run) => sources.has(run.id)))],
-        columns: this.#benchmarks.find(({ name }) => name === benchmark)?.columns ?? [
+    const keyOf = ({ id, digest }: PushedRun): string => `${id} ${digest}`;
+    const read = ({ id }: PushedRun): ReportedTrial[] =>
+      this.#database.trials(id).map((trial) => ({ ...trial, run: id }));
+    this.#trials = new Map(runs.map((run) => [keyOf(run), this.#trials.get(keyOf(run)) ?? read(run)]));
+    const earlier = this.#entries;
+    this.#entries = new Map();
+    return leaguesOf(withoutRepeats([...this.#trials.values()].flat())).map(
+      ({ id, title, benchmark, notes, trials }) => {
+        const ids = new Set(trials.map(({ run }) => run));
+        const sources = runs.filter((run) => ids.has(run.id));
+        const key = [id, trials.length, ...sources.map(keyOf)].join();
+        const entries = earlier.get(key) ?? summarise(trials, this.#benchmarks);
+        this.#entries.set(key, entries);
+        const columns = this.#benchmarks.find(({ name }) => name === benchmark)?.columns ?? [
           "pass_rate",
           "mean_score",
-        ],
-        entries: summarise(trials, this.#benchmarks),
-        trials,
-      };
-    });
+        ];
+        return { id, title, notes: [...notes, originNote(sources)], columns, entries, trials };
+      },
+    );
   }
 }
 

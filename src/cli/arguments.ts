@@ -25,3 +25,8 @@ export function variable(value: string, previous: Record<string, string> = {}): 
   if (name) return { ...previous, [name]: text };
   throw new InvalidArgumentError("Write NAME=VALUE, or NAME='${NAME}' to take the value from this shell.");
 }
+
+export function port(value: string): number {
+  if (/^\d+$/.test(value) && Number(value) < 2 ** 16) return Number(value);
+  throw new InvalidArgumentError("Write a port up to 65535, or 0 for any free one.");
+}

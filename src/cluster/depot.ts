@@ -17,6 +17,9 @@ export interface Depot {
   readonly isRunFolder: boolean;
 }
 
+/** A server that did not do as it was asked, and may yet. */
+export class StorageFailure extends Error {}
+
 /** The part of a run folder, or of a bucket, that holds jobs. */
 export const JOBS = "cluster";
 

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
+import { spentIn } from "../core/history.ts";
 import type { TrialRecord } from "../core/records.ts";
 import { stoppingMessage } from "../run/local.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { Collector } from "./collector.ts";
-import { type Depot, getJson, keysOf } from "./depot.ts";
+import { type Depot, getJson, keysOf, StorageFailure } from "./depot.ts";
 import { closeJob, type OpenJob, writeOpenJob } from "./open-job.ts";
 import { DEFAULT_QUEUE, type Ticket } from "./ticket.ts";
 
@@ -14,8 +15,8 @@ export type Standing =
 
 /** What a client asks of Temporal. */
 export interface Dispatcher {
-  /** Starts the job, unless the server knows it. */
-  ensure(ticket: Ticket): Promise<Standing>;
+  /** Starts the job, unless the server knows it. `spentUsd` is what the run has spent of its budget by then. */
+  ensure(ticket: Ticket, spentUsd: () => number): Promise<Standing>;
   hasWorkers(queue: string): Promise<boolean>;
   stop(ticket: Ticket): Promise<void>;
   close(): Promise<void>;
@@ -38,53 +39,84 @@ const PATIENCE_MS = 5000;
 export type Ending = "finished" | "halted" | "open";
 
 /** Notes the job in the run folder before anything else is done, so that a client that dies can be picked up. */
-export async function dispatch(
+export function dispatch(
   ticket: Ticket,
   depot: Depot,
   publish: () => Promise<void>,
   watch: Watch,
 ): Promise<Ending> {
-  writeOpenJob(watch.out, { ticket, isPublished: false });
-  await publish();
-  const job = { ticket, isPublished: true };
-  writeOpenJob(watch.out, job);
-  return follow(job, depot, watch);
+  return unlessStorageFails(watch, async () => {
+    writeOpenJob(watch.out, { ticket, isPublished: false });
+    await publish();
+    writeOpenJob(watch.out, { ticket, isPublished: true });
+    return follow(ticket, depot, watch);
+  });
+}
+
+export function pickUp({ ticket, isPublished }: OpenJob, depot: Depot, watch: Watch): Promise<Ending> {
+  return unlessStorageFails(watch, async () => {
+    if (isPublished) return follow(ticket, depot, watch);
+    await clearAway(depot, watch);
+    return "finished";
+  });
+}
+
+function unlessStorageFails({ warn }: Watch, work: () => Promise<Ending>): Promise<Ending> {
+  return work().catch((error) => {
+    if (!(error instanceof StorageFailure)) throw error;
+    warn(stoppingMessage(`${error.message}.`));
+    return "open";
+  });
 }
 
 /** Brings a job's results into the run folder until it ends, or the user stops it. */
-export async function follow({ ticket, isPublished }: OpenJob, depot: Depot, watch: Watch): Promise<Ending> {
-  const { out, store, dispatcher, signal, warn, notify } = watch;
+async function follow(ticket: Ticket, depot: Depot, watch: Watch): Promise<Ending> {
+  const { store, dispatcher, signal, warn, notify } = watch;
   const collector = new Collector(depot, ticket.job, store, watch.onFinished);
-  const server = new Outage("Temporal", notify);
-  const workers = new Outage("A worker", notify);
+  const [server, storage, workers] = [
+    new Outage("Temporal", notify),
+    new Outage("the storage", notify),
+    new Outage("a worker", notify),
+  ];
   let halt: string | null | undefined;
   const tell = (cause: string | null | undefined): void => {
     if (cause && !halt) warn(stoppingMessage(cause));
     halt ||= cause;
   };
-
-  if (isPublished) await collector.takeAll(false);
-  while (isPublished) {
-    if (signal?.aborted) return stop(ticket, collector, watch);
-    const standing = await dispatcher.ensure(ticket).then(server.over, server.lasts);
+  const look = async (): Promise<void> => {
     await collector.takeNews();
     tell(await getJson<string>(depot, keysOf(ticket.job).halt));
+  };
+
+  await collector.takeAll(false);
+  for (; !signal?.aborted; await sleep(LOOK_EVERY_MS)) {
+    const standing = await dispatcher
+      .ensure(ticket, () => spentIn(store.records()).usd)
+      .then(server.over, server.lasts);
+    await look().then(storage.over, (error) =>
+      error instanceof StorageFailure ? storage.lasts(error) : Promise.reject(error),
+    );
     if (standing?.kind === "ended") tell(standing.halt);
-    if (standing?.kind === "ended" || (standing?.kind === "stopped" && haveHeard(ticket, standing.at))) break;
-    if (standing?.kind === "running" && !workers.wasEverOver) {
-      const isStaffed = await dispatcher.hasWorkers(ticket.queue).catch(() => false);
+    if (standing?.kind === "ended" || (standing?.kind === "stopped" && haveHeard(ticket, standing.at))) {
+      await collector.takeAll(true);
+      await clearAway(depot, watch);
+      return halt ? "halted" : "finished";
+    }
+    if (standing && !workers.wasEverOver) {
       const flag = ticket.queue === DEFAULT_QUEUE ? "" : ` --queue ${ticket.queue}`;
-      if (isStaffed) workers.over(null);
+      if (await dispatcher.hasWorkers(ticket.queue).catch(() => false)) workers.over(null);
       else workers.lasts(`start one with "holdout worker${flag}"`);
     }
-    await sleep(LOOK_EVERY_MS);
   }
-  await collector.takeAll(true);
+  return stop(ticket, collector, watch);
+}
+
+/** The note goes first, since a job whose storage is half cleared could not be picked up. */
+async function clearAway(depot: Depot, { out, warn }: Watch): Promise<void> {
+  closeJob(out);
   await depot
     .clear()
     .catch((error) => warn(`${messageOf(error)}. The run has all its results, so remove the rest.`));
-  closeJob(out);
-  return halt ? "halted" : "finished";
 }
 
 async function stop(ticket: Ticket, collector: Collector, { dispatcher, warn }: Watch): Promise<Ending> {
@@ -119,11 +151,11 @@ class Outage {
     this.#since ??= Date.now();
     if (this.#isTold || Date.now() - this.#since < PATIENCE_MS) return;
     this.#isTold = true;
-    this.#notify(`${this.#what} does not answer, so the run waits (${messageOf(cause)}).`);
+    this.#notify(`Waiting for ${this.#what}: ${messageOf(cause)}.`);
   };
 
   readonly over = <Value>(value: Value): Value => {
-    if (this.#isTold) this.#notify(`${this.#what} answers.`);
+    if (this.#isTold) this.#notify(`Done waiting for ${this.#what}.`);
     [this.#since, this.#isTold, this.wasEverOver] = [undefined, false, true];
     return value;
   };

@@ -58,11 +58,7 @@ export class FolderDepot implements Depot {
     return rm(join(this.#root, key), { force: true });
   }
 
-  /** The note of the open job goes last, and is its owner's to remove. */
-  async clear(): Promise<void> {
-    const jobs = join(this.#root, JOBS);
-    for (const entry of existsSync(jobs) ? await readdir(jobs, { withFileTypes: true }) : [])
-      if (entry.isDirectory())
-        await rm(join(jobs, entry.name), { recursive: true, force: true, maxRetries: 3 });
+  clear(): Promise<void> {
+    return rm(join(this.#root, JOBS), { recursive: true, force: true, maxRetries: 3 });
   }
 }

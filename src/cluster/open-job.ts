@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../core/errors.ts";
 import { isObject, parseJson } from "../core/streams.ts";
+import { quietly } from "../machine/owner.ts";
 import { JOBS } from "./depot.ts";
 import type { Ticket } from "./ticket.ts";
 
@@ -34,5 +35,6 @@ export function writeOpenJob(run: string, job: OpenJob): void {
 }
 
 export function closeJob(run: string): void {
-  rmSync(join(run, JOBS), { recursive: true, force: true, maxRetries: 3 });
+  rmSync(notePath(run));
+  quietly(() => rmdirSync(join(run, JOBS)));
 }

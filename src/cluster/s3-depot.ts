@@ -14,7 +14,7 @@ import {
 } from "@aws-sdk/client-s3";
 import { messageOf } from "../core/errors.ts";
 import type { Bytes } from "../core/files.ts";
-import { type Depot, parseBucket } from "./depot.ts";
+import { type Depot, parseBucket, StorageFailure } from "./depot.ts";
 
 /** Each request's body is held in memory, since the client can send a buffer again and a stream it cannot. */
 const PART = 16 * 2 ** 20;
@@ -33,6 +33,8 @@ export class S3Depot implements Depot {
     const { AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3, AWS_REGION, AWS_DEFAULT_REGION } = process.env;
     const isOwnServer = Boolean(AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL);
     [this.#address, this.#bucket, this.#prefix] = [address, bucket, prefix];
+    // It would advise every command on which Node its later versions need.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
     this.#client = new S3Client({
       // Other servers have no regions, no name for each bucket, and often not AWS's newer checksums.
       region: AWS_REGION || AWS_DEFAULT_REGION || (isOwnServer ? "us-east-1" : undefined),
@@ -116,7 +118,7 @@ export class S3Depot implements Depot {
       return await request();
     } catch (error) {
       const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
-      throw new Error(
+      throw new StorageFailure(
         `${this.#address}: the storage fails (${cause}). Check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION and the AWS keys`,
       );
     }

@@ -14,7 +14,7 @@ export interface Ticket {
   atOnce: number;
   /** How long a worker may be silent before its trials go to another. */
   silenceSec: number;
-  /** What is left of the run's budget, if it has one. */
+  /** The whole run's. */
   budgetUsd?: number;
 }
 

@@ -30,3 +30,9 @@ export type Outcome =
 
 /** A step behind a missed gate counts as not passed; one behind an error is unscored. */
 export type StepOutcome = Outcome | { status: "skipped"; after: "gate" | "error" };
+
+/** The first of one or more steps' outcomes that decides their trial's: a failure outweighs an error, and both a pass. */
+export function decidingOf<Standing extends { status: string }>(steps: Standing[]): Standing {
+  const first = (status: string): Standing[] => steps.filter((step) => step.status === status).slice(0, 1);
+  return ["failed", "error", "unfinished", "passed"].flatMap(first)[0] as Standing;
+}

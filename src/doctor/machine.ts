@@ -2,7 +2,7 @@ import { constants, statfsSync } from "node:fs";
 import { messageOf } from "../core/errors.ts";
 import type { Environment } from "../core/task.ts";
 import { cacheRoot, cacheShelf } from "../machine/cache.ts";
-import { canAccess, shellQuote, which } from "../machine/programs.ts";
+import { canAccess, which } from "../machine/programs.ts";
 import { Sandboxes } from "../sandboxes/choose.ts";
 import { type Finding, finder, installCommand } from "./finding.ts";
 
@@ -85,7 +85,7 @@ export function checkDisk(): Finding[] {
   const runs = check("runs", process.cwd(), "holdout run ... --out /a/folder/with/room");
   try {
     cacheShelf("scratch");
-    return [check("cache", cacheRoot(), `${moveCache}  # or: rm -rf ${shellQuote(cacheRoot())}`), runs];
+    return [check("cache", cacheRoot(), `${moveCache}  # or: holdout clean`), runs];
   } catch {
     return [fault("cache", `${cacheRoot()} cannot be created`, moveCache), runs];
   }

@@ -13,7 +13,8 @@ export function assertPeers(scope: string, feature: string): void {
     ([name]) => name.startsWith(scope) && !quietly(() => find(name)),
   );
   if (missing.length === 0) return;
-  const specs = missing.map(([name, range]) => shellQuote(`${name}@${range}`)).join(" ");
+  // The very versions that were tested, since later ones may need a later Node.
+  const specs = missing.map(([name, range]) => `${name}@${range.replace("^", "")}`).join(" ");
   const root = resolve(PACKAGE_ROOT);
   // npm installs no optional peer of the package that it is run in.
   const command = existsSync(join(root, "scripts/add-peers.mjs"))

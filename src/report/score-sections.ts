@@ -19,18 +19,25 @@ export function scoreSections(
   metrics: string[] = [],
 ): Section[] {
   return [...groupBy(report.entries, ({ benchmark }) => benchmark)].flatMap(([name, entries]) => {
-    const chosen = metrics.filter((metric) => entries.some((entry) => metric in entry.metrics));
     const own = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? ["pass_rate"];
-    const names = chosen.length > 0 ? chosen : own;
-    const slices = groupBy(
-      report.slices?.filter(({ benchmark }) => benchmark === name) ?? [],
-      ({ by }) => by,
-    );
-    return [
-      benchmarkSection(report, entries, names),
-      ...[...slices.values()].map((some) => sliceSection(some, names, entries[0].units)),
-    ];
+    const names = columnsFor(entries, own, metrics);
+    return [benchmarkSection(report, entries, names), ...sliceSections(report, entries[0], names)];
   });
+}
+
+export function columnsFor(entries: Entry[], own: readonly string[], metrics: string[]): readonly string[] {
+  const chosen = metrics.filter((metric) => entries.some((entry) => metric in entry.metrics));
+  return chosen.length > 0 ? chosen : own;
+}
+
+/** A table for each label that the entry's benchmark is sliced by. */
+export function sliceSections(
+  { slices = [] }: Report,
+  { benchmark, units }: Entry,
+  names: readonly string[],
+): Section[] {
+  const own = slices.filter((slice) => slice.benchmark === benchmark);
+  return [...groupBy(own, ({ by }) => by).values()].map((some) => sliceSection(some, names, units));
 }
 
 function benchmarkSection(report: Report, entries: [Entry, ...Entry[]], names: readonly string[]): Section {

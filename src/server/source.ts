@@ -1,5 +1,6 @@
 import type { Sequel } from "../core/sequel.ts";
 import type { Entry, Report } from "../report/report.ts";
+import type { Section } from "../report/sections.ts";
 
 export type ReportedTrial = Report["trials"][number];
 
@@ -13,6 +14,8 @@ export interface Board {
   /** The metrics of its table, the headline first. */
   columns: readonly string[];
   entries: Entry[];
+  /** What `--by` asked for. */
+  slices?: Section[];
   trials: ReportedTrial[];
 }
 

@@ -28,13 +28,16 @@ export function bootstrap(clusters: Cluster[], ratio: number): Interval | null {
   const random = seededRandom(1);
   // In a fixed order, so that the interval does not depend on which trial finished first.
   const sorted = clusters.toSorted((a, b) => a.sum - b.sum || a.weight - b.weight);
+  const sums = Float64Array.from(sorted, ({ sum }) => sum);
+  const weights = Float64Array.from(sorted, ({ weight }) => weight);
+  if (sums.every((sum, at) => sum === sums[0] && weights[at] === weights[0])) return [ratio, ratio];
   const ratios = Float64Array.from({ length: RESAMPLES }, () => {
     let sum = 0;
     let weight = 0;
-    for (let drawn = 0; drawn < sorted.length; drawn++) {
-      const cluster = sorted[Math.floor(random() * sorted.length)] as Cluster;
-      sum += cluster.sum;
-      weight += cluster.weight;
+    for (let drawn = 0; drawn < sums.length; drawn++) {
+      const at = (random() * sums.length) | 0;
+      sum += sums[at] as number;
+      weight += weights[at] as number;
     }
     return sum / weight;
   }).sort();

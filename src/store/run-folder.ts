@@ -6,7 +6,7 @@ import type { Secrets } from "../core/secrets.ts";
 import { type RunStore, stepPath, type TrialStore } from "../core/store.ts";
 import { Journal, type JournalEntry, readJournal } from "./journal.ts";
 import { LOCK_PREFIX, lock } from "./lock.ts";
-import { JOURNAL, MANIFEST, readCommands, writeCommands } from "./manifest.ts";
+import { isRunFolder, JOURNAL, MANIFEST, readCommands, writeCommands } from "./manifest.ts";
 import { FolderObjects } from "./objects.ts";
 import { Reserve } from "./reserve.ts";
 import { DiskStepFolder } from "./step-folder.ts";
@@ -44,7 +44,7 @@ export class RunFolder implements RunStore {
       unlock();
       if (error instanceof InputError) throw error;
       throw new InputError(
-        `${path}: cannot write the run here (${messageOf(error)}). Mend that, or choose another folder with --out.`,
+        `${path}: cannot write the run here (${messageOf(error)}). Mend that, or ${isRunFolder(path) ? "work on a copy" : "choose another folder with --out"}.`,
       );
     }
   }

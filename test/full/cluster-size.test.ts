@@ -49,23 +49,21 @@ describeWith("temporal", HAS_CLUSTER, "a run of 20,000 trials", () => {
       },
       ...{ phases: ["attempt", "grade"], trials: TRIALS, atOnce: CLUSTER_PARALLEL, budgetUsd: 1000 },
     };
-    const running = workflow.execute("holdoutRun", {
-      workflowId: workflowIdOf(ticket.job),
-      taskQueue: "size",
-      args: [ticket],
-    });
-    const [halt] = await Promise.all([attempting.runUntil(running), grading.runUntil(running)]);
+    const execute = (own) =>
+      workflow.execute("holdoutRun", { workflowId: workflowIdOf(own.job), taskQueue: "size", args: [own] });
+    const halts = [];
+    const running = (async () => {
+      halts.push(await execute(ticket));
+      expect(phasesOf.filter((phases) => [...phases].join() !== "attempt,grade")).toEqual([]);
+      // Fewer at once make for longer lanes, and this is the longest that any run has.
+      halts.push(await execute({ ...ticket, job: "longest", trials: 500, atOnce: 25 }));
+    })();
+    await Promise.all([attempting.runUntil(running), grading.runUntil(running)]);
 
-    expect(halt).toBeNull();
-    expect(phasesOf.filter((phases) => [...phases].join() !== "attempt,grade")).toEqual([]);
+    expect(halts).toEqual([null, null]);
     const histories = [];
     for await (const each of workflow.list()) histories.push(each);
     await connection.close();
-    console.log(
-      histories.length,
-      Math.max(...histories.map((each) => each.historyLength)),
-      Math.max(...histories.map((each) => each.historySize ?? 0)),
-    );
     expect(Math.max(...histories.map((each) => each.historyLength))).toBeLessThan(
       LIMITS["historyCount.error"],
     );

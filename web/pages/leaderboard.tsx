@@ -6,6 +6,7 @@ import { Card, Lead, Stats } from "../parts/basics.tsx";
 import type { View } from "../view.ts";
 import { count, entryName, figureOf, isInPoints, measure, metricTitle, unitOf } from "../wording.ts";
 import { Ranking } from "./ranking.tsx";
+import { Slice } from "./slice.tsx";
 
 export function Leaderboard(view: View): VNode {
   const { board, to } = view;
@@ -38,6 +39,9 @@ export function Leaderboard(view: View): VNode {
       >
         <Ranking {...view} />
       </Card>
+      {board.slices.map((slice) => (
+        <Slice key={slice.about} {...slice} />
+      ))}
       {board.findings.length > 0 && (
         <Card title="Worth a look">
           <ul class="findings">

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { groupBy } from "../../src/core/groups.ts";
-import { percent } from "../../src/report/words.ts";
+import { percent, span } from "../../src/report/words.ts";
 import type { Listing } from "../../src/server/pages/protocol.ts";
 import { survivalOf, ticksOver } from "../figures.ts";
 import { Card, EntryName, Lead, seriesOf, Table } from "../parts/basics.tsx";
@@ -22,7 +22,8 @@ export function SurvivalByStep({ board, to }: View, { trials }: Listing): VNode 
         topic="Survival by step"
         answer={`${percent(first.survived)} of trials pass step 1, and ${percent(last.survived)} every step up to ${last.step}`}
       >
-        A trial survives while it has passed every step so far. These figures pool all agents.
+        A trial survives while it has passed every step so far. These figures pool all agents, and their 95%
+        intervals are {span(first.ci)} and {span(last.ci)}.
       </Lead>
       <Card note="Kaplan–Meier estimates: a trial leaves the count where its task ends or a step is unscored, so later steps rest on fewer trials.">
         <Plot
@@ -51,7 +52,7 @@ export function SurvivalByStep({ board, to }: View, { trials }: Listing): VNode 
       </Card>
       <Card
         title="Step by step"
-        note="The share that survives, and below it how many passed that step, whatever came before."
+        note="The share that survives, its 95% interval over tasks, and how many passed that step, whatever came before."
       >
         <Table>
           <thead>
@@ -75,6 +76,7 @@ export function SurvivalByStep({ board, to }: View, { trials }: Listing): VNode 
                   return (
                     <td key={step} class="number">
                       {point ? percent(point.survived) : "–"}
+                      <small class="below">{point && span(point.ci)}</small>
                       <small class="below">{point && `${point.passed} of ${point.scored}`}</small>
                     </td>
                   );

@@ -25,7 +25,7 @@ export async function reportCommand(sources: string[], flags: Flags): Promise<nu
       md: () => markdownReport(result, BENCHMARKS, metrics),
       csv: () => csvReport(result, metrics),
       junit: () => junitReport(result),
-      html: async () => (await import("../../api/html.ts")).reportHtml(result),
+      html: async () => (await import("../../api/html.ts")).reportHtml(result, {}, metrics),
     },
     flags,
   );

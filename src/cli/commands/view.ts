@@ -5,6 +5,7 @@ import { EXIT, printJson, printWarning } from "../output.ts";
 
 interface ViewFlags {
   benchmark?: string;
+  by?: string[];
   port?: number;
   open: boolean;
   json?: boolean;

@@ -1,16 +1,11 @@
-import { InvalidArgumentError, Option } from "commander";
-import { positiveNumber } from "../arguments.ts";
+import { Option } from "commander";
+import { port, positiveNumber } from "../arguments.ts";
 import { json, type Usage } from "./flags.ts";
 
 export const push = (): Option =>
   new Option("--push [url]", "send the run to a team's leaderboard (default: $HOLDOUT_SERVER)");
 export const scoresOnly = (): Option =>
   new Option("--scores-only", "push no statement, message, diff or trajectory");
-
-function port(value: string): number {
-  if (/^\d+$/.test(value) && Number(value) < 2 ** 16) return Number(value);
-  throw new InvalidArgumentError("Write a port up to 65535, or 0 for any free one.");
-}
 
 export const sharing: Usage = (program, exitWith) => {
   program

@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from "commander";
+import { port, repeated } from "../arguments.ts";
 import { json, type Usage } from "./flags.ts";
 
 export const viewing: Usage = (program, exitWith) => {
@@ -9,13 +9,9 @@ export const viewing: Usage = (program, exitWith) => {
     .option("--benchmark <name>", "the benchmark that a score table is of")
     .option("--port <n>", "the port on 127.0.0.1 (default: 4173, or any free one)", port)
     .option("--no-open", "do not open a browser")
+    .option("--by <label>", "add a table sliced by this label; repeats", repeated)
     .addOption(json())
     .action(async (runs, flags) =>
       exitWith(await (await import("../commands/view.ts")).viewCommand(runs, flags)),
     );
 };
-
-function port(value: string): number {
-  if (/^\d+$/.test(value) && Number(value) <= 65535) return Number(value);
-  throw new InvalidArgumentError("Write a number up to 65535, or 0 for any free port.");
-}

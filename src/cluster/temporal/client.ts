@@ -25,8 +25,8 @@ export async function connectToTemporal(): Promise<Dispatcher> {
   const soon = <Value>(call: () => Promise<Value>): Promise<Value> =>
     connection.withDeadline(Date.now() + ANSWER_LIMIT_MS, call);
 
-  const start = async (ticket: Ticket): Promise<void> => {
-    const terms = { workflowId: workflowIdOf(ticket.job), taskQueue: ticket.queue, args: [ticket] };
+  const start = async (ticket: Ticket, spentUsd: number): Promise<void> => {
+    const terms = { workflowId: workflowIdOf(ticket.job), taskQueue: ticket.queue, args: [ticket, spentUsd] };
     await workflow
       .start("holdoutRun", { ...terms, workflowIdReusePolicy: "REJECT_DUPLICATE" })
       .catch((error) => {
@@ -43,11 +43,11 @@ export async function connectToTemporal(): Promise<Dispatcher> {
   };
 
   return {
-    ensure: (ticket) =>
+    ensure: (ticket, spentUsd) =>
       soon(() =>
         standingOf(ticket).catch(async (error): Promise<Standing> => {
           if (!(error instanceof WorkflowNotFoundError)) throw error;
-          await start(ticket);
+          await start(ticket, spentUsd());
           return { kind: "running" };
         }),
       ),

@@ -20,12 +20,12 @@ const RETRY = { initialInterval: "1s", maximumAttempts: 6 } as const;
 const LONGEST_MESSAGE = 1000;
 
 /** Resolves to why it stopped early, or to `null`. Lanes keep each history short, whatever the size of the run. */
-export async function holdoutRun(ticket: Ticket): Promise<string | null> {
+export async function holdoutRun(ticket: Ticket, spentUsd = 0): Promise<string | null> {
   const { job, trials, atOnce, budgetUsd } = ticket;
   if (budgetUsd !== undefined)
     await startChild(holdoutPurse, {
       workflowId: workflowIdOf(job, "purse"),
-      args: [{ capUsd: budgetUsd, held: {} }],
+      args: [{ capUsd: budgetUsd - spentUsd, held: {} }],
     });
   const halts: string[] = [];
   const runRow = async (row: Lane[]): Promise<void> => {

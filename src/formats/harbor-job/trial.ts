@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
 import type { ModelCall } from "../../core/model.ts";
-import type { Outcome } from "../../core/outcome.ts";
+import { decidingOf, type Outcome } from "../../core/outcome.ts";
 import type { TrialEvent, TrialPlan, TurnRecord, Verdict } from "../../core/records.ts";
 import { lastWords, parseTrace, type Trace } from "../../core/trace.ts";
 import { isFile, readText } from "../text.ts";
@@ -145,9 +145,7 @@ function verdictOf(result: TrialResultFile, plan: TrialPlan, outcomes: Outcome[]
     id,
     outcome: outcomes[index] ?? ({ status: "skipped", after } as const),
   }));
-  const deciding = (["failed", "error", "passed"] as const).flatMap(
-    (status) => outcomes.find((each) => each.status === status) ?? [],
-  )[0] as Outcome;
+  const deciding = decidingOf(outcomes);
   if (deciding.status === "error") return { outcome: deciding, steps };
   const scores = outcomes.flatMap((outcome) => (outcome.status === "error" ? [] : outcome.score));
   const score = rewardOf(result) ?? scores.reduce((sum, each) => sum + each) / scores.length;

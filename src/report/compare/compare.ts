@@ -5,7 +5,7 @@ import { type Entry, summarise } from "../entries.ts";
 import { assertMetrics, attemptsOf, unitsOf } from "../metrics.ts";
 import { cut, OF_PAIRINGS } from "../slices.ts";
 import { type Match, matchesOf, type Side, sidesOf } from "./contenders.ts";
-import { type ByTask, byTask, type Difference, differenceOf } from "./differences.ts";
+import { type ByTask, byTask, type Difference, differenceOf, pairsOf } from "./differences.ts";
 import { warningsOf } from "./warnings.ts";
 
 export interface CompareTerms {
@@ -90,7 +90,7 @@ export function buildComparisons(
       const tasks = match.map((side) => measured.get(side)) as [ByTask, ByTask];
       return (metrics.length > 0 ? metrics : [definition?.columns[0] ?? "pass_rate"])
         .map((metric) => ({ match, slice, tasks, metric, unit: unitsOf(definition)[metric] ?? "share" }))
-        .filter((question) => differenceOf(tasks, { ...question, among: 1 }));
+        .filter(({ metric }) => pairsOf(tasks, metric).length > 0);
     });
   });
   if (questions.length === 0)

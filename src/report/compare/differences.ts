@@ -46,12 +46,12 @@ export function byTask(trials: TrialResult[], definition: Benchmark | undefined,
   );
 }
 
-/** `among` is how many comparisons share the 5% chance of a false verdict (Bonferroni's correction). */
-export function differenceOf(
+/** Both sides' values at each task that both have one for. */
+export function pairsOf(
   [baseline, candidate]: [ByTask, ByTask],
-  { metric, unit, among }: { metric: string; unit: Unit; among: number },
-): Difference | null {
-  const pairs = [...baseline].flatMap(([task, one]) => {
+  metric: string,
+): Parameters<typeof pairedDifference>[0] {
+  return [...baseline].flatMap(([task, one]) => {
     const other = candidate.get(task);
     const [first, second] = [one.metrics[metric], other?.metrics[metric]];
     if (!other || first?.value == null || second?.value == null) return [];
@@ -61,6 +61,14 @@ export function differenceOf(
       weight: (first.n / one.trials + second.n / other.trials) / 2,
     };
   });
+}
+
+/** `among` is how many comparisons share the 5% chance of a false verdict (Bonferroni's correction). */
+export function differenceOf(
+  tasks: [ByTask, ByTask],
+  { metric, unit, among }: { metric: string; unit: Unit; among: number },
+): Difference | null {
+  const pairs = pairsOf(tasks, metric);
   if (pairs.length === 0) return null;
   const scale = SCALES[unit];
   const { first, second, difference, ci, p, tasksToShow } = pairedDifference(pairs, {

@@ -3,6 +3,7 @@ import type { Ending, Stage } from "../../core/labels.ts";
 import type { StepResult, TrialResult } from "../../core/result.ts";
 import type { Trace } from "../../core/trace.ts";
 import type { Entry } from "../../report/report.ts";
+import type { Section } from "../../report/sections.ts";
 import type { TaskBrief } from "../source.ts";
 
 export interface Answers {
@@ -36,6 +37,7 @@ export interface BoardSummary {
   /** Whether those ran different tasks. */
   isUneven: boolean;
   baselines: Entry[];
+  slices: Section[];
   findings: { text: string; evidence: string | null; trial: string; step: string }[];
   counts: { tasks: number; trials: number; unfinished: number; unsolved: number };
   /** Which of the pages that only some benchmarks fill have something to show. */

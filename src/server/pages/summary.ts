@@ -26,6 +26,7 @@ export function summaryOf(board: KeyedBoard): BoardSummary {
     rivals: rivals.map(([key]) => key),
     isUneven: new Set(taskSets).size > 1,
     baselines: baselineRows(entries),
+    slices: board.slices ?? [],
     findings: findingsOf({ format: 1, runs: [], benchmarks: [], entries, trials }).map(
       ({ text, evidence, example }) => ({
         text,

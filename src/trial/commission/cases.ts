@@ -4,6 +4,7 @@ import { Breakdown, isHalt } from "../../core/errors.ts";
 import type { StoredFile } from "../../core/files.ts";
 import { deliveryDigest } from "../../core/submissions.ts";
 import type { Check, Step } from "../../core/task.ts";
+import { hostCapacity } from "../../machine/platform.ts";
 import { panelOf } from "../panel.ts";
 import type { Findings } from "../probe.ts";
 import { score } from "../score.ts";
@@ -48,9 +49,19 @@ export async function sit(
       }
     }
   };
-  await Promise.all(Array.from({ length: Math.min(step.marking?.parallel ?? 1, checks.length) }, work));
+  await Promise.all(Array.from({ length: Math.min(casesAtOnce(trial, step, checks), checks.length) }, work));
   if (failures.length > 0) throw failures.find(isHalt) ?? failures[0];
   return results;
+}
+
+/** Cases are timed, so no more run at once than the machine has the CPUs and memory that they name for. */
+function casesAtOnce({ sandboxes }: Trial, { marking }: Step, checks: Check[]): number {
+  const capacity = sandboxes.capacity ?? hostCapacity();
+  const fitting = checks.flatMap(({ probe }) => {
+    const { cpus = 0, memoryMb = 0 } = inStages(probe).environment.resources;
+    return [capacity.cpus / cpus, capacity.memoryMb / memoryMb];
+  });
+  return Math.max(1, Math.floor(Math.min(marking?.parallel ?? 1, ...fitting)));
 }
 
 async function sitCase(trial: Trial, step: Step, check: Check, sitting: Sitting): Promise<CaseResult> {
