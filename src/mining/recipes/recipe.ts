@@ -43,6 +43,8 @@ export interface Recipe {
   build?: string;
   /** A folder of compiled dependencies that stays valid when the lock files change. */
   cache?: string;
+  /** Matches the files in it that every change builds anew, which are not worth carrying along. */
+  rebuilt?: RegExp;
   format: ReportFormat;
   /** The script that runs these test files, named from the package, or all of them. */
   test(selection: Selection): string | Promise<string>;

@@ -65,6 +65,8 @@ function recipe({ checkout, folder, root, store }: Package): Recipe | null {
     path: [],
     build: `[ -e ${lock} ] || cp ${store}/Cargo.lock ${lock}`,
     cache: `${store}/target`,
+    // Test programs, which are most of its size.
+    rebuilt: /\/debug\/(deps|examples)\/[^./]+$/,
     format: "cargo",
     async test({ changed }) {
       const features = await featuresOf(checkout, folder, changed);

@@ -30,6 +30,7 @@ export function withSettings(
     env: { ...detected?.env, ...(settings.install && { HOLDOUT_STORE: store }), ...env },
     path: [...(settings.install ? [`${store}/bin`] : []), ...(detected?.path ?? [])],
     cache: detected?.cache,
+    rebuilt: detected?.rebuilt,
     build: build ?? detected?.build,
     format: test || !detected ? "junit" : detected.format,
     test(selection) {

@@ -77,7 +77,10 @@ export class Bench {
   /** Takes over what another bench has compiled, so that a change to one dependency does not cost them all. */
   async inherit(other: Bench, { packages }: Ground): Promise<void> {
     const caches = [...new Set(packages.flatMap(({ recipe }) => recipe.cache ?? []))];
-    const listed = await other.#sandbox.list(caches);
+    const isRebuilt = (path: string): boolean => packages.some(({ recipe }) => recipe.rebuilt?.test(path));
+    const listed = (await other.#sandbox.list(caches)).filter(
+      ({ path, kind }) => kind !== "file" || !isRebuilt(path),
+    );
     const files = new Map(listed.flatMap((file) => (file.kind === "file" ? [[file.path, file]] : [])));
     if ([...files.values()].reduce((sum, { size }) => sum + size, 0) > LARGEST_CACHE) return;
     const copies: Upload[] = listed.filter((file) => file.kind !== "file");
