@@ -106,6 +106,18 @@ describe("compare", () => {
       expect(html).toContain(text);
     expect(html).not.toMatch(/<script|\bt1\b|https?:/);
   });
+
+  it("shows on a slide the slices that are clear, and counts the rest", async () => {
+    const rows = Array.from({ length: 40 }, (_, index) => {
+      const language = index < 20 ? "go" : "rust";
+      return [`t${index},a,0,${language}`, `t${index},b,${Number(index < 20)},${language}`];
+    });
+    const source = table(["task,agent,score,language", ...rows.flat()]);
+    const html = slideOf(await compared(source, { by: ["language"] }));
+    expect(html).toContain("By language, 1 of 2 differences is clear.");
+    expect(html).toContain("b is better than a for language go: +100 points");
+    expect(html).not.toContain("rust");
+  });
 });
 
 describe.concurrent("the compare command", () => {

@@ -10,6 +10,7 @@ import { testGroupsOf } from "../src/server/pages/tests.ts";
 import { readStepTexts } from "../src/store/step-texts.ts";
 import { paretoFront, survivalOf, ticksOver } from "../web/figures.ts";
 import { filesOf } from "../web/patch.ts";
+import { shortName } from "../web/wording.ts";
 import { job } from "./audits/jobs.ts";
 import { diffOf } from "./audits/traces.ts";
 import { folder, task } from "./support/files.ts";
@@ -230,6 +231,18 @@ describe("the pages' figures", () => {
     ].map(([cost, value]) => ({ cost, value }));
     expect(paretoFront(points, 1)).toEqual([points[1], points[0]]);
     expect(paretoFront(points, -1)).toEqual([points[1], points[4]]);
+  });
+
+  it("names a chart's points by what sets them apart", () => {
+    const namesOf = (...pairs) =>
+      pairs.map(([agent, model]) => ({ agent, model })).map((entry, _, all) => shortName(entry, all));
+    expect(namesOf(["codex", "openai:a"], ["opencode", "openai:a"])).toEqual(["codex", "opencode"]);
+    expect(namesOf(["codex", "openai:a"], ["codex", "openai:b"])).toEqual(["a", "b"]);
+    expect(namesOf(["codex", "openai:a"], ["nop", null])).toEqual(["codex · a", "nop"]);
+    expect(namesOf(["codex", "openai:a"], ["codex", "azure:a"])).toEqual([
+      "codex · openai:a",
+      "codex · azure:a",
+    ]);
   });
 
   it("draws an axis around any range", () => {

@@ -106,6 +106,20 @@ export function entryName(entry: Pairing | undefined): string {
   return entry ? [plain(entry.agent, 40), termsOf(entry)].filter(Boolean).join(" · ") : "";
 }
 
+/** Only what sets an entry apart from these, for a chart with little room. */
+export function shortName(entry: Pairing, among: Pairing[]): string {
+  const partsOf = ({ agent, model, effort, variant }: Pairing): (string | null | undefined)[] => [
+    agent,
+    model?.replace(/^[^:]*:/, ""),
+    effort,
+    variant,
+  ];
+  const own = partsOf(entry).filter(
+    (part, index) => part && among.some((other) => partsOf(other)[index] !== part),
+  );
+  return plain(own.join(" · ") || entryName(entry), 34);
+}
+
 export function scoreText(score: number | null): string {
   return score === null ? "–" : String(Number(score.toFixed(2)));
 }

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
-import { dollars, plain } from "../../src/report/words.ts";
+import { dollars } from "../../src/report/words.ts";
 import type { NamedEntry } from "../../src/server/pages/protocol.ts";
 import { ticksOver } from "../figures.ts";
 import { seriesOf } from "../parts/basics.tsx";
 import { type Axis, Plot, type Scales } from "../parts/plot.tsx";
 import type { View } from "../view.ts";
+import { shortName } from "../wording.ts";
 
 export const PRICES = { cost: "Cost of a trial", minutes: "Time of a trial", turns: "Turns in a trial" };
 export type Price = keyof typeof PRICES;
@@ -105,13 +106,9 @@ function labelsOf(points: Point[], { x, y, width }: Scales): VNode[] {
     right: x(cost) + 6,
     middle: y(value),
   }));
+  const entries = points.map(({ entry }) => entry);
   return points.flatMap(({ entry, cost, value }) => {
-    const text = plain(
-      [entry.model?.replace(/^[^:]*:/, "") ?? entry.agent, entry.effort, entry.variant]
-        .filter(Boolean)
-        .join(" · "),
-      34,
-    );
+    const text = shortName(entry, entries);
     const length = text.length * 6.6;
     const place = [-12, 13, 0]
       .flatMap((rise) =>

@@ -1,8 +1,9 @@
+import { groupBy } from "../../core/groups.ts";
 import { Markup, markup } from "../markup.ts";
 import { counted, plain, spaced, span } from "../words.ts";
 import type { Comparison, Comparisons } from "./compare.ts";
 import { contenderRows } from "./formats.ts";
-import { answerOf, contestsOf, gapWithInterval, methodOf, sentencesOf } from "./sentences.ts";
+import { answerOf, contestsOf, gapWithInterval, methodOf, scopeOf, sentencesOf } from "./sentences.ts";
 
 type Contender = Comparisons["contenders"][number];
 
@@ -52,18 +53,20 @@ ${unlike && markup`<p class="warning">${unlike}</p>`}
 </html>\n`.text;
 }
 
-function sectionOf(contest: [Comparison, ...Comparison[]], { contenders }: Comparisons): Markup {
+function sectionOf(contest: [Comparison, ...Comparison[]], { contenders, comparisons }: Comparisons): Markup {
   const [{ benchmark, metric }] = contest;
   const scoreOf = ({ metrics, headline }: Contender): number => metrics[headline]?.value ?? -Number.MAX_VALUE;
   const ranked = contenders
     .filter((each) => each.benchmark === benchmark)
     .sort((a, b) => scoreOf(b) - scoreOf(a));
   const [[first, second, ...others] = [], ...rows] = contenderRows(ranked as [Contender, ...Contender[]]);
-  const clear = contest
-    .filter(({ verdict }) => verdict !== "cannot tell")
-    .sort((a, b) => a.p_value - b.p_value)
-    .map((each) => `${each.candidate} is ${each.verdict} than ${each.baseline}: ${gapWithInterval(each)}.`);
-  const lines = contest.length === 1 ? sentencesOf(contest[0]) : clear.slice(0, MOST_LINES);
+  const sliced = comparisons.filter(
+    (each) => each.slice && each.benchmark === benchmark && each.metric === metric,
+  );
+  const lines = [
+    ...(contest.length === 1 ? sentencesOf(contest[0]) : clearIn(contest).slice(0, MOST_LINES)),
+    ...[...groupBy(sliced, ({ slice }) => slice?.by ?? "")].flatMap(([by, some]) => sliceLines(by, some)),
+  ];
   const tasks = Math.max(...contest.map((each) => each.tasks));
   return markup`<section>
 <p class="about">${plain(benchmark)} · ${spaced(metric)} · ${counted(tasks, "task")}</p>
@@ -77,6 +80,26 @@ ${lines.map((line) => markup`<p>${line}</p>`)}
   )}</tbody>
 </table>
 </section>`;
+}
+
+/** The clearest first. */
+function clearIn(comparisons: Comparison[]): string[] {
+  return comparisons
+    .filter(({ verdict }) => verdict !== "cannot tell")
+    .sort((a, b) => a.p_value - b.p_value)
+    .map((each) => {
+      const scope = each.slice ? ` for ${scopeOf(each)}` : "";
+      return `${each.candidate} is ${each.verdict} than ${each.baseline}${scope}: ${gapWithInterval(each)}.`;
+    });
+}
+
+function sliceLines(by: string, comparisons: Comparison[]): string[] {
+  const clear = clearIn(comparisons);
+  const among = counted(comparisons.length, "difference");
+  return [
+    `By ${plain(by)}, ${clear.length || "none"} of ${among} ${clear.length > 1 ? "are" : "is"} clear.`,
+    ...(by === "task" ? [] : clear.slice(0, MOST_LINES)),
+  ];
 }
 
 function barOf({ metrics, headline, units }: Contender, all: Contender[]): Markup | null {
