@@ -72,30 +72,32 @@ export async function timeEach(count, work) {
   return ((await timed(() => Promise.all(Array.from({ length: AT_ONCE }, worker)))) * AT_ONCE) / count;
 }
 
-const PEAK = `process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, String(process.resourceUsage().maxRSS)));`;
+const TELL_USAGE = `process.on("exit", () => require("fs").writeFileSync(process.env.USAGE, JSON.stringify(process.resourceUsage())));`;
 
 /** The whole command, from its start to its report, with every trial checked to have passed. */
 export async function holdoutRun(task, sandbox, count, flags = ["-a", "oracle", "-n", String(AT_ONCE)]) {
-  const place = folder({ "peak.cjs": PEAK });
+  const place = folder({ "usage.cjs": TELL_USAGE });
   const out = join(place, "run");
   const argv = [
     process.execPath,
     "--require",
-    join(place, "peak.cjs"),
+    join(place, "usage.cjs"),
     MAIN,
     "run",
     task,
     "--sandbox",
     sandbox,
   ];
-  const env = { ...process.env, PEAK: join(place, "peak") };
+  const env = { ...process.env, USAGE: join(place, "usage") };
   const ms = await timed(() => run([...argv, ...flags, "-k", String(count), "-o", out], { env }));
   const { trials } = JSON.parse(await run([process.execPath, MAIN, "report", out, "--json"]));
   if (trials.length !== count || trials.some(({ status }) => status !== "passed"))
     throw new Error(
       `Not every trial passed: ${JSON.stringify(trials.find(({ status }) => status !== "passed"))}`,
     );
-  return { out, trials, each: (ms * AT_ONCE) / count, peakMb: Number(readFileSync(env.PEAK, "utf8")) / 1024 };
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.USAGE, "utf8"));
+  const cpuMs = (userCPUTime + systemCPUTime) / 1000;
+  return { out, trials, cpuMs, each: (ms * AT_ONCE) / count, peakMb: maxRSS / 1024 };
 }
 
 /** A line of the table. A goal is `{ atMost }` or `{ atLeast }`. */

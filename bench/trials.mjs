@@ -1,16 +1,7 @@
 import { once } from "../dist/core/memo.js";
 import { timeHarbor } from "./harbor.mjs";
 import { folder, holdoutRun, IMAGE, ms, row, run, timeEach, works } from "./measure.mjs";
-
-const SOLVE = "echo hi >hello.txt";
-const TEST = 'if [ "$(<hello.txt)" = hi ]; then echo 1; else echo 0; fi';
-
-const FILES = {
-  "task.toml": "",
-  "instruction.md": "Write hi to hello.txt.\n",
-  "solution/solve.sh": `#!/bin/bash\n${SOLVE}\n`,
-  "tests/test.sh": `#!/bin/bash\n${TEST} >/logs/verifier/reward.txt\n`,
-};
+import { FILES, SOLVE, TEST } from "./one-line-task.mjs";
 
 /** Harbor takes only a task with an image, so all three run that one. With none, it is what `auto` gives bubblewrap. */
 const ON_IMAGE = folder({
