@@ -63,13 +63,11 @@ export async function medianOf(repeats, measure) {
   return median(values);
 }
 
-/** The time for which each of `count` pieces of work holds one of the two places. */
-export async function timeEach(count, work) {
-  let left = count;
-  const worker = async () => {
-    while (left-- > 0) await work();
-  };
-  return ((await timed(() => Promise.all(Array.from({ length: AT_ONCE }, worker)))) * AT_ONCE) / count;
+/** The time for which a script holds one of the two places. A shell repeats it, since this process is slow to fork. */
+export async function timeEach(count, script, ...args) {
+  const loop = `set -e; for ((turn = 0; turn < ${count / AT_ONCE}; turn++)); do ${script}; done >/dev/null`;
+  const repeat = () => run(["bash", "-c", loop, "bash", ...args]);
+  return ((await timed(() => Promise.all(Array.from({ length: AT_ONCE }, repeat)))) * AT_ONCE) / count;
 }
 
 const TELL_USAGE = `process.on("exit", () => require("fs").writeFileSync(process.env.USAGE, JSON.stringify(process.resourceUsage())));`;

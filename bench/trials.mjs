@@ -1,6 +1,6 @@
 import { once } from "../dist/core/memo.js";
 import { timeHarbor } from "./harbor.mjs";
-import { folder, holdoutRun, IMAGE, ms, row, run, timeEach, works } from "./measure.mjs";
+import { folder, holdoutRun, IMAGE, ms, row, timeEach, works } from "./measure.mjs";
 import { FILES, SOLVE, TEST } from "./one-line-task.mjs";
 
 /** Harbor takes only a task with an image, so all three run that one. With none, it is what `auto` gives bubblewrap. */
@@ -15,7 +15,7 @@ const BARE_BUBBLEWRAP = [
   "bwrap --unshare-all --unshare-user --uid 0 --gid 0 --cap-drop ALL --die-with-parent --new-session --clearenv",
   "--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64",
   "--proc /proc --dev /dev --tmpfs /tmp --chdir /app",
-].flatMap((flags) => flags.split(" "));
+].join(" ");
 
 const hasDocker = once(() => works(["docker", "image", "inspect", IMAGE]));
 const harbor = once(() =>
@@ -39,8 +39,8 @@ async function besideHarbor(what, each, atLeast) {
 const thousand = once(() => warmRun(ON_MACHINE, "bubblewrap", 1000));
 
 export async function bubblewrap() {
-  const bare = [...BARE_BUBBLEWRAP, "--bind", folder(), "/app", "/bin/bash", "-c"];
-  const floor = await timeEach(1000, () => run([...bare, SOLVE]).then(() => run([...bare, TEST])));
+  const bare = `for script in "$1" "$2"; do ${BARE_BUBBLEWRAP} --bind "$3" /app /bin/bash -c "$script"; done`;
+  const floor = await timeEach(1000, bare, SOLVE, TEST, folder());
   const beside = (what, { each }) =>
     row(`${what} / two bare starts`, `${ms(each)} / ${ms(floor)}`, each / floor, { atMost: 5 });
   const rows = [beside("A trial in bubblewrap", await thousand())];
@@ -56,13 +56,12 @@ export async function bubblewrap() {
 export async function docker() {
   if (!(await hasDocker())) throw new Error(`Docker must answer, and have the image ${IMAGE}.`);
   const count = 200;
-  const floor = await timeEach(count, async () => {
-    const id = (
-      await run(["docker", "run", "--detach", "--workdir", "/srv", IMAGE, "sleep", "infinity"])
-    ).trim();
-    for (const script of [SOLVE, TEST]) await run(["docker", "exec", id, "bash", "-c", script]);
-    await run(["docker", "rm", "--force", id]);
-  });
+  const bare = [
+    'id=$(docker run --detach --workdir /srv "$3" sleep infinity)',
+    'for script in "$1" "$2"; do docker exec $id bash -c "$script"; done',
+    "docker rm --force $id",
+  ];
+  const floor = await timeEach(count, bare.join("; "), SOLVE, TEST, IMAGE);
   const { each } = await warmRun(ON_IMAGE, "docker", count);
   const what = "A trial in Docker / a start, two execs and a removal";
   return [
