@@ -82,23 +82,27 @@ async function passStream(
 ): Promise<Ending> {
   const meter = new Meter(request.wire);
   const masked = secrets.stream();
-  const send = (chunk: Buffer): void => void response.write(masked.push(chunk));
+  const shown: Buffer[] = [];
   const lines = new Lines((line) => {
-    const event = line.includes("data:") ? parseJson(line.toString().replace(/^data:/, "")) : undefined;
+    const text = line.toString();
+    const event = text.startsWith("data:") ? parseJson(text.slice("data:".length)) : undefined;
     meter.see(event);
-    if (line.toString("latin1", 0, 12) === "data: [DONE]") meter.complete = true;
-    if (request.hidesUsage && !isUsageOnly(event)) send(line);
+    if (text.startsWith("data: [DONE]")) meter.complete = true;
+    if (request.hidesUsage && !isUsageOnly(event)) shown.push(line);
   });
+  const send = (): void => void response.write(masked.push(Buffer.concat(shown.splice(0))));
 
   response.writeHead(answer.status, forwardable(answer.headers)).flushHeaders();
   let broke: string | null = null;
   try {
     for await (const chunk of answer.body) {
-      if (!request.hidesUsage) send(chunk);
+      if (!request.hidesUsage) shown.push(chunk);
       lines.push(chunk);
+      send();
       if (response.writableNeedDrain) await once(response, "drain", { signal });
     }
     lines.flush();
+    send();
     response.end(masked.flush());
   } catch (error) {
     broke = messageOf(error);

@@ -126,8 +126,8 @@ export class Meter {
 function isLast({ type = "", choices, candidates, promptFeedback }: WireEvent): boolean {
   return (
     LAST_EVENTS.has(type) ||
-    [choices ?? []].flat().some((choice) => choice?.finish_reason) ||
-    [candidates ?? []].flat().some((candidate) => candidate?.finishReason) ||
+    (Array.isArray(choices) && choices.some((choice) => choice?.finish_reason)) ||
+    (Array.isArray(candidates) && candidates.some((candidate) => candidate?.finishReason)) ||
     promptFeedback?.blockReason !== undefined
   );
 }
