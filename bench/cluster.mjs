@@ -5,9 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { gradingQueue } from "../dist/cluster/ticket.js";
-import { assertPeers } from "../dist/machine/peers.js";
-import { which } from "../dist/machine/programs.js";
+import { assertPeers, gradingQueue, which } from "./internals.mjs";
 import { AT_ONCE, folder, holdoutRun, MAIN, ms, row, timed, works } from "./measure.mjs";
 import { FILES } from "./one-line-task.mjs";
 

@@ -3,8 +3,7 @@ import { once } from "node:events";
 import { Agent, createServer, request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { Models } from "../dist/api/models.js";
-import { readConfig } from "../dist/formats/config.js";
+import { Models, readConfig } from "./internals.mjs";
 
 const [STREAMS, CALLS, CHUNKS, CHUNK_MS] = [200, 5, 40, 50];
 const PROMPT = "A line of a conversation that has gone on for a while.\n".repeat(400);

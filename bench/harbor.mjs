@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { which } from "../dist/machine/programs.js";
+import { which } from "./internals.mjs";
 import { AT_ONCE, folder, median, run, works } from "./measure.mjs";
 
 const TRIALS = 6;

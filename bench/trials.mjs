@@ -1,5 +1,5 @@
-import { once } from "../dist/core/memo.js";
 import { timeHarbor } from "./harbor.mjs";
+import { once } from "./internals.mjs";
 import { folder, holdoutRun, IMAGE, ms, row, timeEach, works } from "./measure.mjs";
 import { FILES, SOLVE, TEST } from "./one-line-task.mjs";
 

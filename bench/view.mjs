@@ -6,7 +6,7 @@ import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
-import { which } from "../dist/machine/programs.js";
+import { which } from "./internals.mjs";
 
 const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const [AGENTS, ATTEMPTS, REPEATS] = [5, 4, 5];

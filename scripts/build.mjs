@@ -1,4 +1,4 @@
-// Compiles src/ into dist/, and bundles web/ into dist/web/. On a fresh clone it first installs what that takes.
+// Bundles src/ and web/ into dist/, with declarations if given --types. On a fresh clone it first installs what that takes.
 import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +6,11 @@ import { fileURLToPath } from "node:url";
 
 const COMPILER = "node_modules/typescript/bin/tsc";
 const BUNDLER = "node_modules/esbuild";
+
+/** In shared chunks, since Node takes longer to find hundreds of modules than to run a trial. */
+const DOORS = ["index", "cli/main"];
+/** Each is one file that runs elsewhere: in Temporal, or in a mined task. */
+const TRAVELLERS = ["cluster/temporal/workflows", "mining/verifier/main", "formats/test-reports/node-test"];
 
 function run(program, args, env = process.env) {
   // Standard output is left to the command that follows, which may be printing JSON.
@@ -25,10 +30,26 @@ async function build() {
     );
   }
   rmSync("dist", { recursive: true, force: true });
-  // Types are checked by `npm run lint`, which shortens the wait before the demo.
-  run(process.execPath, [COMPILER, "--noCheck"]);
-  chmodSync("dist/cli/main.js", 0o755);
+  // `npm run lint` checks the types.
+  if (process.argv.includes("--types"))
+    run(process.execPath, [COMPILER, "--noCheck", "--emitDeclarationOnly"]);
   const { buildSync } = await import("esbuild");
+  const bundle = (names, options) =>
+    buildSync({
+      entryPoints: names.map((name) => `src/${name}.ts`),
+      outbase: "src",
+      outdir: "dist",
+      bundle: true,
+      packages: "external",
+      platform: "node",
+      format: "esm",
+      target: "es2023",
+      ...options,
+    });
+  // src/machine/package.ts counts on being two folders below the package.
+  bundle(DOORS, { splitting: true, chunkNames: "chunks/[name]-[hash]" });
+  bundle(TRAVELLERS);
+  chmodSync("dist/cli/main.js", 0o755);
   buildSync({
     entryPoints: ["web/main.tsx", "web/main.css"],
     outdir: "dist/web",

@@ -47,16 +47,18 @@ describeWith("temporal", HAS_CLUSTER, "a run of 20,000 trials", () => {
         queue: "size",
         silenceSec: 300,
       },
-      ...{ phases: ["attempt", "grade"], trials: TRIALS, atOnce: CLUSTER_PARALLEL, budgetUsd: 1000 },
+      ...{ phases: ["attempt"], trials: TRIALS, atOnce: CLUSTER_PARALLEL, budgetUsd: 1000 },
     };
     const execute = (own) =>
       workflow.execute("holdoutRun", { workflowId: workflowIdOf(own.job), taskQueue: "size", args: [own] });
     const halts = [];
     const running = (async () => {
       halts.push(await execute(ticket));
-      expect(phasesOf.filter((phases) => [...phases].join() !== "attempt,grade")).toEqual([]);
-      // Fewer at once make for longer lanes, and this is the longest that any run has.
-      halts.push(await execute({ ...ticket, job: "longest", trials: 500, atOnce: 25 }));
+      expect(phasesOf.filter((phases) => [...phases].join() !== "attempt")).toEqual([]);
+      // Phases lengthen only a lane's history, and this is the longest lane that any run has.
+      const longest = { job: "longest", phases: ["attempt", "grade"], trials: 500, atOnce: 25 };
+      halts.push(await execute({ ...ticket, ...longest }));
+      expect(phasesOf.filter((phases) => phases.has("grade"))).toHaveLength(longest.trials);
     })();
     await Promise.all([attempting.runUntil(running), grading.runUntil(running)]);
 

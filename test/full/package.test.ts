@@ -6,7 +6,7 @@ import { CHECKOUT, folder } from "../support/files.ts";
 import { start } from "../support/holdout.ts";
 
 describe("the package", () => {
-  const repository = folder();
+  const [repository, clone] = [folder(), folder()];
   // npm keeps its registry and its cache in the real home.
   const env = { HOME: process.env.HOME };
 
@@ -16,41 +16,27 @@ describe("the package", () => {
     return result.stdout;
   }
 
-  function clone() {
-    const copy = folder();
-    execFileSync("git", ["clone", "--quiet", repository, copy]);
-    return copy;
-  }
-
   beforeAll(() => {
     const copy = `git ls-files -z --cached --others --exclude-standard | tar --null -T - --ignore-failed-read -c | tar -x -C ${repository}`;
     execFileSync("sh", ["-c", copy], { cwd: CHECKOUT });
     const commit =
       "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test";
     execFileSync("sh", ["-c", commit], { cwd: repository });
+    execFileSync("git", ["clone", "--quiet", repository, clone]);
   });
 
   it("installs, builds and runs the demo with npm start on a fresh clone", async () => {
-    expect(await succeed(["npm", "start"], clone())).toContain(
+    expect(await succeed(["npm", "start"], clone)).toContain(
       "node dist/cli/main.js run examples/tasks -a claude-code",
     );
   });
 
-  it("runs from a tarball, and exports its API and nothing else", async () => {
-    const source = clone();
-    await succeed(["npm", "pack"], source);
+  it("runs from a tarball, and exports its API with types and nothing else", async () => {
+    await succeed(["npm", "pack"], clone);
+    const tarball = readdirSync(clone).find((name) => name.endsWith(".tgz"));
     const project = folder({ "package.json": "{}" });
-    await succeed(
-      [
-        "npm",
-        "install",
-        join(
-          source,
-          readdirSync(source).find((name) => name.endsWith(".tgz")),
-        ),
-      ],
-      project,
-    );
+    await succeed(["npm", "install", join(clone, tarball)], project);
+    expect(readdirSync(join(project, "node_modules/holdout/dist"))).toContain("index.d.ts");
     expect(await succeed(["node_modules/.bin/holdout", "demo"], project)).toContain("scripted:careful  100%");
     const exported = await succeed(
       ["node", "-e", 'import("holdout").then((api) => console.log(Object.keys(api).join(" ")))'],

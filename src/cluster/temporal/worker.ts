@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import { activityInfo, cancellationSignal, heartbeat } from "@temporalio/activity";
 import { Client } from "@temporalio/client";
 import {
@@ -9,6 +9,7 @@ import {
   Runtime,
   Worker,
 } from "@temporalio/worker";
+import { PACKAGE_ROOT } from "../../machine/package.ts";
 import type { Draw } from "../purse.ts";
 import { type Activities, type Assignment, gradingQueue, type PhaseName, workflowIdOf } from "../ticket.ts";
 import { temporalSettings, unreachable } from "./settings.ts";
@@ -71,7 +72,7 @@ export async function workForTemporal({
     maxHeartbeatThrottleInterval: "1s",
     shutdownGraceTime: "20 days",
   } as const;
-  const workflowsPath = fileURLToPath(new URL("./workflows.js", import.meta.url));
+  const workflowsPath = join(PACKAGE_ROOT, "dist/cluster/temporal/workflows.js");
   const workers = [
     await Worker.create({
       ...common,

@@ -20,15 +20,10 @@ export function writeFiles(folder: string, files: Files): string {
   return folder;
 }
 
-/** The compiled verifier and all that it imports. A task keeps its own copy, so no later release changes its grading. */
+/** The built verifier and its reporter. A task keeps its own copy, so no later release changes its grading. */
 export function verifierFiles(): Files {
   const files: Files = { "package.json": '{ "name": "holdout-verifier", "type": "module" }\n' };
-  const paths = new Set(["mining/verifier/main.js"]);
-  for (const path of paths) {
-    const source = readFileSync(join(PACKAGE_ROOT, "dist", path), "utf8");
-    files[path] = source;
-    for (const [, name = ""] of source.matchAll(/^import .* from "(\.[^"]+)";$/gm))
-      paths.add(posix.join(posix.dirname(path), name));
-  }
+  for (const path of ["mining/verifier/main.js", "formats/test-reports/node-test.js"])
+    files[path] = readFileSync(join(PACKAGE_ROOT, "dist", path), "utf8");
   return within("verifier", files);
 }

@@ -1,0 +1,27 @@
+// What the bench needs of the source, and the package does not export.
+import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
+
+const MODULES = [
+  "api/models",
+  "cluster/ticket",
+  "core/memo",
+  "formats/config",
+  "machine/peers",
+  "machine/programs",
+];
+const BUNDLE = new URL("../dist/bench/internals.js", import.meta.url);
+
+buildSync({
+  stdin: {
+    contents: MODULES.map((name) => `export * from "./${name}.ts";`).join("\n"),
+    resolveDir: fileURLToPath(new URL("../src", import.meta.url)),
+  },
+  outfile: fileURLToPath(BUNDLE),
+  bundle: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+});
+
+export const { assertPeers, gradingQueue, Models, once, readConfig, which } = await import(BUNDLE);
