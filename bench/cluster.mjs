@@ -50,6 +50,8 @@ async function whileRunning(child, work) {
 }
 
 async function withServer(storage, work) {
+  if (!which("temporal")) throw new Error("Temporal's command line must be on PATH.");
+  assertPeers("@temporalio/", "It");
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();
@@ -58,7 +60,7 @@ async function withServer(storage, work) {
   for (const name of Object.keys(process.env)) if (name.startsWith("TEMPORAL_")) delete process.env[name];
   Object.assign(process.env, {
     TEMPORAL_ADDRESS: `127.0.0.1:${port}`,
-    TEMPORAL_CONFIG_FILE: join(folder({ "none.toml": "" }), "none.toml"),
+    TEMPORAL_CONFIG_FILE: join(folder(), "none.toml"),
   });
   const flags = ["--headless", "--ip", "127.0.0.1", "--port", String(port), ...storage];
   return whileRunning(
@@ -75,7 +77,8 @@ function withWorker(slots, work) {
   return whileRunning(
     spawn(process.execPath, args, { stdio: ["ignore", "pipe", "ignore"] }),
     async (worker) => {
-      await once(worker.stdout, "data");
+      await once(worker.stdout, "readable");
+      if (!worker.stdout.read()) throw new Error('"holdout worker" did not start. Run it to see why.');
       return work(worker, ["-a", "oracle", "--engine", "temporal", "--queue", `of-${slots}`]);
     },
   );
@@ -182,12 +185,11 @@ async function manyOpen(server) {
   return result;
 }
 
-export async function cluster() {
-  if (!which("temporal")) throw new Error("Temporal's command line must be on PATH.");
-  assertPeers("@temporalio/", "It");
+export function cluster() {
   const onDisk = ["--db-filename", join(folder(), "temporal.db")];
-  return [
-    ...(await withServer(onDisk, async (server) => [await throughput(server), await holding()])),
-    await withServer([], manyOpen),
-  ];
+  return withServer(onDisk, async (server) => [await throughput(server), await holding()]);
+}
+
+export async function crowd() {
+  return [await withServer([], manyOpen)];
 }

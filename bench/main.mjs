@@ -1,6 +1,6 @@
 // npm run bench [-- PART...] [--json]. docs/speed.md has the method.
 import { availableParallelism, loadavg } from "node:os";
-import { cluster } from "./cluster.mjs";
+import { cluster, crowd } from "./cluster.mjs";
 import { gateway } from "./gateway.mjs";
 import { MAIN, medianOf, ms, row, run, timed } from "./measure.mjs";
 import { bubblewrap, docker, scale } from "./trials.mjs";
@@ -12,7 +12,7 @@ async function help() {
   return [row("holdout --help / a bare node", `${ms(own)} / ${ms(floor)}`, own / floor, { atMost: 3 })];
 }
 
-const PARTS = { help, gateway, workspace, bubblewrap, docker, scale, cluster };
+const PARTS = { help, gateway, workspace, bubblewrap, docker, scale, cluster, crowd };
 
 const named = process.argv.slice(2).filter((word) => word !== "--json");
 const isJson = process.argv.includes("--json");

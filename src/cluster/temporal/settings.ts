@@ -12,14 +12,17 @@ export function temporalSettings(): Settings {
     const { connectionOptions, namespace = "default" } = loadClientConnectConfig();
     return { connectionOptions, namespace, address: connectionOptions.address ?? "localhost:7233" };
   } catch (error) {
+    const file = process.env.TEMPORAL_CONFIG_FILE ?? "temporal.toml";
     throw new InputError(
-      `Temporal's settings cannot be read (${messageOf(error)}). Mend the TEMPORAL_ variables.`,
+      `Temporal's settings cannot be read (${messageOf(error)}). Mend the TEMPORAL_ variables or ${file}, which needs a [profile.NAME] if it exists.`,
     );
   }
 }
 
 export function unreachable({ address, namespace }: Settings, error: unknown): InputError {
-  const cause = messageOf(error).split("\n")[0];
+  const [line = ""] = messageOf(error).split("\n");
+  // The worker's SDK prints Rust's nested structures, with the words innermost.
+  const cause = /message: "([^"]+)"/.exec(line)?.[1] ?? line;
   return new InputError(
     `Temporal at ${address}, namespace ${namespace}, cannot be used (${cause}). Set TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, or start a server with "temporal server start-dev".`,
   );
