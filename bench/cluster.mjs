@@ -5,12 +5,13 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { assertPeers, gradingQueue, which } from "./internals.mjs";
+import { assertPeers, which } from "./internals.mjs";
 import { AT_ONCE, folder, holdoutRun, MAIN, ms, row, timed, works } from "./measure.mjs";
 import { FILES } from "./one-line-task.mjs";
 
 const [TRIALS, HELD, OPEN] = [500, 200, 8000];
-const [SILENCE_SEC, WATCH_MS, MS_PER_TICK] = [30, 60_000, 10];
+const [SILENCE_SEC, MS_PER_TICK] = [300, 10];
+const BETWEEN_HEARTBEATS_MS = (SILENCE_SEC * 1000) / 3;
 
 const read = (pid, name) => readFileSync(`/proc/${pid}/${name}`, "utf8");
 
@@ -137,50 +138,40 @@ async function manyOpen(server) {
   const { DefaultLogger, NativeConnection, Runtime, Worker } = await import("@temporalio/worker");
   Runtime.install({ logger: new DefaultLogger("ERROR"), shutdownSignals: [] });
   const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
-  let [started, isOver] = [0, false];
-  const attempt = async () => {
+  let started = 0;
+  let end;
+  const ended = new Promise((resolve) => {
+    end = resolve;
+  });
+  const attempt = () => {
     started += 1;
-    for (; !isOver; await sleep((SILENCE_SEC * 1000) / 3)) heartbeat();
-    return null;
+    const beating = setInterval(heartbeat, BETWEEN_HEARTBEATS_MS);
+    return ended.finally(() => clearInterval(beating));
   };
-  const common = {
+  const workflowsPath = fileURLToPath(new URL("../dist/cluster/temporal/workflows.js", import.meta.url));
+  const worker = await Worker.create({
     connection,
     maxConcurrentActivityTaskExecutions: OPEN,
     maxHeartbeatThrottleInterval: "1s",
-  };
-  const workflowsPath = fileURLToPath(new URL("../dist/cluster/temporal/workflows.js", import.meta.url));
-  const attempting = await Worker.create({
-    ...common,
     taskQueue: "open",
     workflowsPath,
     activities: { attempt },
   });
-  const grading = await Worker.create({
-    ...common,
-    taskQueue: gradingQueue("open"),
-    activities: { grade: async () => null },
-  });
   const ticket = {
-    ...{ job: "open", depot: "", queue: "open", phases: ["attempt", "grade"] },
+    ...{ job: "open", depot: "", queue: "open", phases: ["attempt"] },
     ...{ trials: OPEN, atOnce: OPEN, silenceSec: SILENCE_SEC },
   };
   const watch = async () => {
     const terms = { workflowId: "open", taskQueue: "open", args: [ticket] };
-    const handle = await new Client({ connection }).workflow.start("holdoutRun", terms);
+    await new Client({ connection }).workflow.start("holdoutRun", terms);
     const rise = await timed(() => until(() => started >= OPEN));
     const before = cpuMs(server);
-    await sleep(WATCH_MS);
-    const [cores, memory] = [(cpuMs(server) - before) / WATCH_MS, memoryMb(server)];
-    isOver = true;
-    const halt = await handle.result();
-    if (halt) throw new Error(halt);
+    await sleep(BETWEEN_HEARTBEATS_MS);
+    const [cores, memory] = [(cpuMs(server) - before) / BETWEEN_HEARTBEATS_MS, memoryMb(server)];
     const figures = `${memory.toFixed(0)} MB; all open in ${(rise / 1000).toFixed(0)} s; ${started - OPEN} taken for dead`;
     return row("The server's cores with 8,000 trials open", figures, cores);
   };
-  const watching = watch().finally(() => {
-    isOver = true;
-  });
-  const [result] = await Promise.all([attempting.runUntil(watching), grading.runUntil(watching)]);
+  const result = await worker.runUntil(watch().finally(() => end(null)));
   await connection.close();
   return result;
 }

@@ -2,14 +2,7 @@
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
-const MODULES = [
-  "api/models",
-  "cluster/ticket",
-  "core/memo",
-  "formats/config",
-  "machine/peers",
-  "machine/programs",
-];
+const MODULES = ["api/models", "core/memo", "formats/config", "machine/peers", "machine/programs"];
 const BUNDLE = new URL("../dist/bench/internals.js", import.meta.url);
 
 buildSync({
@@ -24,4 +17,4 @@ buildSync({
   format: "esm",
 });
 
-export const { assertPeers, gradingQueue, Models, once, readConfig, which } = await import(BUNDLE);
+export const { assertPeers, Models, once, readConfig, which } = await import(BUNDLE);
