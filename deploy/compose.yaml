@@ -14,7 +14,7 @@ services:
     # Whoever reaches it can run code on the workers, and it asks for no password.
     ports: ["127.0.0.1:7233:7233", "127.0.0.1:8233:8233"]
     healthcheck:
-      test: [CMD, temporal, operator, cluster, health]
+      test: [CMD, temporal, operator, cluster, health, --address, "127.0.0.1:7233"]
       interval: 2s
       retries: 30
 
@@ -53,8 +53,10 @@ services:
     depends_on:
       temporal: { condition: service_healthy }
       storage: { condition: service_healthy }
-    # bubblewrap makes namespaces and mounts.
-    privileged: true
+    # bubblewrap makes namespaces and mounts. To enforce tasks' CPU and memory limits too, add "privileged: true".
+    cap_add: [SYS_ADMIN, NET_ADMIN]
+    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+    devices: [/dev/net/tun]
     init: true
     restart: unless-stopped
     stop_grace_period: 1h
