@@ -19,6 +19,7 @@ export class Progress {
   #passed = 0;
   #parallel = 1;
   #spend = { known: 0, isWhole: true };
+  #opening = "";
   #drawnLines = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -35,7 +36,10 @@ export class Progress {
     const sandboxes = [...new Set(trials.map(({ plan }) => plan.sandbox))].filter((name) => name !== "none");
     const where = sandboxes.length > 0 ? `in ${sandboxes.join(" and ")}` : "with no sandbox";
     const kept = settled.length > 0 ? ` (${settled.length} already done)` : "";
-    this.print(`Running ${counted(trials.length, "trial")}${kept} ${where}, into ${out}`);
+    const opening = `Running ${counted(trials.length, "trial")}${kept} ${where}, into ${out}`;
+    // A cluster's run starts again after the job that it picked up, which may have brought nothing.
+    if (opening !== this.#opening) this.print(opening);
+    this.#opening = opening;
   };
 
   readonly see = (trial: TrialRecord, event: TrialEvent): void => {
