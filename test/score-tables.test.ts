@@ -28,6 +28,11 @@ describe("a table of scores", () => {
     expect(await brief(table(lines))).toEqual(await brief(table(PLAIN)));
   });
 
+  it("takes an accent that is typed in two ways for one name", async () => {
+    const { trials } = await read(table(["task,agent,score", "caf\u00e9,a,1", "cafe\u0301,a,0"]));
+    expect(trials.map(({ task, attempt }) => `${task} ${attempt}`)).toEqual(["café 1", "café 2"]);
+  });
+
   it("joins steps into trials, counts repeats as attempts, and leaves an empty score unscored", async () => {
     const rows = ["t,a,1,1,2", "t,a,2,0,", "t,a,1,1,3", "t,a,2,1,4", "u,a,1,,"];
     const { trials, entries } = await read(table(["task,agent,step,score,cost", ...rows]), "multi-step");

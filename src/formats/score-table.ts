@@ -17,6 +17,7 @@ const WORDS: Record<string, number> = {
   failed: 0,
 };
 const NO_VALUE = /^(|-|n\/?a|#n\/a|nan|null|none)$/i;
+const GUARD = /^'(?='*\s*[-+=@])/;
 
 const known = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
   z.preprocess((value) => (NO_VALUE.test(String(value ?? "").trim()) ? undefined : value), schema.optional());
@@ -76,14 +77,14 @@ export async function readScoreTable(path: string): Promise<ScoreRow[]> {
   return readEach(rows, toScoreRow);
 }
 
-/** Column names in one spelling, and cells without the apostrophe that keeps a spreadsheet from running them. */
+/** Column names and accents in one spelling, and cells without the apostrophe that keeps a spreadsheet from running them. */
 function tidy({ place, values }: Row): Row {
   const cells = new Map<string, unknown>();
   for (const [heading, value] of Object.entries(values)) {
     const column = heading.trim().toLowerCase().replace(/\s+/g, "_");
     if (cells.has(column)) throw new InputError(`${place}: two columns are named ${column}. Remove one.`);
-    if (column)
-      cells.set(column, typeof value === "string" ? value.trim().replace(/^'(?='*\s*[-+=@])/, "") : value);
+    const cell = typeof value === "string" ? value.normalize().trim().replace(GUARD, "") : value;
+    if (column) cells.set(column, cell);
   }
   for (const [other, column] of Object.entries(OTHER_NAMES))
     if (cells.has(other) && !cells.has(column)) cells.set(column, cells.get(other)).delete(other);

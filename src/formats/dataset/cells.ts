@@ -16,7 +16,7 @@ export const text: z.ZodType<string> = z.preprocess(
 /** Text whose surrounding spaces mean nothing, such as an id. */
 export const name: z.ZodType<string> = text.transform((value) => value.trim());
 
-export const number: z.ZodType<number> = z.preprocess(toNumber, z.number(expecting("a number", "1000.5")));
+export const number: z.ZodType<number> = z.preprocess(toNumber, z.number(expecting("a number", "0.5")));
 
 export const flag: z.ZodType<boolean> = z.preprocess(
   (value) => {
