@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../machine/package.ts";
+import { keepHeapSmall } from "./heap.ts";
 import { auditing } from "./usage/auditing.ts";
 import { grading } from "./usage/grading.ts";
 import { machine } from "./usage/machine.ts";
@@ -17,6 +18,7 @@ export function createProgram(exitWith: (status: number) => void): Command {
   const program = new Command("holdout")
     .description('Tells you whether a coding agent\'s "done" is true.')
     .version(VERSION)
+    .hook("preAction", keepHeapSmall)
     .exitOverride()
     .showHelpAfterError('Add --help for usage, or try "holdout demo".');
   for (const declare of USAGES) declare(program, exitWith);
