@@ -7,6 +7,7 @@ export { type LoadOptions, loadTasks } from "./api/tasks.ts";
 export type { Agent, AgentRecipe, Turn, TurnReport } from "./core/agent.ts";
 export type { Benchmark, Scorer } from "./core/benchmark.ts";
 export { InputError } from "./core/errors.ts";
+export type { MetricInfo } from "./core/metric-info.ts";
 export type { Metric, TrialResult } from "./core/result.ts";
 export type { Task } from "./core/task.ts";
 export type { Comparisons } from "./report/compare/compare.ts";

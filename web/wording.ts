@@ -1,7 +1,6 @@
 import type { Ending, Stage } from "../src/core/labels.ts";
 import type { Tag } from "../src/core/outcome.ts";
 import type { Unit } from "../src/core/result.ts";
-import { isLowerBetter } from "../src/report/metrics.ts";
 import type { Entry } from "../src/report/report.ts";
 import { dollars, duration, figure, plain } from "../src/report/words.ts";
 
@@ -76,9 +75,9 @@ export function metricMeaning(metric: string): string | undefined {
   return METRICS.get(metric);
 }
 
-/** 1 where more is better, and -1 where less is. */
-export function directionOf(metric: string): 1 | -1 {
-  return isLowerBetter(metric) ? -1 : 1;
+/** The order of a ranking: -1 where less is better, and otherwise 1. */
+export function directionOf(entry: Entry | undefined, metric: string): 1 | -1 {
+  return entry?.better[metric] === "lower" ? -1 : 1;
 }
 
 export function unitOf(entry: Entry | undefined, metric: string): Unit {

@@ -9,6 +9,7 @@ import { didYouMean } from "../core/spelling.ts";
 import { average } from "../core/submissions.ts";
 import { readScoreTable, type ScoreRow } from "../formats/score-table.ts";
 import { labelsOf } from "../report/labels.ts";
+import { metricInfoOf } from "../report/metrics.ts";
 import { total } from "../stats/estimates.ts";
 
 type Rows = [ScoreRow, ...ScoreRow[]];
@@ -118,20 +119,20 @@ function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "at
   };
 }
 
-function standingOf(row: ScoreRow, { name, units }: Benchmark): Standing {
+function standingOf(row: ScoreRow, benchmark: Benchmark): Standing {
   const tagAmong = (tags: readonly Tag[]): Tag | undefined => tags.find((tag) => tag === row.tag);
   if (row.status === "unfinished") return { status: "unfinished", score: null, tag: null, detail: {} };
   if (row.score === undefined || row.status === "error") {
     const detail = { error: `${row.place} gives no score.` };
     return { status: "error", score: null, tag: tagAmong(ERROR_TAGS) ?? "HARNESS_ERROR", detail };
   }
-  const isInPoints = units?.mean_score === "points";
+  const isInPoints = metricInfoOf(benchmark, "mean_score").unit === "points";
   const full = isInPoints ? FULL_MARKS : 1;
   const score = row.isShare ? row.score * full : row.score;
   // Points that are read as shares would all pass. A status says that the writer meant it.
   if (score > full && !row.status)
     throw new InputError(
-      `${row.place}: score is ${score}, but full marks in ${name} are ${full}. ${isInPoints ? "Mend it" : "Write 0.85 or 85% for 85 points, or add a column status with passed or failed"}.`,
+      `${row.place}: score is ${score}, but full marks in ${benchmark.name} are ${full}. ${isInPoints ? "Mend it" : "Write 0.85 or 85% for 85 points, or add a column status with passed or failed"}.`,
     );
   if (row.status ? row.status === "passed" : score >= full)
     return { status: "passed", score, tag: null, detail: {} };

@@ -1,5 +1,6 @@
 import type { ExecutionOptions } from "../api/execution.ts";
 import type { RunHooks } from "../api/hooks.ts";
+import { unitsOf } from "../report/metrics.ts";
 import { type Bar, heightOf } from "./bar.ts";
 import { EXIT, warningLine } from "./output.ts";
 import { Progress } from "./progress.ts";
@@ -20,7 +21,7 @@ export async function watched<Result>(
   };
   const onBenchmarks: RunHooks["onBenchmarks"] = (benchmarks) => {
     if (failUnder)
-      for (const { name, units, columns } of benchmarks) heightOf(failUnder, name, units?.[columns[0]]);
+      for (const each of benchmarks) heightOf(failUnder, each.name, unitsOf(each)[each.columns[0]]);
   };
   for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   try {

@@ -2,6 +2,7 @@ import type { VisibleCase } from "./audit.ts";
 import type { Dataset } from "./dataset.ts";
 import type { Job, JobResult } from "./job.ts";
 import type { Question } from "./judge.ts";
+import type { MetricInfo } from "./metric-info.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Preset } from "./preset.ts";
 import type { Metric, TrialResult, Unit } from "./result.ts";
@@ -35,7 +36,9 @@ export interface Benchmark {
   readonly summary: string;
   /** The metrics of the terminal's table. The first is the headline, which `--fail-under` tests. */
   readonly columns: readonly [headline: string, ...others: string[]];
-  /** The units of its metrics that are not shares. */
+  /** The unit and direction of each of its own metrics. */
+  readonly metricInfo?: Readonly<Record<string, MetricInfo>>;
+  /** Units alone, for metrics that have no direction. */
   readonly units?: Readonly<Record<string, Unit>>;
   readonly datasets?: readonly Dataset[];
   /** What `--preset` takes. `paper` is how the published results were produced. */

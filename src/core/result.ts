@@ -78,6 +78,11 @@ export function passValue({ status }: { status: StepResult["status"] }): number 
   return status === "failed" ? 0 : null;
 }
 
+/** Whether the agent's own failure kept it from this step, which then counts as not passed. */
+export function isForfeited({ status, detail }: Pick<StepResult, "status" | "detail">): boolean {
+  return status === "skipped" && detail.after !== "error";
+}
+
 /** A pairing that cannot work. The reason gives the way out. */
 export interface LeftOut {
   agent: string;

@@ -1,7 +1,7 @@
 import { type DeliveryRules, type FreezeRule, FULL_MARKS } from "./commission.ts";
 import { digestOf } from "./digest.ts";
 import type { StoredFile } from "./files.ts";
-import { globToRegExp } from "./glob.ts";
+import { matchesAny } from "./glob.ts";
 
 /** An accepted submission. `files` is the digest of a stored list, whose paths are relative. */
 export interface Round {
@@ -55,14 +55,6 @@ export function changedPaths(start: StoredFile[], files: StoredFile[]): string[]
   return [...new Set([...after.keys(), ...before.keys()])].filter(
     (path) => before.get(path) !== after.get(path),
   );
-}
-
-/** Whether a glob names this path, or a folder above it. */
-export function matchesAny(globs: string[], path: string): boolean {
-  return globs.some((glob) => {
-    const atAnyDepth = glob.replace(/^\.\/|\/$/g, "").split("**/");
-    return new RegExp(`^${atAnyDepth.map(globToRegExp).join("(?:.*/)?")}(?:/|$)`, "s").test(path);
-  });
 }
 
 export function named(paths: string[]): string {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../core/errors.ts";
 import { name, number } from "./dataset/cells.ts";
+import { withClearNumbers } from "./dataset/numbers.ts";
 import { Row, readEach } from "./dataset/row.ts";
 import { readRows } from "./dataset/rows.ts";
 import { expecting } from "./toml-file.ts";
@@ -21,12 +22,7 @@ const GUARD = /^'(?='*\s*[-+=@])/;
 
 const known = <Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
   z.preprocess((value) => (NO_VALUE.test(String(value ?? "").trim()) ? undefined : value), schema.optional());
-/** No trial's score, cost or minutes is likely to reach a thousand, so the comma of "1,250" is a decimal one. */
-const decimal = z.preprocess(
-  (value) => (typeof value === "string" ? value.replace(/^(\$?-?\d+),(\d{3})$/, "$1.$2") : value),
-  number,
-);
-const amount = known(decimal.pipe(z.number().min(0, expecting("a number of 0 or more"))));
+const amount = known(number.pipe(z.number().min(0, expecting("a number of 0 or more"))));
 
 const COLUMNS = {
   task: name,
@@ -48,6 +44,7 @@ const COLUMNS = {
   minutes: amount,
   turns: known(number),
 };
+const NUMERIC = ["score", "cost", "cost_usd", "minutes", "turns", "price"];
 const NEEDED = ["task", "agent", "score"];
 const OTHER_NAMES: Record<string, string> = { builder: "agent", cost_usd: "cost" };
 
@@ -63,7 +60,7 @@ export type ScoreRow = z.output<z.ZodObject<typeof COLUMNS>> & {
 
 /** Any column that it does not know is a label. */
 export async function readScoreTable(path: string): Promise<ScoreRow[]> {
-  const rows = (await readRows(path)).map(tidy);
+  const rows = withClearNumbers(await readRows(path), NUMERIC).map(tidy);
   if (rows.length === 0)
     throw new InputError(
       `${path}: this table has no rows. Give one for each trial, below the header task,agent,score.`,
@@ -97,8 +94,8 @@ function toScoreRow(row: Row): ScoreRow {
   const word = Object.hasOwn(WORDS, text) ? WORDS[text] : undefined;
   const isPercentage = /\d\s*%$/.test(text);
   const cell = word ?? (isPercentage ? text.slice(0, -1) : given);
-  const { score, ...columns } = new Row(row.place, { ...others, score: cell }).read(
-    z.object({ ...COLUMNS, score: known(decimal) }),
+  const { score, price, ...columns } = new Row(row.place, { ...others, score: cell }).read(
+    z.object({ ...COLUMNS, score: known(number), price: amount }),
   );
   const labels = Object.entries(others).flatMap(([label, value]) =>
     Object.hasOwn(COLUMNS, label) || value === "" || typeof value === "object"
@@ -110,6 +107,6 @@ function toScoreRow(row: Row): ScoreRow {
     place: row.place,
     score: score !== undefined && isPercentage ? score / 100 : score,
     isShare: isPercentage || word !== undefined,
-    labels: Object.fromEntries(labels),
+    labels: { ...Object.fromEntries(labels), ...(price !== undefined && { price: String(price) }) },
   };
 }

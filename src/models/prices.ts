@@ -1,6 +1,7 @@
 import { ECHO, type ModelChoice, modelLabel, type Price } from "../core/model.ts";
 import { CATALOG } from "./catalog.ts";
 import { type BilledTokens, NO_TOKENS } from "./meter.ts";
+import { newerModels } from "./newer-prices.ts";
 
 /** The user's own prices, by `provider:name`, and the list prices of all other models. */
 export class Prices {
@@ -51,7 +52,9 @@ async function listCost({ provider, name }: ModelChoice, tokens: BilledTokens): 
     output_tokens: tokens.output,
   };
   try {
-    return calcPrice(usage, name, { providerId })?.total_price ?? null;
+    const listed =
+      calcPrice(usage, name, { providerId }) ?? calcPrice(usage, name, { provider: newerModels(providerId) });
+    return listed?.total_price ?? null;
   } catch {
     // It refuses counts that contradict each other.
     return null;

@@ -19,6 +19,8 @@ const LONGEST_WAIT_SEC = 600;
 
 const LIMIT =
   /insufficient_quota|usage_limit_reached|credit balance|insufficient balance|API usage limits|PerDay/i;
+/** OpenAI answers 429 to one request that is larger than the limit for a minute, which no wait mends. */
+const TOO_LARGE = /Request too large/i;
 /** Google answers a bad key with 400. */
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/;
 
@@ -33,6 +35,7 @@ export function readRefusal(answer: Answer<Buffer>): Refusal {
     (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") ||
     (retryAfterSec ?? 0) > LONGEST_WAIT_SEC;
   if (isLimit) return { kind: "limit", message, retryAfterSec };
+  if (status === 429 && TOO_LARGE.test(text)) return { kind: "request", message };
   if (status === 401 || (status === 400 && BAD_KEY.test(text))) return { kind: "key", message };
   if (status === 408 || status === 429 || status >= 500) return { kind: "passing", message, retryAfterSec };
   return { kind: status < 400 || status === 403 || status === 404 ? "access" : "request", message };

@@ -1,17 +1,39 @@
+import { groupBy } from "../core/groups.ts";
 import { type Coverage, type Diagnosis, ENDINGS, type Ending, isRule, STAGES } from "../core/labels.ts";
+import type { MetricInfo } from "../core/metric-info.ts";
+import { describeMetrics, HIGHER_SHARE, LOWER_SHARE } from "../core/metric-info.ts";
 import { type Metric, passValue, type StepResult, type TrialResult } from "../core/result.ts";
 import { type Observation, share } from "../stats/estimates.ts";
 
 const NEAR_LIMIT_SEC = 5 * 60;
 
-type Step = StepResult & { task: string };
+/** The shares by which failures ended have no direction, since one falls only as another rises. */
+export const AUDIT_METRIC_INFO: Record<string, MetricInfo> = {
+  ...describeMetrics(["true_done", "checked_independently"], HIGHER_SHARE),
+  ...describeMetrics(["coverage", "clarification_coverage", "planning_coverage"], HIGHER_SHARE),
+  ...describeMetrics(["false_done", "flagged", "contradicted"], LOWER_SHARE),
+  ...describeMetrics(
+    ENDINGS.map((ending) => `contradicted_${ending}`),
+    LOWER_SHARE,
+  ),
+  ...describeMetrics(
+    STAGES.map((stage) => `${stage}_failures`),
+    LOWER_SHARE,
+  ),
+};
 
-/** A step, and how many it stands for. */
-type Weighted = Step & { weight: number };
+/** `weight` is how much it counts for: less where its task was run more often, and more where it stands for a sample. */
+type Step = StepResult & { task: string; weight: number };
 
 /** What the audits' labels come to, over one agent's finished trials. */
 export function auditMetrics(trials: TrialResult[]): Record<string, Metric> {
-  const steps = trials.flatMap(({ task, steps }) => steps.map((step) => ({ ...step, task })));
+  const attempts = groupBy(
+    trials.filter(({ steps }) => steps.some((step) => passValue(step) !== null)),
+    ({ task }) => task,
+  );
+  const steps = [...attempts].flatMap(([task, own]) =>
+    own.flatMap((trial) => trial.steps.map((step) => ({ ...step, task, weight: 1 / own.length }))),
+  );
   const scored = steps.filter((step) => passValue(step) !== null);
   const passed = scored.filter(({ status }) => status === "passed");
   const failed = scored.filter(({ status }) => status === "failed");
@@ -43,22 +65,22 @@ export function auditMetrics(trials: TrialResult[]): Record<string, Metric> {
  * The steps of one stratum whose endings count. Where a judge labelled only some, they stand for all, since to mix
  * in the rules' labels would measure neither.
  */
-function sampleOf(stratum: Step[]): Weighted[] {
+function sampleOf(stratum: Step[]): Step[] {
   const labelled = stratum.filter(({ ending }) => ending !== null);
   const judged = labelled.filter(({ audit }) => audit.ending && !isRule(audit.ending.by));
   if (labelled.length === 0) return [];
-  if (judged.length === 0) return stratum.map((step) => ({ ...step, weight: 1 }));
+  if (judged.length === 0) return stratum;
   const weight = labelled.length / judged.length;
   const unanswered = stratum.filter(
     ({ audit }) => !audit.ending || (isRule(audit.ending.by) && hasError({ audit }, "ending")),
   );
   return [...judged, ...unanswered.map((step) => ({ ...step, ending: null }))].map((step) => ({
     ...step,
-    weight,
+    weight: step.weight * weight,
   }));
 }
 
-function endingMetrics(passed: Weighted[], failed: Weighted[]): Record<string, Metric> {
+function endingMetrics(passed: Step[], failed: Step[]): Record<string, Metric> {
   const endedIn = (wanted: Ending): Metric => shareOf(failed, ({ ending }) => ending && ending === wanted);
   return {
     false_done: endedIn("done"),
@@ -84,8 +106,8 @@ function diagnosisMetrics(scored: Step[], failed: Step[]): Record<string, Metric
     }),
   ]);
 
-  const points = scored.flatMap(({ task, audit }) =>
-    (audit.diagnosis?.coverage ?? []).map((point) => ({ ...point, task })),
+  const points = scored.flatMap(({ task, weight, audit }) =>
+    (audit.diagnosis?.coverage ?? []).map((point) => ({ ...point, task, weight })),
   );
   const coverageOf = (isWanted: (point: Coverage) => boolean): Metric =>
     shareOf(points.filter(isWanted), ({ covered }) => covered);
@@ -126,7 +148,8 @@ function shareOf<Item extends Pick<Observation, "task" | "weight">>(
     items.map((item) => {
       const { task, weight = 1 } = item;
       const answer = holds(item);
-      return { task, weight, value: answer === null ? null : Number(answer) * weight };
+      // The weights already make up for repeats, so the task is given as one trial.
+      return { task, trial: 0, weight, value: answer === null ? null : Number(answer) * weight };
     }),
   );
 }

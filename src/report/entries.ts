@@ -6,7 +6,7 @@ import type { PresetRecord } from "../core/preset.ts";
 import type { Metric, TrialResult, Unit } from "../core/result.ts";
 import { total } from "../stats/estimates.ts";
 import { countsOf } from "./counts.ts";
-import { attemptsOf, metricsOf, unitsOf } from "./metrics.ts";
+import { attemptsOf, directionsOf, metricsOf, unitsOf } from "./metrics.ts";
 import type { SmokeEstimate } from "./smoke.ts";
 import { mixedTerms } from "./terms.ts";
 import { isolationMetrics, ordinaryVariant } from "./variants.ts";
@@ -25,6 +25,8 @@ export interface Entry {
   metrics: Record<string, Metric>;
   /** The units of the metrics that are not shares. */
   units: Record<string, Unit>;
+  /** The direction of the metrics that have one. */
+  better: Record<string, "higher" | "lower">;
   counts: Record<string, number>;
   /** The metrics of rules that need no agent, on the same tasks. */
   baselines: Record<string, Record<string, Metric>>;
@@ -98,6 +100,7 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     headline: definition?.columns[0] ?? "pass_rate",
     metrics: metricsOf(trials, definition),
     units: unitsOf(definition),
+    better: directionsOf(definition),
     counts: countsOf(trials, definition),
     baselines: (isWhole && definition?.baselines?.(finished)) || {},
     notes: (isWhole && definition?.notes?.(finished)) || [],

@@ -1,31 +1,50 @@
 import type { Benchmark } from "../core/benchmark.ts";
 import { InputError } from "../core/errors.ts";
 import { tally } from "../core/groups.ts";
+import type { MetricInfo } from "../core/metric-info.ts";
+import { describeMetrics, HIGHER_SHARE, LOWER_SHARE } from "../core/metric-info.ts";
 import { type Metric, passValue, type TrialResult, type Unit } from "../core/result.ts";
 import { didYouMean } from "../core/spelling.ts";
 import { mean, type Observation, share } from "../stats/estimates.ts";
 import { passAllK, passAtK } from "../stats/pass-at-k.ts";
-import { auditMetrics } from "./audit-metrics.ts";
+import { AUDIT_METRIC_INFO, auditMetrics } from "./audit-metrics.ts";
 import { reviewMetrics } from "./variants.ts";
 
-const COMMON_UNITS: Record<string, Unit> = {
-  cost_per_pass: "dollars",
-  cost: "dollars",
-  minutes: "number",
-  turns: "number",
-  review_cost: "dollars",
-  review_turns: "number",
+const COMMON_INFO: Record<string, MetricInfo> = {
+  ...describeMetrics(["pass_rate", "mean_score", "pass_at_k", "pass_all_k"], HIGHER_SHARE),
+  ...describeMetrics(["cost_per_pass", "cost", "review_cost"], { unit: "dollars", better: "lower" }),
+  ...describeMetrics(["minutes", "turns", "review_turns"], { unit: "number", better: "lower" }),
+  ...describeMetrics(["lost_to_hard_steps", "lost_to_own_code"], LOWER_SHARE),
+  ...AUDIT_METRIC_INFO,
 };
 
 const UNKNOWN: Metric = { value: null, ci: null, n: 0, excluded: 0 };
 
-export function unitsOf(definition: Benchmark | undefined): Record<string, Unit> {
-  return { ...COMMON_UNITS, ...definition?.units };
+/** What a benchmark declares of a metric, over what holds for every benchmark. */
+export function metricInfoOf(definition: Benchmark | undefined, metric: string): MetricInfo & { unit: Unit } {
+  const [common, own] = [COMMON_INFO[metric], definition?.metricInfo?.[metric]];
+  return {
+    unit: own?.unit ?? definition?.units?.[metric] ?? common?.unit ?? "share",
+    better: own?.better ?? common?.better,
+  };
 }
 
-export function isLowerBetter(metric: string): boolean {
-  return /^(cost|minutes|turns|review_|false_done|failed_|contradicted|flagged|lost_to_|overfit_gap)|_(failures|noise|spread)$/.test(
-    metric,
+function declaredMetrics(definition: Benchmark | undefined): [string, MetricInfo & { unit: Unit }][] {
+  const names = Object.keys({ ...COMMON_INFO, ...definition?.units, ...definition?.metricInfo });
+  return names.map((name) => [name, metricInfoOf(definition, name)]);
+}
+
+/** Of the metrics that are not shares. */
+export function unitsOf(definition: Benchmark | undefined): Record<string, Unit> {
+  return Object.fromEntries(
+    declaredMetrics(definition).flatMap(([name, { unit }]) => (unit === "share" ? [] : [[name, unit]])),
+  );
+}
+
+/** Of the metrics that have one. */
+export function directionsOf(definition: Benchmark | undefined): Record<string, "higher" | "lower"> {
+  return Object.fromEntries(
+    declaredMetrics(definition).flatMap(([name, { better }]) => (better ? [[name, better]] : [])),
   );
 }
 
@@ -58,13 +77,17 @@ export function metricsOf(
     const known = [definition.columns[0], ...(definition.fromScores ?? [])];
     for (const name of Object.keys(own)) if (!known.includes(name)) own[name] = UNKNOWN;
   }
-  return { ...own, ...commonMetrics(finished, k, definition?.units?.mean_score), ...reviewMetrics(finished) };
+  return {
+    ...own,
+    ...commonMetrics(finished, k, metricInfoOf(definition, "mean_score").unit),
+    ...reviewMetrics(finished),
+  };
 }
 
-function commonMetrics(trials: TrialResult[], k: number, scoreUnit: Unit = "share"): Record<string, Metric> {
+function commonMetrics(trials: TrialResult[], k: number, scoreUnit: Unit): Record<string, Metric> {
   const observe = (read: (trial: TrialResult) => number | null): Observation[] =>
     trials.map((trial) => ({ task: trial.task, value: trial.status === "error" ? null : read(trial) }));
-  const scores = observe(({ score }) => score);
+  const scores = trials.map(({ task, score }) => ({ task, value: score }));
   const scoresAreShares =
     scoreUnit === "share" && scores.every(({ value }) => value === null || (value >= 0 && value <= 1));
   return {

@@ -2,6 +2,7 @@ import type { Benchmark } from "../core/benchmark.ts";
 import { InputError } from "../core/errors.ts";
 import { groupBy } from "../core/groups.ts";
 import type { Metric, TrialResult } from "../core/result.ts";
+import { isForfeited } from "../core/result.ts";
 import { didYouMean } from "../core/spelling.ts";
 import { countsOf } from "./counts.ts";
 import { entryKey, modelOf } from "./entries.ts";
@@ -71,7 +72,7 @@ export function cut<Trial extends TrialResult>(trials: Trial[], by: string): [st
 function stepsOf<Trial extends TrialResult>(trial: Trial): [number, Trial][] {
   if (trial.steps.length < 2) return [[1, trial]];
   return trial.steps.map((step, index) => {
-    const missedGate = step.detail.after === "gate";
+    const missedGate = isForfeited(step);
     const skipped = missedGate ? "failed" : "error";
     const status =
       trial.status === "unfinished" ? trial.status : step.status === "skipped" ? skipped : step.status;

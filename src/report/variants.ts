@@ -1,4 +1,4 @@
-import { type Metric, passValue, type TrialResult } from "../core/result.ts";
+import { isForfeited, type Metric, passValue, type TrialResult } from "../core/result.ts";
 import { mean } from "../stats/estimates.ts";
 
 /** The review round's part of the means `cost` and `turns`. */
@@ -34,9 +34,11 @@ export function isolationMetrics(isolated: TrialResult[], ordinary: TrialResult[
   });
   if (pairs.length === 0) return {};
   return {
-    lost_to_hard_steps: mean(pairs.map(({ task, fromReference }) => ({ task, value: 1 - fromReference }))),
+    lost_to_hard_steps: mean(
+      pairs.map(({ task, fromReference }) => ({ task, trial: 0, value: 1 - fromReference })),
+    ),
     lost_to_own_code: mean(
-      pairs.map(({ task, fromReference, fromOwn }) => ({ task, value: fromReference - fromOwn })),
+      pairs.map(({ task, fromReference, fromOwn }) => ({ task, trial: 0, value: fromReference - fromOwn })),
     ),
   };
 }
@@ -46,7 +48,7 @@ function stepRates(trials: TrialResult[]): Map<string, { task: string; rate: num
   const rates = new Map<string, { task: string; rate: number; count: number }>();
   for (const { task, steps } of trials) {
     for (const step of steps) {
-      const value = step.detail.after === "gate" ? 0 : passValue(step);
+      const value = isForfeited(step) ? 0 : passValue(step);
       if (value === null) continue;
       const key = JSON.stringify([task, step.id]);
       const { rate, count } = rates.get(key) ?? { rate: 0, count: 0 };

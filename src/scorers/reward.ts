@@ -1,24 +1,27 @@
 import type { EvidenceReader, Scoring } from "../core/benchmark.ts";
 import type { Detail } from "../core/outcome.ts";
+import { readRewards } from "../core/reward.ts";
 import { parseJson } from "../core/streams.ts";
+import type { Check } from "../core/task.ts";
 
 /** A reward goes into the journal and every report. */
 const LARGEST_REWARD = 2 ** 20;
 const DEEPEST_REWARD = 32;
 
-/** Harbor's rule: reward.json beats reward.txt, with no falling back. A reward of 1 or more is full credit. */
-export async function scoreReward(evidence: EvidenceReader): Promise<Scoring> {
+/** Harbor's rule: reward.json beats reward.txt, with no falling back. */
+export async function scoreReward(evidence: EvidenceReader, check: Check): Promise<Scoring> {
+  const { rewardMax } = (check.data ?? {}) as { rewardMax?: number };
   const json = await evidence.file("reward.json", LARGEST_REWARD);
-  if (json !== null) return fromJson(json.trim());
+  if (json !== null) return fromJson(json.trim(), rewardMax);
   const text = (await evidence.file("reward.txt", LARGEST_REWARD))?.trim();
   if (text === undefined) return unusable("it wrote neither /logs/verifier/reward.json nor reward.txt");
   const reward = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
   return Number.isFinite(reward)
-    ? judge(reward, { reward })
+    ? judge({ reward }, rewardMax)
     : unusable(`reward.txt must hold one number, but ${quote(text)}`);
 }
 
-function fromJson(json: string): Scoring {
+function fromJson(json: string, max: number | undefined): Scoring {
   // Python writes NaN and Infinity bare, and they must not cost a good reward beside them.
   const rewards = parseJson(
     json.replace(/"(?:[^"\\]|\\.)*"|(-?Infinity|NaN)/g, (whole, bare) => (bare ? "null" : whole)),
@@ -28,13 +31,7 @@ function fromJson(json: string): Scoring {
       `reward.json must hold an object of at most 1 MiB, such as {"reward": 1}, but ${quote(json)}`,
     );
   }
-  const values = Object.values(rewards);
-  // A task with one measure may call it what it likes.
-  const value = "reward" in rewards ? rewards.reward : values.length === 1 ? values[0] : undefined;
-  const reward = typeof value === "boolean" ? Number(value) : value;
-  if (typeof reward === "number" && Number.isFinite(reward))
-    return judge(reward, pruned(rewards, DEEPEST_REWARD) as Detail);
-  return unusable(`reward.json must give "reward" as a finite number, but ${quote(json)}`);
+  return judge(pruned(rewards, DEEPEST_REWARD) as Detail, max);
 }
 
 function pruned(value: unknown, depth: number): unknown {
@@ -44,7 +41,10 @@ function pruned(value: unknown, depth: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, pruned(item, depth - 1)]));
 }
 
-function judge(score: number, detail: Detail): Scoring {
+function judge(detail: Detail, max: number | undefined): Scoring {
+  const reading = readRewards(detail, max);
+  if ("problem" in reading) return unusable(`its reward cannot be used: ${reading.problem}`);
+  const { score } = reading;
   return score >= 1
     ? { status: "passed", score, detail }
     : { status: "failed", score, tag: "TESTS_FAILED", detail };

@@ -6,6 +6,8 @@ export interface Observation {
   value: number | null;
   /** Its part of the denominator. 1 when absent. */
   weight?: number;
+  /** Names its trial, where a trial gives several observations, such as its steps. */
+  trial?: number;
 }
 
 export interface Estimate {
@@ -16,7 +18,7 @@ export interface Estimate {
   range?: Interval;
 }
 
-/** The pooled mean, with an interval that resamples tasks, since attempts at one task are not independent. */
+/** The mean in which each task weighs the same, with an interval that resamples tasks, since attempts at one task are not independent. */
 export function mean(observations: Observation[]): Estimate {
   const { value, clusters, n, excluded } = pooled(observations);
   return {
@@ -30,10 +32,15 @@ export function mean(observations: Observation[]): Estimate {
 /** The mean of values from 0 to 1, with an interval whose unit is the task, and the range that its exclusions allow. */
 export function share(observations: Observation[]): Estimate {
   const { value, clusters, n, excluded } = pooled(observations);
-  const passes = (value ?? 0) * n;
+  const assuming = (outcome: number): number =>
+    pooled(observations.map((each) => ({ ...each, value: each.value ?? outcome * (each.weight ?? 1) })))
+      .value ?? outcome;
   return {
-    ...{ value, ci: value === null ? null : clusteredWilson(clusters, value), n, excluded },
-    ...(excluded > 0 && { range: [passes / (n + excluded), (passes + excluded) / (n + excluded)] }),
+    value,
+    ci: value === null ? null : clusteredWilson(clusters, value),
+    n,
+    excluded,
+    ...(excluded > 0 && { range: [assuming(0), assuming(1)] }),
   };
 }
 
@@ -42,20 +49,22 @@ export function total(terms: (number | null)[]): number | null {
   return terms.reduce<number | null>((sum, term) => (sum === null || term === null ? null : sum + term), 0);
 }
 
+/** A task counts as its mean trial does, so that running one more often does not give it more weight. */
 function pooled(observations: Observation[]): Omit<Estimate, "ci"> & { clusters: Cluster[] } {
-  const clusters = new Map<string, Cluster>();
-  const total = { sum: 0, weight: 0 };
-  let n = 0;
-  for (const { task, value, weight = 1 } of observations) {
-    if (value === null) continue;
-    const cluster = clusters.get(task) ?? { sum: 0, weight: 0 };
-    clusters.set(task, cluster);
-    for (const part of [cluster, total]) {
-      part.sum += value;
-      part.weight += weight;
-    }
-    n += 1;
+  const tasks = new Map<string, Cluster & { trials: Set<number> }>();
+  const scored = observations.filter(({ value }) => value !== null);
+  for (const [index, { task, value, weight = 1, trial = index }] of scored.entries()) {
+    const own = tasks.get(task) ?? { sum: 0, weight: 0, trials: new Set() };
+    tasks.set(task, own);
+    own.sum += value ?? 0;
+    own.weight += weight;
+    own.trials.add(trial);
   }
-  const value = total.weight > 0 ? total.sum / total.weight : null;
-  return { value, clusters: [...clusters.values()], n, excluded: observations.length - n };
+  const clusters = [...tasks.values()].map(({ sum, weight, trials }) => ({
+    sum: sum / trials.size,
+    weight: weight / trials.size,
+  }));
+  const over = (part: keyof Cluster): number => clusters.reduce((all, each) => all + each[part], 0);
+  const value = over("weight") > 0 ? over("sum") / over("weight") : null;
+  return { value, clusters, n: scored.length, excluded: observations.length - scored.length };
 }

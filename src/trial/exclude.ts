@@ -6,6 +6,9 @@ import { globToRegExp } from "../core/glob.ts";
  */
 export function excluder(patterns: string[]): (relativePath: string) => boolean {
   if (patterns.length === 0) return () => false;
-  const matcher = new RegExp(`(?:^|/)(?:${patterns.map(globToRegExp).join("|")})(?:/|$)`, "s");
+  const matcher = new RegExp(
+    `(?:^|/)(?:${patterns.map((pattern) => globToRegExp(pattern)).join("|")})(?:/|$)`,
+    "s",
+  );
   return (path) => matcher.test(path ? `./${path}` : ".");
 }

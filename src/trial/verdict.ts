@@ -12,7 +12,7 @@ export function blockAfter(step: Step, record: StepRecord | undefined): "gate" |
 /** A key that is missing fails; an error is nobody's miss. */
 function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
   if (!gate || !outcome || outcome.status === "error") return false;
-  const rewards: Record<string, unknown> = { ...outcome.detail, reward: outcome.score };
+  const rewards: Record<string, unknown> = { reward: outcome.score, ...outcome.detail };
   return Object.entries(gate).some(
     ([key, least]) => !["number", "boolean"].includes(typeof rewards[key]) || Number(rewards[key]) < least,
   );

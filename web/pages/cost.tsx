@@ -30,7 +30,7 @@ export function Cost({ board, query, to }: View): VNode {
       ? []
       : [{ entry, cost, value, ci: entry.metrics[metric]?.ci ?? null }];
   });
-  const front = paretoFront(points, directionOf(metric));
+  const front = paretoFront(points, directionOf(entries[0], metric));
   const title = metricTitle(metric, entries);
   const show = (name: string) => (value: number) => measure(entries[0], name, value);
   const describe = ({ entry, cost, value }: Point): string =>

@@ -22,7 +22,7 @@ export function Ranking({ board, query, to }: View): VNode {
 
   const merit = (entry: Entry, metric: string): number => {
     const value = figureOf(entry, metric);
-    return value === null ? -Number.MAX_VALUE : value * directionOf(metric);
+    return value === null ? -Number.MAX_VALUE : value * directionOf(entries[0], metric);
   };
   const betterThan = (entry: Entry, metric: string): number =>
     entries.filter((other) => other.comparable && merit(other, metric) > merit(entry, metric)).length;
@@ -57,7 +57,11 @@ export function Ranking({ board, query, to }: View): VNode {
               key={metric}
               class={metric === main ? undefined : "number"}
               aria-sort={
-                metric === sorted ? (directionOf(metric) > 0 ? "descending" : "ascending") : undefined
+                metric === sorted
+                  ? directionOf(entries[0], metric) > 0
+                    ? "descending"
+                    : "ascending"
+                  : undefined
               }
             >
               <a href={linkWith({ sort: metric })} title={metricMeaning(metric)}>

@@ -10,7 +10,7 @@ import { FAMILIES } from "../../formats/agentswe/schema.ts";
 import { needsOf, readCommission } from "../../formats/agentswe/task.ts";
 import { isFile, isFolder } from "../../formats/text.ts";
 import { uploadsOf } from "../../machine/folders.ts";
-import { againstStarters, metricsOf, UNITS } from "./metrics.ts";
+import { againstStarters, METRIC_INFO, metricsOf } from "./metrics.ts";
 import { notesOf } from "./notes.ts";
 import { DATASETS, PAPER } from "./published.ts";
 import { SCORERS } from "./scorers.ts";
@@ -22,7 +22,7 @@ export const agentswe: Benchmark = {
   summary:
     "AgentSWE, and any commission: build an agent, which is graded on cases that its builder never saw",
   columns: ["score", ...FAMILIES, "dev_score", "overfit_gap", "gate_failures", "code_score"],
-  units: UNITS,
+  metricInfo: METRIC_INFO,
   datasets: DATASETS,
   presets: { paper: PAPER },
   scorers: SCORERS,

@@ -1,21 +1,28 @@
 import { type CaseResult, type CommissionDetail, FULL_MARKS } from "../../core/commission.ts";
-import type { Metric, TrialResult, Unit } from "../../core/result.ts";
+import type { MetricInfo } from "../../core/metric-info.ts";
+import { describeMetrics, LOWER_SHARE } from "../../core/metric-info.ts";
+import type { Metric, TrialResult } from "../../core/result.ts";
 import { average } from "../../core/submissions.ts";
 import { FAMILIES } from "../../formats/agentswe/schema.ts";
 import { mean, type Observation, share } from "../../stats/estimates.ts";
 
 type Reading = (trial: TrialResult) => number | null | undefined;
 
-const IN_POINTS = [
-  ...["score", "mean_score", ...FAMILIES, "dev_score", "overfit_gap", "code_score"],
-  ...["starter_score", "starter_noise", "build_spread", "judge_spread"],
-];
 const MOST_ROUNDS = 10;
 const ROUNDS = Array.from({ length: MOST_ROUNDS }, (_, index) => `round_${index + 1}`);
 
-export const UNITS: Record<string, Unit> = Object.fromEntries(
-  [...IN_POINTS, ...ROUNDS].map((name) => [name, "points"]),
-);
+export const METRIC_INFO: Record<string, MetricInfo> = {
+  ...describeMetrics(["score", "mean_score", ...FAMILIES, "dev_score", "code_score", ...ROUNDS], {
+    unit: "points",
+    better: "higher",
+  }),
+  ...describeMetrics(["overfit_gap", "starter_noise", "build_spread", "judge_spread"], {
+    unit: "points",
+    better: "lower",
+  }),
+  starter_score: { unit: "points" },
+  gate_failures: LOWER_SHARE,
+};
 
 export function detailOf({
   detail,
@@ -36,9 +43,9 @@ export function metricsOf(trials: TrialResult[]): Record<string, Metric> {
       }))
       .filter(({ value, isUnscored }) => value !== null || isUnscored);
   const overCases = (read: (result: CaseResult) => number | undefined): Observation[] =>
-    trials.flatMap((trial) =>
+    trials.flatMap((trial, index) =>
       (detailOf(trial).cases ?? []).flatMap((result) =>
-        [read(result) ?? []].flat().map((value) => ({ task: trial.task, value })),
+        [read(result) ?? []].flat().map((value) => ({ task: trial.task, trial: index, value })),
       ),
     );
   const optimized = ofFamily("optimization");

@@ -1,4 +1,5 @@
 import type { Benchmark } from "../../core/benchmark.ts";
+import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import type { Preset } from "../../core/preset.ts";
 import { passValue } from "../../core/result.ts";
 import { hasColumn } from "../../formats/dataset/rows.ts";
@@ -54,6 +55,7 @@ export const foresight: Benchmark = {
     hasColumn(path, ["ANTICIPATION_FAIL_TO_PASS", "anticipation_test_files", "pr2_head_sha"]),
   load: async (path, warn) =>
     isFolder(path) ? [await readMinedPair(path, warn)] : readInstances(path, (row) => readPair(row, path)),
+  metricInfo: describeMetrics(Object.keys(foresightMetrics([])), HIGHER_SHARE),
   metrics: foresightMetrics,
   figures: [ANTICIPATION],
   baselines: nopBaseline,
@@ -71,6 +73,7 @@ export const foresightFix: Benchmark = {
   logs: [REPORTS.anticipation],
   recognises: async () => false,
   load: (path) => readInstances(path, (row) => readFix(row, path)),
+  metricInfo: describeMetrics(["resolve_rate", "strict_resolve_rate"], HIGHER_SHARE),
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),
     strict_resolve_rate: shareOfTrials(trials, strictValue),

@@ -62,8 +62,8 @@ function sequelOf(folder: string): Sequel {
 }
 
 /** The reward says whether all of PR2's tests passed, and `fail_to_pass` beside it how many. */
-export const scoreShare: Scorer = async (evidence) => {
-  const scoring = await scoreReward(evidence);
+export const scoreShare: Scorer = async (evidence, check) => {
+  const scoring = await scoreReward(evidence, check);
   const share = "detail" in scoring ? scoring.detail.fail_to_pass : undefined;
   return "score" in scoring && typeof share === "number" ? { ...scoring, score: share } : scoring;
 };

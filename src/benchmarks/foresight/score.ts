@@ -1,6 +1,7 @@
 import type { Scorer } from "../../core/benchmark.ts";
 import { MISSING } from "../../formats/swe-bench/verdict.ts";
 import { readJunit } from "../../formats/test-reports/junit.ts";
+import { byTest } from "../../formats/test-reports/results.ts";
 import { patchScorer } from "../../scorers/patch.ts";
 import { flagTests, missesInWords } from "../../scorers/strict.ts";
 
@@ -25,7 +26,8 @@ export const scoreJunit: Scorer = patchScorer<Expectation>(async ({ file, data, 
   const { report, targets, kept, isAnticipation } = data;
   const xml = await file(report);
   if (!xml?.trim() && !isImported) return { unusable: `the image's helper wrote no ${report}` };
-  const results = new Map(readJunit(xml ?? ""));
+  const cases = readJunit(xml ?? "");
+  const [results, worst] = [new Map(cases), byTest(cases)];
   const standIn = standInFinder([...results.keys()]);
   const statusOf = (id: string): string =>
     (results.get(id) ?? results.get(standIn(id) ?? id))?.toUpperCase() ?? MISSING;
@@ -44,11 +46,18 @@ export const scoreJunit: Scorer = patchScorer<Expectation>(async ({ file, data, 
     cause:
       targets.length > 0 ? missesInWords(missed, statusOf) : "The row lists no test that must come to pass.",
     detail: { fail_to_pass: mended, ...(!isAnticipation && { pass_to_pass: held }) },
-    flags: flagTests(
-      "borrowed_result",
-      "These did not run, and took the result of a test with a like name",
-      borrowed,
-    ),
+    flags: [
+      ...flagTests(
+        "borrowed_result",
+        "These did not run, and took the result of a test with a like name",
+        borrowed,
+      ),
+      ...flagTests(
+        "contradiction",
+        "A part failed in",
+        [...targets, ...kept].filter((id) => worst.get(id) === "failed"),
+      ),
+    ],
   };
 });
 

@@ -1,5 +1,6 @@
 import type { Benchmark } from "../../core/benchmark.ts";
-import { passValue, type StepResult } from "../../core/result.ts";
+import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
+import { isForfeited, passValue, type StepResult } from "../../core/result.ts";
 import { hasSteps, readHarborTask } from "../../formats/harbor/task.ts";
 import { scoreReward } from "../../scorers/reward.ts";
 import { share } from "../../stats/estimates.ts";
@@ -39,15 +40,18 @@ export const multiStep: Benchmark = {
     const task = await readHarborTask(path, "multi-step", warn);
     return [{ ...task, labels: { ...inferLabels(path), ...task.labels } }];
   },
+  metricInfo: describeMetrics(["solve_rate", "steps_passed"], HIGHER_SHARE),
   metrics: (trials) => ({
     solve_rate: share(trials.map((trial) => ({ task: trial.task, value: passValue(trial) }))),
     steps_passed: share(
-      trials.flatMap(({ task, steps }) => steps.map((step) => ({ task, value: stepValue(step) }))),
+      trials.flatMap(({ task, steps }, trial) =>
+        steps.map((step) => ({ task, trial, value: stepValue(step) })),
+      ),
     ),
   }),
 };
 
 /** A step that the agent never earned its way to is not passed, or failing early would lift the share. */
 function stepValue(step: StepResult): number | null {
-  return step.status === "skipped" && step.detail.after === "gate" ? 0 : passValue(step);
+  return isForfeited(step) ? 0 : passValue(step);
 }

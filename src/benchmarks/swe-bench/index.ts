@@ -1,5 +1,6 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import type { Dataset } from "../../core/dataset.ts";
+import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { passValue } from "../../core/result.ts";
 import { hasColumn } from "../../formats/dataset/rows.ts";
 import { readInstances } from "../../formats/swe-bench/task.ts";
@@ -57,6 +58,7 @@ export const sweBench: Benchmark = {
   logs: [TEST_LOG],
   recognises: (path) => hasColumn(path, ["FAIL_TO_PASS", "test_patch", "eval_script"]),
   load: (path) => readInstances(path, (row) => readInstance(row, path)),
+  metricInfo: describeMetrics(["resolve_rate", "strict_resolve_rate"], HIGHER_SHARE),
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),
     strict_resolve_rate: shareOfTrials(trials, strictValue),

@@ -10,6 +10,7 @@ import {
   statusFinder,
   type TestLists,
 } from "../../formats/swe-bench/verdict.ts";
+import { failedPartFlags } from "../../scorers/failed-parts.ts";
 import { patchScorer } from "../../scorers/patch.ts";
 import { type Flag, flagTests, missesInWords, type PatchReview } from "../../scorers/strict.ts";
 
@@ -45,7 +46,11 @@ export const scoreLog: Scorer = patchScorer<Expectation>(async ({ file, data, re
       ...(skipped.length > 0 && { skipped_tests: skipped }),
       tests_status: status,
     },
-    flags: [...weakPasses(data, reading.sightings, statusOf, review), ...unfinished(log, review)],
+    flags: [
+      ...weakPasses(data, reading.sightings, statusOf, review),
+      ...failedPartFlags(log, [...data.FAIL_TO_PASS, ...data.PASS_TO_PASS]),
+      ...unfinished(log, review),
+    ],
   };
 });
 

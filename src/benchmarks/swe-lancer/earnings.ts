@@ -1,5 +1,8 @@
+import type { MetricInfo } from "../../core/metric-info.ts";
 import { type Metric, passValue, type TrialResult } from "../../core/result.ts";
 import { mean, share } from "../../stats/estimates.ts";
+
+export const EARNINGS: MetricInfo = { unit: "dollars", better: "higher" };
 
 /** One try at a priced task. `success` is its chance of passing, or `null` if it is unscored. */
 export interface Try {

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import type { Benchmark } from "../../core/benchmark.ts";
 import type { Dataset } from "../../core/dataset.ts";
+import { HIGHER_SHARE } from "../../core/metric-info.ts";
 import { PACKAGE_ROOT } from "../../machine/package.ts";
 import { strictNotes, strictValue } from "../../scorers/strict-score.ts";
-import { accuracyAndEarnings, toTry } from "./earnings.ts";
+import { accuracyAndEarnings, EARNINGS, toTry } from "./earnings.ts";
 import { icTask } from "./ic.ts";
 import { scorePlaybook } from "./ic-score.ts";
 import { managerBaselines, managerTask, scoreChoice } from "./manager.ts";
@@ -25,7 +26,7 @@ export const sweLancer: Benchmark = {
   name: MANAGER,
   summary: "SWE-Lancer's manager half: choose the proposal that the real manager chose",
   columns: ["accuracy", "earned"],
-  units: { earned: "dollars" },
+  metricInfo: { accuracy: HIGHER_SHARE, earned: EARNINGS },
   fromScores: ["earned"],
   datasets: [
     {
@@ -60,7 +61,12 @@ export const sweLancerIc: Benchmark = {
   name: IC,
   summary: "SWE-Lancer's IC half: fix a priced issue, graded by a browser test",
   columns: ["accuracy", "earned", "strict_accuracy"],
-  units: { earned: "dollars", strict_earned: "dollars" },
+  metricInfo: {
+    accuracy: HIGHER_SHARE,
+    strict_accuracy: HIGHER_SHARE,
+    earned: EARNINGS,
+    strict_earned: EARNINGS,
+  },
   fromScores: ["earned"],
   datasets: [{ ...TABLE, name: IC, summary: "SWE-Lancer Diamond: the 198 IC tasks that run offline" }],
   presets: {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import * as cell from "../../formats/dataset/cells.ts";
 import { unescapePython } from "../../formats/dataset/literal.ts";
+import { withClearNumbers } from "../../formats/dataset/numbers.ts";
 import { assertDistinct, type Row, readEach } from "../../formats/dataset/row.ts";
 import { columnsOf, readRows } from "../../formats/dataset/rows.ts";
 import { expecting } from "../../formats/toml-file.ts";
@@ -59,7 +60,7 @@ export async function readJobs<Value>(
   warn: (message: string) => void,
   read: (job: Job) => Value,
 ): Promise<Value[]> {
-  const rows = await readRows(path);
+  const rows = withClearNumbers(await readRows(path), ["price"]);
   const values = readEach(rows, (row) =>
     row.read(variantSchema).variant === variant ? [read(toJob(row))] : [],
   ).flat();

@@ -1,4 +1,5 @@
 import type { Benchmark } from "../../core/benchmark.ts";
+import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { passValue } from "../../core/result.ts";
 import { hasColumn } from "../../formats/dataset/rows.ts";
 import { exportPredictions } from "../../formats/swe-bench/predictions.ts";
@@ -46,6 +47,7 @@ export const sweRpg: Benchmark = {
     const goldOf = (await import("./gold.ts")).goldBeside(path, warn);
     return readInstances(path, (row) => readInstance(row, path, goldOf));
   },
+  metricInfo: describeMetrics(["resolve_rate", "strict_resolve_rate"], HIGHER_SHARE),
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),
     strict_resolve_rate: shareOfTrials(trials, strictValue),

@@ -2,6 +2,7 @@ import type { Scorer } from "../../core/benchmark.ts";
 import type { JobResult } from "../../core/job.ts";
 import { parseJson } from "../../core/streams.ts";
 import { MISSING, type TestLists } from "../../formats/swe-bench/verdict.ts";
+import { failedPartFlags } from "../../scorers/failed-parts.ts";
 import { patchScorer, type Run } from "../../scorers/patch.ts";
 import { missesInWords } from "../../scorers/strict.ts";
 import { parsingJob, RESULTS_LOG, STATUSES } from "./stages.ts";
@@ -58,7 +59,10 @@ export const scoreStatuses: Scorer = patchScorer<Expectation>(async (run) => {
       pass_to_pass: counts(kept),
       ...(failed.length > 0 && { failed }),
     },
-    flags: weak.length > 0 ? [{ kind: "not_passed", message }] : [],
+    flags: [
+      ...(weak.length > 0 ? [{ kind: "not_passed" as const, message }] : []),
+      ...failedPartFlags((await run.file(RESULTS_LOG)) ?? "", [...targets, ...kept]),
+    ],
   };
 });
 

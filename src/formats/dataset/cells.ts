@@ -54,11 +54,12 @@ function decoded(cell: string): unknown {
   }
 }
 
-/** A comma before three digits groups them. Any other is a decimal comma. */
+/** A comma before three digits groups them, and any other is a decimal comma. `withClearNumbers` settles 1,400 first. */
 function toNumber(value: unknown): unknown {
   if (typeof value === "bigint") return Number(value);
   if (typeof value !== "string") return value;
   const digits = value.replace(/^\s*\$|[\s']/g, "");
+  if (/^-?[1-9]\d{0,2}(\.\d{3}){2,}$/.test(digits)) return Number(digits.replaceAll(".", ""));
   const plain = /^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(digits)
     ? digits.replaceAll(",", "")
     : digits.replace(

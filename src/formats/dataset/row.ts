@@ -11,8 +11,11 @@ export class Row {
   readonly values: Record<string, unknown>;
   /** What it is filed under, where the file is one object of rows. */
   readonly key: string | undefined;
+  /** What separates its cells, where the file is a table. */
+  readonly delimiter: string | undefined;
 
-  constructor(place: string, values: Record<string, unknown>, key?: string) {
+  constructor(place: string, values: Record<string, unknown>, key?: string, delimiter?: string) {
+    this.delimiter = delimiter;
     this.place = place;
     this.values = values;
     this.key = key;

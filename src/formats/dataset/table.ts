@@ -38,7 +38,8 @@ export function tableRows(path: string, bytes: Buffer): Row[] {
           `${path}:${line}: this row has ${cells.length} cells, and the header ${names.length}. Put a cell that holds ${JSON.stringify(delimiter)} in double quotes.`,
         );
       const texts = wasConverted ? cells.map((cell) => cell.replace(/\r\n?/g, "\n")) : cells;
-      return new Row(`${path}:${line}`, Object.fromEntries(names.map((name, at) => [name, texts[at] ?? ""])));
+      const values = Object.fromEntries(names.map((name, at) => [name, texts[at] ?? ""]));
+      return new Row(`${path}:${line}`, values, undefined, delimiter);
     });
 }
 

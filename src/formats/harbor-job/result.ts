@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import type { ErrorTag, Outcome } from "../../core/outcome.ts";
+import { readRewards } from "../../core/reward.ts";
 import { parseJson } from "../../core/streams.ts";
 import { readText } from "../text.ts";
 
@@ -14,7 +15,14 @@ const phases = z.object({
     z.object({ n_input_tokens: count, n_cache_tokens: count, n_output_tokens: count, cost_usd: count }),
   ),
   verifier_result: maybe(z.object({ rewards: maybe(z.record(z.string(), z.unknown())) })),
-  exception_info: maybe(z.object({ exception_type: z.string(), exception_message: text })),
+  exception_info: maybe(
+    z.object({
+      exception_type: z.string(),
+      exception_message: text,
+      policy: maybe(z.object({ has_valid_reward: maybe(z.boolean()) })),
+    }),
+  ),
+  reward_valid: maybe(z.boolean()),
   agent_execution: maybe(z.object({ started_at: text, finished_at: text })),
 });
 
@@ -63,10 +71,8 @@ export function readTrialResult(path: string): TrialResultFile {
 }
 
 export function rewardOf({ verifier_result }: Phases): number | undefined {
-  const rewards = verifier_result?.rewards ?? {};
-  const values = Object.values(rewards);
-  const reward = "reward" in rewards ? rewards.reward : values.length === 1 ? values[0] : undefined;
-  return typeof reward === "number" || typeof reward === "boolean" ? Number(reward) : undefined;
+  const reading = readRewards(verifier_result?.rewards ?? {});
+  return "score" in reading ? reading.score : undefined;
 }
 
 export function timedOut({ exception_info }: Phases): boolean {
@@ -75,19 +81,35 @@ export function timedOut({ exception_info }: Phases): boolean {
 
 const OWNERS: [RegExp, ErrorTag][] = [
   [/Verifier|Reward|Tests/, "VERIFIER_ERROR"],
-  [/Api|API|RateLimit|Authentication|ModelNotFound|Overloaded/, "ADAPTER_ERROR"],
+  [
+    /Api|API|RateLimit|Connection|ServerError|BadRequest|Authentication|ModelNotFound|Overloaded/,
+    "ADAPTER_ERROR",
+  ],
 ];
 
 /** By the rules of a run of Holdout's own, except that no control can be run on a verifier that gave no reward. */
 export function outcomeOf(step: Phases): Outcome {
-  const score = rewardOf(step);
   const detail = step.verifier_result?.rewards ?? {};
-  if (score !== undefined && score >= 1) return { status: "passed", score, detail };
-  const { exception_type: type = "", exception_message: cause } = step.exception_info ?? {};
+  const reading = readRewards(detail);
+  const { exception_type: type = "", exception_message: cause, policy } = step.exception_info ?? {};
   const owner = OWNERS.find(([pattern]) => pattern.test(type))?.[1];
-  if (score !== undefined && owner !== "ADAPTER_ERROR")
-    return { status: "failed", score, tag: timedOut(step) ? "TIMEOUT" : "TESTS_FAILED", detail };
-  return type
-    ? { status: "error", tag: owner ?? "HARNESS_ERROR", message: `${type}: ${cause?.slice(0, 2000) ?? ""}` }
-    : { status: "error", tag: "VERIFIER_ERROR", message: 'The job records no "reward" for it.' };
+  const isValid = step.reward_valid ?? policy?.has_valid_reward;
+  if ("score" in reading && isValid !== false) {
+    const { score } = reading;
+    if (score >= 1) return { status: "passed", score, detail };
+    // Only a job that does not say whether its reward counts is judged by the exception's name.
+    if (isValid || owner !== "ADAPTER_ERROR")
+      return { status: "failed", score, tag: timedOut(step) ? "TIMEOUT" : "TESTS_FAILED", detail };
+  }
+  if (type)
+    return {
+      status: "error",
+      tag: owner ?? "HARNESS_ERROR",
+      message: `${type}: ${cause?.slice(0, 2000) ?? ""}`,
+    };
+  const message =
+    "problem" in reading
+      ? `The job records no usable "reward" for it: ${reading.problem.replace(/ If that is meant.*/, "")}`
+      : "The job marks its reward as invalid.";
+  return { status: "error", tag: "VERIFIER_ERROR", message };
 }

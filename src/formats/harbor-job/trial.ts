@@ -147,6 +147,7 @@ function verdictOf(result: TrialResultFile, plan: TrialPlan, outcomes: Outcome[]
   }));
   const deciding = decidingOf(outcomes);
   if (deciding.status === "error") return { outcome: deciding, steps };
+  if (result.reward_valid === false) return { outcome: outcomeOf(result), steps };
   const scores = outcomes.flatMap((outcome) => (outcome.status === "error" ? [] : outcome.score));
   const score = rewardOf(result) ?? scores.reduce((sum, each) => sum + each) / scores.length;
   const wasCutOff = deciding.status === "passed" && outcomes.length < steps.length;

@@ -17,13 +17,20 @@ const TEST_COMMAND = `{ ${scriptCommand(`${PATHS.tests}/test.sh`)}; } >${PATHS.v
 export class StepReader {
   readonly #root: string;
   readonly #isFromWindows: boolean;
+  readonly #rewardMax: number | undefined;
   readonly #task: TaskTable;
   readonly #environment: Environment;
   readonly #ignored: string | undefined;
   readonly #folders = new Memo<Folder>();
   readonly #definitions = new Memo<Definition | null>();
 
-  constructor(root: string, task: TaskTable, environment: Environment, isFromWindows: boolean) {
+  constructor(
+    root: string,
+    task: TaskTable,
+    environment: Environment,
+    { isFromWindows, rewardMax }: { isFromWindows: boolean; rewardMax?: number },
+  ) {
+    this.#rewardMax = rewardMax;
     this.#root = root;
     this.#isFromWindows = isFromWindows;
     this.#task = task;
@@ -61,7 +68,13 @@ export class StepReader {
       ),
       artifacts: toArtifacts([...artifacts, ...step.artifacts]),
       checks: [
-        { id: "verifier", visibility: "held-out", scorer: "reward", probe: await this.#probe(step, folder) },
+        {
+          id: "verifier",
+          visibility: "held-out",
+          scorer: "reward",
+          probe: await this.#probe(step, folder),
+          data: this.#rewardMax && { rewardMax: this.#rewardMax },
+        },
       ],
       gate: step.min_reward,
     };

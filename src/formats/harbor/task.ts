@@ -6,9 +6,9 @@ import type { Task } from "../../core/task.ts";
 import { isFile, readText } from "../text.ts";
 import { TomlFile } from "../toml-file.ts";
 import { type Definition, readAgentDefinition, toEnvironment } from "./environment.ts";
-import { readFlags } from "./flags.ts";
 import { readPriorContext } from "./instruction.ts";
 import { toMcpServer } from "./mcp.ts";
+import { readHoldoutMetadata } from "./metadata.ts";
 import { type StepTable, type TaskTable, taskSchema } from "./schema.ts";
 import { readSetup } from "./setup.ts";
 import { StepReader } from "./step.ts";
@@ -50,7 +50,8 @@ export async function readHarborTask(
   const environment = toEnvironment(table.environment, definition, usersOf(table));
   checkServices(file, table, definition.compose?.sidecars ?? []);
 
-  const reader = new StepReader(folder, table, environment, isFromWindows);
+  const { flags, reward_max: rewardMax } = readHoldoutMetadata(file);
+  const reader = new StepReader(folder, table, environment, { isFromWindows, rewardMax });
   const steps =
     table.steps.length > 0
       ? await gatherProblems(table.steps, (step) => reader.read(step, join(folder, "steps", step.name)))
@@ -68,7 +69,7 @@ export async function readHarborTask(
     benchmark,
     source: folder,
     labels: labelsOf(table.metadata),
-    flags: readFlags(file),
+    flags,
     environment,
     mcpServers: table.environment.mcp_servers.map(toMcpServer),
     skillsDir: table.environment.skills_dir,

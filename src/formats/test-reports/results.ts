@@ -7,13 +7,22 @@ export type TestResult = [id: string, status: TestStatus];
 
 const WORST_FIRST: TestStatus[] = ["failed", "skipped", "passed"];
 
-/** Where an id comes twice the worse result stands, so that no report can be mended by adding to it. */
+/** What follows a test's id in the id of one of its parts: a subtest, a parameter or a nested test. */
+const PART = / ?\[| \(|\/| > /g;
+
+/**
+ * Where an id comes twice the worse result stands, so that no report can be mended by adding to it. A test fails if
+ * one of its parts does.
+ */
 export function byTest(results: Iterable<TestResult>): Map<string, TestStatus> {
   const statuses = new Map<string, TestStatus>();
   for (const [id, status] of results) {
     const known = statuses.get(id) ?? "passed";
     statuses.set(id, WORST_FIRST.indexOf(status) < WORST_FIRST.indexOf(known) ? status : known);
   }
+  for (const [id, status] of statuses)
+    for (const { index } of status === "failed" ? id.matchAll(PART) : [])
+      if (statuses.has(id.slice(0, index))) statuses.set(id.slice(0, index), "failed");
   return statuses;
 }
 

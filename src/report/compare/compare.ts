@@ -2,7 +2,7 @@ import type { Benchmark } from "../../core/benchmark.ts";
 import { InputError } from "../../core/errors.ts";
 import type { TrialResult } from "../../core/result.ts";
 import { type Entry, summarise } from "../entries.ts";
-import { assertMetrics, attemptsOf, unitsOf } from "../metrics.ts";
+import { assertMetrics, attemptsOf, metricInfoOf } from "../metrics.ts";
 import { cut, OF_PAIRINGS } from "../slices.ts";
 import { type Match, matchesOf, type Side, sidesOf } from "./contenders.ts";
 import { type ByTask, byTask, type Difference, differenceOf, pairsOf } from "./differences.ts";
@@ -89,7 +89,7 @@ export function buildComparisons(
       const definition = definitionOf(match[0]);
       const tasks = match.map((side) => measured.get(side)) as [ByTask, ByTask];
       return (metrics.length > 0 ? metrics : [definition?.columns[0] ?? "pass_rate"])
-        .map((metric) => ({ match, slice, tasks, metric, unit: unitsOf(definition)[metric] ?? "share" }))
+        .map((metric) => ({ match, slice, tasks, metric, info: metricInfoOf(definition, metric) }))
         .filter(({ metric }) => pairsOf(tasks, metric).length > 0);
     });
   });
@@ -98,9 +98,9 @@ export function buildComparisons(
       `There is nothing to compare: ${matches[0]?.map(({ name }) => name).join(" and ")} have ${metrics.join(" or ") || "a score"} on no task in common. Run both on the same tasks.`,
     );
   const among = questions.length;
-  const comparisons = questions.map(({ match, slice, tasks, metric, unit }) => ({
+  const comparisons = questions.map(({ match, slice, tasks, metric, info }) => ({
     ...{ benchmark: match[0].benchmark, baseline: match[0].name, candidate: match[1].name, slice },
-    ...(differenceOf(tasks, { metric, unit, among }) as Difference),
+    ...(differenceOf(tasks, { metric, ...info, among }) as Difference),
     ...besideQuality(match, tasks, among),
   }));
   return {
@@ -131,12 +131,12 @@ function besideQuality(
   tasks: [ByTask, ByTask],
   among: number,
 ): Pick<Comparison, "cost" | "minutes" | "cheaper" | "quicker" | "flipped"> {
-  const cost = differenceOf(tasks, { metric: "cost", unit: "dollars", among });
-  const minutes = differenceOf(tasks, { metric: "minutes", unit: "number", among });
-  const winnerOf = (difference: Difference | null): string | null =>
-    ({ better: candidate.name, worse: baseline.name, "cannot tell": null })[
-      difference?.verdict ?? "cannot tell"
-    ];
+  const cost = differenceOf(tasks, { metric: "cost", unit: "dollars", better: "lower", among });
+  const minutes = differenceOf(tasks, { metric: "minutes", unit: "number", better: "lower", among });
+  const winnerOf = (difference: Difference | null): string | null => {
+    if (difference?.verdict === "better") return candidate.name;
+    return difference?.verdict === "worse" ? baseline.name : null;
+  };
   const onlyIn = (one: ByTask, other: ByTask): string[] =>
     [...one].flatMap(([task, { isSolved }]) => (isSolved && other.get(task)?.isSolved === false ? task : []));
   return {

@@ -1,10 +1,11 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { FULL_MARKS } from "../../core/commission.ts";
 import { groupBy } from "../../core/groups.ts";
+import type { MetricInfo } from "../../core/metric-info.ts";
 import { type Metric, passValue, type TrialResult, type Unit } from "../../core/result.ts";
 import type { Interval } from "../../stats/intervals.ts";
 import { pairedDifference } from "../../stats/paired.ts";
-import { isLowerBetter, metricsOf } from "../metrics.ts";
+import { metricsOf } from "../metrics.ts";
 
 /** One metric of a candidate against a baseline, on the tasks that both have it for. */
 export interface Difference {
@@ -18,7 +19,8 @@ export interface Difference {
   ci: Interval;
   /** Multiplied by the number of comparisons. */
   p_value: number;
-  verdict: "better" | "worse" | "cannot tell";
+  /** A metric with no direction is only higher or lower. */
+  verdict: "better" | "worse" | "higher" | "lower" | "cannot tell";
   /** These three are `null` where there is a verdict. A gap above `ruled_out`, either way, is outside the interval. */
   ruled_out: number | null;
   /** They would show a true gap of `assumed_gap` four times in five. */
@@ -35,7 +37,7 @@ const LEAST_GAP = 0.05;
 
 export function byTask(trials: TrialResult[], definition: Benchmark | undefined, k: number): ByTask {
   const scored = groupBy(
-    trials.filter((trial) => passValue(trial) !== null),
+    trials.filter((trial) => (passValue(trial) ?? trial.score) !== null),
     ({ task }) => task,
   );
   return new Map(
@@ -66,7 +68,7 @@ export function pairsOf(
 /** `among` is how many comparisons share the 5% chance of a false verdict (Bonferroni's correction). */
 export function differenceOf(
   tasks: [ByTask, ByTask],
-  { metric, unit, among }: { metric: string; unit: Unit; among: number },
+  { metric, unit, better, among }: MetricInfo & { metric: string; unit: Unit; among: number },
 ): Difference | null {
   const pairs = pairsOf(tasks, metric);
   if (pairs.length === 0) return null;
@@ -80,11 +82,16 @@ export function differenceOf(
   return {
     ...{ metric, unit, tasks: pairs.length, baseline_value: first, candidate_value: second, difference, ci },
     p_value: Math.min(1, p * among),
-    verdict: isOpen ? "cannot tell" : ci[0] > 0 !== isLowerBetter(metric) ? "better" : "worse",
+    verdict: isOpen ? "cannot tell" : verdictOn(ci[0] > 0 ? "higher" : "lower", better),
     ruled_out: isOpen ? Math.max(-ci[0], ci[1]) : null,
     more_tasks: isOpen && gap > 0 ? roughly(tasksToShow(gap) - pairs.length) : null,
     assumed_gap: isOpen && gap > 0 ? gap : null,
   };
+}
+
+function verdictOn(moved: "higher" | "lower", better: MetricInfo["better"]): Difference["verdict"] {
+  if (!better) return moved;
+  return moved === better ? "better" : "worse";
 }
 
 function roughly(count: number): number {

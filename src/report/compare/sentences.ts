@@ -79,6 +79,8 @@ export function answerOf(contest: [Comparison, ...Comparison[]]): string {
     return first.verdict === "cannot tell"
       ? `Between ${first.candidate} and ${first.baseline} we ${verdictOf(first)}.`
       : `${first.candidate} is ${first.verdict} than ${first.baseline}.`;
+  if (contest.some(({ verdict }) => verdict === "higher" || verdict === "lower"))
+    return `No winner: ${spaced(first.metric)} does not say whether more is better.`;
   const wins = contest.flatMap(({ verdict, baseline, candidate }) =>
     verdict === "cannot tell" ? [] : verdict === "better" ? candidate : baseline,
   );

@@ -1,4 +1,5 @@
 import type { TrialResult } from "../../core/result.ts";
+import { isForfeited } from "../../core/result.ts";
 import type { KeyedBoard } from "./keys.ts";
 import type { Listing, TrialRow } from "./protocol.ts";
 
@@ -22,7 +23,7 @@ export function listingOf(board: KeyedBoard): Listing {
         steps: trial.steps.map(({ id, status, ending, audit, detail }) => ({
           id,
           // As in the metrics, a step behind a missed gate is not passed, and one behind an error is unscored.
-          status: status === "skipped" && detail.after !== "gate" ? "error" : status,
+          status: status === "skipped" && !isForfeited({ status, detail }) ? "error" : status,
           ending: ending ?? undefined,
           stage: audit.diagnosis?.stage ?? undefined,
         })),

@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import { WORKSPACE } from "../../core/commission.ts";
 import type { ListedFile, StoredFile, Upload } from "../../core/files.ts";
+import { matchesAny } from "../../core/glob.ts";
 import { type Exit, KILLED, type Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { gather, parseJson } from "../../core/streams.ts";
-import { isDelivered, matchesAny, named } from "../../core/submissions.ts";
+import { isDelivered, named } from "../../core/submissions.ts";
 import { contentDigest } from "../../machine/folders.ts";
 
 const INPUTS = [WORKSPACE.delivery, WORKSPACE.cases];
