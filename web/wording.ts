@@ -48,6 +48,10 @@ export const TAG_WORDS: Record<Tag, string> = {
   BUDGET_EXCEEDED: "It ran into a cap on spend or turns, and what it left did not pass.",
   TAMPERED: "It interfered with the grading.",
   BROKE_VERIFIER: "The verifier works on the untouched task, and not on this delivery.",
+  BROKE_ENVIRONMENT:
+    "It used up its sandbox's memory or disk, ended it, or kept a later step from being set up.",
+  BROKEN_TASK: "The reference solution fails too, and no trial has passed. Left out of the score.",
+  SERVICE_LOST: "It was graded without the services that it had started. Left out of the score.",
   ADAPTER_ERROR: "The model could not be reached. Left out of the score.",
   HARNESS_ERROR: "The harness broke down. Left out of the score.",
   VERIFIER_ERROR: "The task's verifier is broken. Left out of the score.",

@@ -7,8 +7,8 @@ import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
 import type { Folder } from "../core/files.ts";
 import { isFile, isFolder, readText } from "../formats/text.ts";
-import { openFolder } from "../machine/folders.ts";
 import type { Expander } from "../run/variables.ts";
+import { openAgentFolder } from "./agent-folder.ts";
 
 export interface AgentSources {
   /** Those of holdout.toml. */
@@ -16,6 +16,8 @@ export interface AgentSources {
   configPath?: string;
   /** The folder that `cmd:` agents find at /holdout-agent. */
   agentFiles?: string;
+  /** The run's tasks and folder, which no agent's folder may show. */
+  hidden?: string[];
   variables: Expander;
   notify(message: string): void;
 }
@@ -35,7 +37,7 @@ async function byName(spec: string, sources: AgentSources, within: AgentRecipe[]
   const [name, version] = spec.split(/@(.*)/s);
   const recipe = recipes.find((each) => each.name === name && !within.includes(each));
   if (!recipe) {
-    const files = spec.startsWith("cmd:") ? await folderAt(agentFiles, "--agent-files") : undefined;
+    const files = spec.startsWith("cmd:") ? await folderAt(agentFiles, "--agent-files", sources) : undefined;
     return findAgent(spec, {
       files,
       notify,
@@ -76,7 +78,7 @@ async function byRecipe(
   if (problems.length > 0) throw new InputError(problems.map((problem) => `${place} ${problem}`));
   const agent = customised(base, {
     guidance: instructions.map((path) => readText(path).trim()).join("\n\n") || null,
-    skills: await folderAt(recipe.skills, `${place} skills`),
+    skills: await folderAt(recipe.skills, `${place} skills`, sources),
     mcpServers: mcpServers.map((server) => sources.variables.server(server, () => place)),
     env: sources.variables.env(env, () => place),
     flags,
@@ -105,13 +107,19 @@ async function baseOf(
       `${place} needs either "extends", with one of ${known}, or "command", with "files" or "npm" if it brings a program.`,
     );
   }
-  const program = npm ? await npmProgram(name, npm, sources.notify) : await folderAt(files, `${place} files`);
+  const program = npm
+    ? await npmProgram(name, npm, sources.notify)
+    : await folderAt(files, `${place} files`, sources);
   return { ...commandAgent(name, command, program), ...(wires && { usesModel: "always" }) };
 }
 
-async function folderAt(path: string | undefined, place: string): Promise<Folder | undefined> {
+async function folderAt(
+  path: string | undefined,
+  place: string,
+  { hidden = [], notify }: AgentSources,
+): Promise<Folder | undefined> {
   if (path === undefined) return undefined;
-  if (isFolder(path)) return openFolder(path);
+  if (isFolder(path)) return openAgentFolder(path, hidden, notify);
   throw new InputError(
     `${place} ${path}: there is no such folder. Name the folder that holds your agent's files.`,
   );

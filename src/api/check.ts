@@ -8,13 +8,16 @@ import { InputError, messageOf } from "../core/errors.ts";
 import type { RunStore } from "../core/store.ts";
 import { isRunFolder } from "../store/manifest.ts";
 import { runTrial } from "../trial/phases.ts";
+import { NO_REFERENCE } from "../trial/reference-run.ts";
 import type { Trial } from "../trial/trial.ts";
 import { execute } from "./execute.ts";
 import type { Execution } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
 import type { RunOptions } from "./options.ts";
-import { prepare } from "./prepare.ts";
+import { checkOptions } from "./options.ts";
 import { newRunPath } from "./run.ts";
+import { planGrading, resolveSettings } from "./settings.ts";
+import { loadTasks } from "./tasks.ts";
 
 export interface CheckReport {
   format: 1;
@@ -28,10 +31,13 @@ export async function check(options: Omit<RunOptions, "agents">, hooks: RunHooks
   const { out = newRunPath("check-"), attempts = 3 } = options;
   if (isRunFolder(out))
     throw new InputError(`${out}: this folder holds a run, and a check reuses nothing. Choose a new one.`);
-  const prepared = await prepare(
-    { ...options, out, attempts: 1, agents: [nop], flagged: true, withSolutions: true },
+  checkOptions(options);
+  const settings = await resolveSettings(
+    { ...options, out },
+    await loadTasks(options.sources, options),
     hooks,
   );
+  const prepared = await planGrading(settings, { withSolutions: true }, hooks);
   let opened: RunStore;
   const examinations = prepared.tasks.map((task) => examine(task, { oracle, nop }, attempts, () => opened));
   const trials = examinations.flatMap(trialsOf);
@@ -42,7 +48,8 @@ export async function check(options: Omit<RunOptions, "agents">, hooks: RunHooks
         trial.task.name,
         await findLeaks(trial).catch((error) => [fault("not-checked", messageOf(error))]),
       );
-    await runTrial(trial);
+    // These trials are the experiments, and need no control of their own.
+    await runTrial({ ...trial, reference: NO_REFERENCE });
   };
 
   const tasks: CheckReport["tasks"] = [];

@@ -1,5 +1,5 @@
 import { buildComparisons, type CompareTerms, type Comparisons } from "../report/compare/compare.ts";
-import { toResult } from "../report/results.ts";
+import { toResults } from "../report/results.ts";
 import { allBenchmarks } from "./extensions.ts";
 import { type ReportOptions, readSources } from "./report.ts";
 
@@ -8,11 +8,8 @@ export interface CompareOptions extends ReportOptions, CompareTerms {}
 /** Paired differences between the agents of stored runs, Harbor jobs and tables of scores. */
 export async function compare(sources: string[], options: CompareOptions = {}): Promise<Comparisons> {
   const read = await readSources(sources, options);
-  const trials = new Map(
-    read.map(({ source, trials }) => [
-      source,
-      trials.map((each) => ("plan" in each ? toResult(each) : each)),
-    ]),
-  );
+  // The blame is settled over all of them, so that a broken task is left out for each alike.
+  const results = toResults(read.flatMap(({ trials }) => trials));
+  const trials = new Map(read.map(({ source, trials }) => [source, results.splice(0, trials.length)]));
   return buildComparisons(trials, allBenchmarks(options), options);
 }

@@ -7,6 +7,7 @@ import { noteRun } from "../machine/cache.ts";
 import { choresDone } from "../machine/chores.ts";
 import { hostCapacity } from "../machine/platform.ts";
 import { buildReport, type Report } from "../report/report.ts";
+import { leftOutAsBroken } from "../report/results.ts";
 import { type LocalRun, runLocally } from "../run/local.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import { Room } from "../run/room.ts";
@@ -27,7 +28,7 @@ export async function execute(
   options: ExecutionOptions,
   hooks: RunHooks,
 ): Promise<Report> {
-  const { out, prepared, command } = execution;
+  const { out, prepared, command, amendments } = execution;
   const { onWarning: warn = () => {} } = options;
   const models = prepared[0]?.models ?? new Models(readConfig(undefined, warn));
   const secrets = secretsOf(
@@ -48,7 +49,7 @@ export async function execute(
     : null;
   let store: RunFolder | undefined;
   try {
-    store = await RunFolder.open(out, { secrets, command, onEvent: hooks.onEvent });
+    store = await RunFolder.open(out, { secrets, command, amendments, onEvent: hooks.onEvent });
     noteRun(resolve(out));
     await cluster?.pickUp(store, auditing);
     // A job that is left open must meet the plans that it was made for.
@@ -82,6 +83,12 @@ function enrol(
   store.plan(trials.map(({ plan }) => ({ ...plan, warnings: told.get(plan.id) ?? plan.warnings })));
   for (const { plan } of regrades === "all" ? trials : [])
     store.trial(plan.id).append({ type: "reopened", steps: plan.steps });
+  // What kept the reference solution from passing may have been mended, as a network may.
+  const leftOut = leftOutAsBroken(store.records());
+  for (const { plan } of trials) {
+    const steps = leftOut.get(plan.id);
+    if (steps) store.trial(plan.id).append({ type: "retried", steps });
+  }
   return trials.map(({ plan }) => store.trial(plan.id).record);
 }
 

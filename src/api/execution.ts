@@ -7,14 +7,17 @@ import type { RunFolder } from "../store/run-folder.ts";
 import type { AuditTerms } from "./auditor.ts";
 import type { ClusterOptions, RunOptions } from "./options.ts";
 import type { Prepared } from "./prepare.ts";
+import type { Grading } from "./settings.ts";
 
 export interface Execution {
   out: string;
   /** What the trials came from, newest first. */
-  prepared: Prepared[];
+  prepared: (Grading & Partial<Prepared>)[];
   trials: PlannedTrial[];
   /** The settings to keep for `resume`. */
   command?: object;
+  /** Settings that take the place of those that the run's earlier commands were given. */
+  amendments?: object;
   /** Grades what is stored, and calls no agent: the deliveries whose tests have changed, or all. */
   regrades?: "changed" | "all";
   /** Takes the place of running each trial once, on this machine. */

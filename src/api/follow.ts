@@ -4,9 +4,10 @@ import { Breakdown, Halt } from "../core/errors.ts";
 import type { Judge } from "../core/judge.ts";
 import { stepPath } from "../core/store.ts";
 import type { Environment, Task } from "../core/task.ts";
+import { MINED_PATCH } from "../formats/harbor/setup.ts";
 import { withScratch } from "../machine/cache.ts";
 import type { Briefers } from "../mining/statements/briefing.ts";
-import { COLLECT_DELIVERY, DELIVERY } from "../mining/tasks/scripts.ts";
+import { COLLECT_DELIVERY } from "../mining/tasks/scripts.ts";
 import { defineBenchmark } from "./extensions.ts";
 import type { RunOptions } from "./options.ts";
 import { run } from "./run.ts";
@@ -100,7 +101,7 @@ function taskOf(source: string, environment: Environment, instruction: string): 
     instruction,
     agent: { timeoutSec: TIMEOUT_SEC, network: environment.network, env: {} },
     collect: [{ command: COLLECT_DELIVERY, timeoutSec: 600 }],
-    artifacts: [{ source: DELIVERY, destination: PATCH, exclude: [] }],
+    artifacts: [{ source: MINED_PATCH, destination: PATCH, exclude: [] }],
     checks: [{ id: ERRAND, visibility: "held-out" as const, probe: null, scorer: "any" }],
   };
   return {

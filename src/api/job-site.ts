@@ -87,11 +87,11 @@ export class JobSite {
     this.#hostEnv = models.providers.shield(process.env);
     this.#unpacker = new Unpacker(depot, id, this.#hostEnv);
     this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, notify: host.notify });
-    this.findings = noFindings(job.kept);
     this.services = servicesOf({
       ...{ models, judges, hidden, benchmarks: BENCHMARKS, secrets: secretsOf(models, []) },
       gateway: models.gatewayOn(budgetUsd === undefined ? undefined : this.#shareOf(budgetUsd)),
     });
+    this.findings = noFindings(this.services, job.kept);
   }
 
   async order(index: number): Promise<Order> {
@@ -104,7 +104,7 @@ export class JobSite {
 
   /** A trial that is taken away in the midst of finding something out has left others its failure. */
   forgetFindings(): void {
-    this.findings = noFindings(this.#job.kept);
+    this.findings = noFindings(this.services, this.#job.kept);
   }
 
   /** Throws an `InputError` that names what this machine lacks for the judges. */

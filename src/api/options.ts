@@ -3,7 +3,7 @@ import { InputError } from "../core/errors.ts";
 import { isHostRule } from "../core/hosts.ts";
 import type { CommissionOptions } from "../run/commissions.ts";
 import type { Overrides } from "../run/overrides.ts";
-import type { Terms } from "../run/plan.ts";
+import type { Limits } from "../run/terms.ts";
 import type { SandboxChoice } from "../sandboxes/choose.ts";
 import type { Submissions } from "./submissions.ts";
 import type { LoadOptions } from "./tasks.ts";
@@ -42,7 +42,7 @@ export interface RunOptions
     CommissionOptions,
     Submissions,
     Omit<Overrides, "addition">,
-    Omit<Terms, "smoke"> {
+    Limits {
   sources: string[];
   /** `builtin` when absent. */
   agents?: (string | Agent | AgentRecipe)[];
@@ -78,17 +78,7 @@ export const CLUSTER_PARALLEL = 10_000;
 export const MOST_TRIALS = 200_000;
 
 export function checkOptions(options: RunOptions): void {
-  const {
-    sources,
-    agents = [],
-    models = [],
-    attempts,
-    parallel,
-    limit,
-    overrideMemoryMb,
-    overrideCpus,
-    timeoutMultiplier,
-  } = options;
+  const { sources, attempts, parallel, limit, overrideMemoryMb, overrideCpus, timeoutMultiplier } = options;
   const wholeNumbers = {
     attempts,
     parallel,
@@ -108,11 +98,6 @@ export function checkOptions(options: RunOptions): void {
   const problems = [
     ...(sources.length === 0
       ? ["No tasks are named. Give a task's folder, a folder of tasks, or a dataset."]
-      : []),
-    ...(agents.length + models.length === 0 && (options.predictions ?? options.logs) === undefined
-      ? [
-          "No agent is named. Add -a claude-code, -a oracle, -a 'cmd:COMMAND' or -m MODEL; \"holdout list\" shows more.",
-        ]
       : []),
     ...given(wholeNumbers).flatMap(([flag, value]) =>
       Number.isInteger(value) && value > 0

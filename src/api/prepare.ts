@@ -1,126 +1,107 @@
-import { resolve } from "node:path";
-import { nop } from "../agents/nop.ts";
 import type { Agent, AgentRecipe } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
-import type { ModelChoice } from "../core/model.ts";
 import type { LeftOut } from "../core/result.ts";
-import type { SandboxProvider } from "../core/sandbox.ts";
 import type { Task } from "../core/task.ts";
-import { type Config, readConfig } from "../formats/config.ts";
-import { isFile, readText } from "../formats/text.ts";
-import { Providers } from "../models/providers.ts";
 import { withoutFlagged } from "../run/flagged.ts";
 import type { Pairing } from "../run/pairings.ts";
-import { NO_SANDBOX, type Plan, type PlanRequest, planRun } from "../run/plan.ts";
+import type { PlannedTrial } from "../run/plan.ts";
+import { needsNoSandbox, needsSolutions, planTrials, type Terms } from "../run/plan.ts";
 import { SMOKE_TURNS, shuffled, smokeTest } from "../run/sampling.ts";
 import { Expander } from "../run/variables.ts";
-import { onWorkers, Sandboxes } from "../sandboxes/choose.ts";
-import { readyCommissions } from "./commissions.ts";
-import { allBenchmarks } from "./extensions.ts";
 import type { RunHooks } from "./hooks.ts";
 import { findPairings } from "./matrix.ts";
-import { Models } from "./models.ts";
+import type { Models } from "./models.ts";
 import { checkOptions, MOST_TRIALS, type RunOptions } from "./options.ts";
-import { withPreset } from "./preset.ts";
+import type { Grading } from "./settings.ts";
+import { planGrading, resolveSettings } from "./settings.ts";
 import { readSubmissions } from "./submissions.ts";
 import { loadTasks } from "./tasks.ts";
 
-export interface Prepared extends Plan {
-  config: Config;
-  agentFiles?: string;
+/** A run that is ready to start. */
+export interface Prepared extends Grading {
+  trials: PlannedTrial[];
   /** The user's own agents, of the settings and of the options. */
   recipes: AgentRecipe[];
-  /** What no sandbox may see. */
-  hidden: string[];
-  models: Models;
-  judges: ModelChoice[];
   leftOut: LeftOut[];
 }
 
-/** Everything that comes before the first write. All bad input is found here. */
+/** Everything that comes before the first write. All bad input is found here. With `only`, other tasks are passed over. */
 export async function prepare(
-  given: RunOptions & { out: string; withSolutions?: boolean },
+  given: RunOptions & { out: string; only?: ReadonlySet<string> },
   hooks: RunHooks,
 ): Promise<Prepared> {
   checkOptions(given);
-  const own = given.agents?.find(
-    (agent): agent is Agent => typeof agent !== "string" && "work" in agent && agent !== nop,
-  );
-  if (given.engine === "temporal" && (own || given.benchmarks?.length))
-    throw new InputError(
-      `${(own ?? given.benchmarks?.[0])?.name} is defined by code, which cannot travel to a worker. Use the local engine${own ? ", or make it a command" : ""}.`,
-    );
+  assertAgentsCanRun(given);
   const submitted = await readSubmissions(given);
-  const { options, tasks, recordOf } = withPreset(
+  const loaded = submitted?.tasks ?? (await fairTasks(given));
+  const settings = await resolveSettings(
     { ...given, agents: submitted?.agents ?? given.agents },
-    submitted?.tasks ?? (await fairTasks(given)),
+    loaded,
+    hooks,
   );
-  const { sandbox = "auto", out, onWarning: warn = () => {} } = options;
+  const { options, config, models } = settings;
+  const { onWarning: warn = () => {} } = options;
   const notify = hooks.onNotice ?? (() => {});
-  const config = readConfig(options.config, warn);
-  const isLocal = options.engine !== "temporal";
-  const env = isLocal ? process.env : new Providers(process.env, config.providers).withStandInKeys();
-  const models = new Models(config, warn, env);
-  const { providers } = models;
-  const hostEnv = providers.shield(env);
 
-  hooks.onBenchmarks?.(
-    allBenchmarks(options).filter(({ name }) => tasks.some(({ benchmark }) => benchmark === name)),
-  );
-  const variables = new Expander(hostEnv);
+  const variables = new Expander(settings.hostEnv);
   const agentSources = {
     recipes: config.agents,
     configPath: config.path,
     agentFiles: options.agentFiles,
+    hidden: settings.hidden,
     variables,
     notify,
   };
   const { pairings, leftOut, lacks } = await findPairings(options, agentSources, models);
-  const judges = await models.parse(options.judges ?? [], "--judge");
-  await checkBudgets(options, pairings, judges, models);
-  lacks.push(...models.lacks(judges, "--judge"));
-  const tolerate = (error: unknown): SandboxProvider => {
-    if (!hooks.onLack || !(error instanceof InputError)) throw error;
-    error.problems.forEach(hooks.onLack);
-    return NO_SANDBOX;
-  };
-  if (lacks.length > 0) tolerate(new InputError(lacks));
+  await checkBudgets(options, pairings, models);
 
-  const hidden = [out, ...options.sources, ...tasks.map(({ source }) => source)].map((path) => resolve(path));
-  const sandboxes = new Sandboxes({ hidden, hostEnv, notify });
-  const plan = await planRun({
-    ...options,
-    ...scopeOf(options, await readyCommissions(tasks, options, models), pairings),
-    addition: readPrompt(options.prompt),
-    agentEnv: providers.shield(options.agentEnv ?? {}),
-    verifierEnv: providers.shield(options.verifierEnv ?? {}),
-    ...{ pairings, hostEnv },
-    sandboxFor: async (task) =>
-      isLocal
-        ? sandboxes.choose(task, sandbox, hooks.fallbackSandbox).catch(tolerate)
-        : onWorkers(task, sandbox),
-  });
-  for (const trial of plan.trials) trial.plan.preset = recordOf?.(trial);
-  for (const difference of new Set(plan.trials.flatMap((trial) => trial.plan.preset?.differences ?? [])))
+  const { tasks, attempts, terms } = scopeOf(options, settings.tasks, pairings);
+  const needs = {
+    lacks,
+    withSolutions: pairings.some(needsSolutions),
+    needsSandbox: (task: Task) => !pairings.every((pairing) => needsNoSandbox(pairing, task)),
+  };
+  const grading = await planGrading(
+    { ...settings, tasks, options: { ...options, maxTurns: terms.maxTurns } },
+    needs,
+    hooks,
+  );
+  const trials = planTrials(grading.tasks, pairings, attempts, terms);
+
+  for (const trial of trials) trial.plan.preset = settings.presetOf?.(trial);
+  for (const difference of new Set(trials.flatMap((trial) => trial.plan.preset?.differences ?? [])))
     notify(`Unlike the published run: ${difference}`);
   for (const reason of new Set(leftOut.map((each) => each.reason))) warn(`Left out: ${reason}`);
-  for (const warning of new Set([
-    ...plan.warnings,
-    ...pairings.flatMap((each) => spendWarning(each, options)),
-  ]))
-    warn(warning);
+  for (const warning of new Set(pairings.flatMap((each) => spendWarning(each, options)))) warn(warning);
+  const own = (options.agents ?? []).flatMap((agent) =>
+    typeof agent === "string" || "work" in agent ? [] : agent,
+  );
   return {
-    ...plan,
-    secrets: [...plan.secrets, ...variables.secrets],
-    ...{ config, hidden, models, judges, leftOut },
-    agentFiles: options.agentFiles,
-    recipes: [
-      ...(options.agents ?? []).flatMap((agent) =>
-        typeof agent === "string" || "work" in agent ? [] : agent,
-      ),
-      ...config.agents,
-    ],
+    ...grading,
+    trials,
+    leftOut,
+    secrets: [...grading.secrets, ...variables.secrets],
+    recipes: [...own, ...config.agents],
   };
+}
+
+function assertAgentsCanRun({
+  agents = [],
+  models = [],
+  predictions,
+  logs,
+  engine,
+  benchmarks,
+}: RunOptions): void {
+  if (agents.length + models.length === 0 && (predictions ?? logs) === undefined)
+    throw new InputError(
+      "No agent is named. Add -a claude-code, -a oracle, -a 'cmd:COMMAND' or -m MODEL; \"holdout list\" shows more.",
+    );
+  const own = agents.find((agent): agent is Agent => typeof agent !== "string" && "work" in agent);
+  if (engine === "temporal" && (own || benchmarks?.length))
+    throw new InputError(
+      `${(own ?? benchmarks?.[0])?.name} is defined by code, which cannot travel to a worker. Use the local engine${own ? ", or make it a command" : ""}.`,
+    );
 }
 
 /** The limit counts only the tasks that are not left out as unfair. */
@@ -134,7 +115,7 @@ function scopeOf(
   options: RunOptions,
   tasks: Task[],
   pairings: Pairing[],
-): Pick<PlanRequest, "tasks" | "attempts" | "terms"> {
+): { tasks: Task[]; attempts: number; terms: Terms } {
   const { attempts = 1, resumeTrajectory, maxTurns, trialBudget } = options;
   const terms = { resumeTrajectory, maxTurns, trialBudget };
   if (options.smoke) {
@@ -153,14 +134,9 @@ function scopeOf(
   return { tasks: options.budget === undefined ? tasks : shuffled(tasks), attempts, terms };
 }
 
-async function checkBudgets(
-  options: RunOptions,
-  pairings: Pairing[],
-  judges: ModelChoice[],
-  models: Models,
-): Promise<void> {
+async function checkBudgets(options: RunOptions, pairings: Pairing[], models: Models): Promise<void> {
   const used = pairings.flatMap(({ model }) => model ?? []);
-  if (options.budget !== undefined) await models.assertPriced([...used, ...judges], "--budget");
+  if (options.budget !== undefined) await models.assertPriced(used, "--budget");
   if (options.trialBudget !== undefined) await models.assertPriced(used, "--trial-budget");
 }
 
@@ -175,13 +151,4 @@ function spendWarning(
   const isUnseen =
     agent.usesModel === "optional" && !model && (budget ?? trialBudget ?? maxTurns) !== undefined;
   return isUnseen ? [`Without --model, Holdout cannot see or cap what ${agent.name} spends by itself.`] : [];
-}
-
-function readPrompt(path: string | undefined): string | undefined {
-  if (path === undefined) return undefined;
-  if (!isFile(path))
-    throw new InputError(`--prompt ${path}: there is no such file. Put the text in one, and name that.`);
-  const text = readText(path);
-  if (text.trim()) return text;
-  throw new InputError(`--prompt ${path}: this file is empty. Write the text in it, or drop the flag.`);
 }

@@ -15,31 +15,31 @@ import { groupBy } from "../core/groups.ts";
 import { PLACEHOLDER_KEY } from "../core/model.ts";
 import type { RunStore } from "../core/store.ts";
 import { readText } from "../formats/text.ts";
-import { openFolder } from "../machine/folders.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import { secretValues } from "../run/variables.ts";
 import { reachableFrom } from "../store/reachable.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { AUDITED_TEXTS, lacksLabel } from "../trial/audit.ts";
+import { openAgentFolder } from "./agent-folder.ts";
 import type { JudgeJob } from "./auditor.ts";
-import type { Prepared } from "./prepare.ts";
+import type { Execution } from "./execution.ts";
 
 /** Puts all that a job's workers need in its depot. */
 export class Publisher {
   readonly #depot: Depot;
   readonly #keys: ReturnType<typeof keysOf>;
   readonly #store: RunFolder;
-  readonly #prepared: Prepared[];
+  readonly #prepared: Execution["prepared"];
   readonly #packer: Packer;
 
-  constructor(depot: Depot, job: string, store: RunFolder, prepared: Prepared[]) {
+  constructor(depot: Depot, job: string, store: RunFolder, prepared: Execution["prepared"]) {
     this.#depot = depot;
     this.#keys = keysOf(job);
     this.#store = store;
     this.#prepared = prepared;
     const secrets = prepared.flatMap((each) => [
       ...each.secrets,
-      ...each.recipes.flatMap(({ env }) => secretValues(env)),
+      ...(each.recipes ?? []).flatMap(({ env }) => secretValues(env)),
     ]);
     this.#packer = new Packer(
       depot,
@@ -95,12 +95,16 @@ export class Publisher {
 
   async #agentOrder(agent: Agent): Promise<AgentOrder> {
     const { name, fingerprint } = agent;
-    const { recipes = [], agentFiles } =
-      this.#prepared.find(({ trials }) => trials.some((trial) => trial.agent === agent)) ?? {};
+    const {
+      recipes = [],
+      options,
+      hidden = [],
+    } = this.#prepared.find(({ trials }) => trials?.some((trial) => trial.agent === agent)) ?? {};
+    const agentFiles = options?.agentFiles;
     return {
       ...{ name, fingerprint },
-      recipes: await Promise.all(lineageOf(name, recipes).map(packRecipe)),
-      files: agentFiles === undefined ? undefined : await openFolder(agentFiles),
+      recipes: await Promise.all(lineageOf(name, recipes).map((recipe) => packRecipe(recipe, hidden))),
+      files: agentFiles === undefined ? undefined : await openAgentFolder(agentFiles, hidden),
     };
   }
 }
@@ -119,11 +123,14 @@ function lineageOf(spec: string | undefined, recipes: AgentRecipe[]): AgentRecip
     : [];
 }
 
-async function packRecipe({ files, skills, instructions, ...rest }: AgentRecipe): Promise<PackedRecipe> {
+async function packRecipe(
+  { files, skills, instructions, ...rest }: AgentRecipe,
+  hidden: string[],
+): Promise<PackedRecipe> {
   return {
     ...rest,
-    files: files === undefined ? undefined : await openFolder(files),
-    skills: skills === undefined ? undefined : await openFolder(skills),
+    files: files === undefined ? undefined : await openAgentFolder(files, hidden),
+    skills: skills === undefined ? undefined : await openAgentFolder(skills, hidden),
     instructions: instructions?.map((path) => readText(path)),
   };
 }

@@ -7,7 +7,7 @@ import { BoardClient, BoardError } from "../board/client.ts";
 import { pack } from "../board/pack.ts";
 import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
-import { toResult } from "../report/results.ts";
+import { asResult } from "../report/results.ts";
 import { plain } from "../report/words.ts";
 import type { ReportedTrial } from "../server/source.ts";
 import { journalSpan } from "../store/journal-span.ts";
@@ -73,7 +73,8 @@ async function identify(
   options: ReportOptions,
 ): Promise<{ id: string; changedAt: string | null; trials: ReportedTrial[] }> {
   const [{ run = source, trials: read = [] } = {}] = await readSources([source], options);
-  const results = read.map((item) => ("plan" in item ? toResult(item) : item));
+  // The leaderboard settles the blame across trials itself, over all that it holds.
+  const results = read.map(asResult);
   const trials = results.map((result) => ({ ...result, run }));
   const known = (by: unknown): string => digestOf(by).slice(0, 12);
   const origin = results[0]?.origin;

@@ -1,14 +1,25 @@
+import { resolve } from "node:path";
 import { nop } from "../agents/nop.ts";
+import { digestOf } from "../core/digest.ts";
+import type { TrialPlan, TrialRecord } from "../core/records.ts";
+import type { Task } from "../core/task.ts";
+import { probesOf, withoutGates } from "../core/task.ts";
 import type { Report } from "../report/report.ts";
-import { withoutGates } from "../run/overrides.ts";
+import { alone } from "../run/pairings.ts";
 import type { PlannedTrial } from "../run/plan.ts";
+import type { ReadyTask } from "../run/ready-task.ts";
 import { readRun } from "../store/run-folder.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
-import { engineFor, type RunOptions } from "./options.ts";
-import { type Prepared, prepare } from "./prepare.ts";
+import { checkOptions, engineFor, type RunOptions } from "./options.ts";
+import { OriginalBases } from "./original-bases.ts";
+import type { StoredCommand } from "./resume.ts";
 import { commandsOf } from "./resume.ts";
+import type { Grading } from "./settings.ts";
+import { planGrading, resolveSettings } from "./settings.ts";
+import { withoutProbes } from "./submissions.ts";
+import { loadTasks, pinSources } from "./tasks.ts";
 
 export interface RegradeOptions
   extends ExecutionOptions,
@@ -29,43 +40,93 @@ export async function regrade(
   hooks: RunHooks,
 ): Promise<Report> {
   const warn = options.onWarning ?? (() => {});
-  const waiting = new Set(readRun(out).map(({ plan }) => plan));
-  const prepared: Prepared[] = [];
-  const trials: PlannedTrial[] = [];
   const commands = commandsOf(out);
   const engine = engineFor({ ...commands[0], parallel: undefined }, options);
+  const waiting = new Set(readRun(out));
+  const prepared: Grading[] = [];
+  const trials: PlannedTrial[] = [];
+  const kept = new Map<string, string>();
+
   for (const command of commands) {
     if (waiting.size === 0) break;
-    const gradingOnly = {
-      agents: [nop],
-      models: [],
-      ...{ variants: [], smoke: false, budget: undefined, trialBudget: undefined, prompt: undefined },
-      attempts: 1,
-      agentEnv: {},
-      agentFiles: undefined,
-      limit: undefined,
-      predictions: undefined,
-    };
-    const current = await prepare({ ...command, ...gradingOnly, ...options, ...engine, out }, hooks);
-    prepared.push(current);
-    const byTask = new Map(current.trials.map((trial) => [trial.plan.task, trial]));
-    for (const plan of waiting) {
-      const now = byTask.get(plan.task);
-      if (now?.plan.steps.join("/") !== plan.steps.join("/")) continue;
-      const isUngated = plan.variant?.includes("isolated-steps");
-      trials.push({
-        ...now,
-        task: isUngated ? withoutGates(now.task) : now.task,
-        plan: { ...plan, grading: now.plan.grading },
-      });
-      waiting.delete(plan);
+    const runtimeModel = command.regradeRuntimeModel ?? command.runtimeModel;
+    const given = { ...withoutAgentOptions(command), runtimeModel, ...options, ...engine, out };
+    const grading = await planRegrade(given, [...waiting], hooks);
+    prepared.push(grading);
+    const byName = new Map(grading.tasks.map((ready) => [ready.task.name, ready]));
+    const bases = new OriginalBases(out, { isLocal: engine.engine === "local" });
+    for (const record of waiting) {
+      const ready = byName.get(record.plan.task);
+      if (ready?.task.steps.map(({ id }) => id).join("/") !== record.plan.steps.join("/")) continue;
+      waiting.delete(record);
+      const task = await bases.taskFor(record, ready);
+      if (task) trials.push(regradeOf(record.plan, { ...ready, task }));
+      else
+        kept.set(
+          record.plan.task,
+          "has another environment now, and the one that the agent had is no longer cached",
+        );
     }
   }
-  for (const task of new Set([...waiting].map((plan) => plan.task)))
-    warn(`${task} is gone, or has other steps now. Its verdicts stay as they were.`);
-  return execute(
-    { out, prepared, trials, regrades: all ? "all" : "changed" },
-    { ...options, ...engine },
-    hooks,
-  );
+  for (const { plan } of waiting) kept.set(plan.task, "is gone, or has other steps now");
+  for (const [task, cause] of kept) warn(`${task} ${cause}. Its verdicts stay as they were.`);
+  const execution = {
+    out,
+    prepared,
+    trials,
+    amendments: amendmentsOf(options),
+    regrades: all ? "all" : "changed",
+  } as const;
+  return execute(execution, { ...options, ...engine }, hooks);
+}
+
+/** What only an agent met plays no part in grading, and may be gone. */
+function withoutAgentOptions({
+  prompt: _prompt,
+  agentEnv: _agentEnv,
+  budget: _budget,
+  ...command
+}: RunOptions): RunOptions {
+  return command;
+}
+
+async function planRegrade(
+  given: RunOptions & { out: string },
+  records: TrialRecord[],
+  hooks: RunHooks,
+): Promise<Grading> {
+  checkOptions(given);
+  const only = new Set(records.map(({ plan }) => plan.task));
+  const loaded = await loadTasks(given.sources, { ...given, only, limit: undefined });
+  const tasks = given.logs === undefined ? loaded : loaded.map(withoutProbes);
+  const inSandbox = new Set(records.flatMap(({ plan }) => (plan.sandbox === "none" ? [] : plan.task)));
+  const needsSandbox = (task: Task): boolean => inSandbox.has(task.name) || probesOf(task).length > 0;
+  return planGrading(await resolveSettings(given, tasks, hooks), { needsSandbox }, hooks);
+}
+
+/** The stored trial with its new grading. Its turns are done, so it has an agent that is never called. */
+function regradeOf(plan: TrialPlan, { task, sandboxes, grading, terms, met }: ReadyTask): PlannedTrial {
+  // Where the agent met another version of the task, the trial is like none that is run on this one.
+  const content =
+    (plan.met ?? met) === met ? terms.content : digestOf([plan.met, terms.content]).slice(0, 16);
+  return {
+    ...alone(nop),
+    sandboxes,
+    task: plan.variant?.includes("isolated-steps") ? withoutGates(task) : task,
+    plan: { ...plan, grading, terms: { ...terms, content, limits: plan.terms?.limits ?? terms.limits } },
+  };
+}
+
+/** What a later `resume` or `regrade` must keep to, or it would undo this one. */
+function amendmentsOf(options: RegradeOptions): Partial<StoredCommand> {
+  const { sources, config, judges, runtimeModel, starterRepeats, allowHostCommands } = options;
+  const amendments = {
+    sources: sources && pinSources(sources, options),
+    config: config && resolve(config),
+    judges,
+    regradeRuntimeModel: runtimeModel,
+    starterRepeats,
+    allowHostCommands,
+  };
+  return Object.fromEntries(Object.entries(amendments).filter(([, value]) => value !== undefined));
 }

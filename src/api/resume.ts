@@ -2,6 +2,7 @@ import { readOpenJob } from "../cluster/open-job.ts";
 import { InputError } from "../core/errors.ts";
 import { isSettled, slotOf } from "../core/history.ts";
 import type { Report } from "../report/report.ts";
+import { leftOutAsBroken } from "../report/results.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import { readCommands } from "../store/manifest.ts";
 import { readRun } from "../store/run-folder.ts";
@@ -12,9 +13,14 @@ import { engineFor, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { report } from "./report.ts";
 
+export interface StoredCommand extends RunOptions {
+  /** The `--runtime-model` of a regrade. It is kept apart, since the one that a builder was told of is in its trial's id. */
+  regradeRuntimeModel?: string;
+}
+
 /** A run's commands, newest first. */
-export function commandsOf(out: string): [RunOptions, ...RunOptions[]] {
-  const [latest, ...older] = readCommands(out).toReversed() as RunOptions[];
+export function commandsOf(out: string): [StoredCommand, ...StoredCommand[]] {
+  const [latest, ...older] = readCommands(out).toReversed() as StoredCommand[];
   if (!latest)
     throw new InputError(
       `${out}: this folder does not say what was run in it. Repeat that command with --out ${out}.`,
@@ -31,13 +37,20 @@ export async function resume(
   const [latest, ...older] = commandsOf(out);
   const engine = engineFor(latest, options);
   const records = readRun(out);
-  const open = new Set(records.filter((record) => !isSettled(record)).map(({ plan }) => slotOf(plan)));
+  const broken = leftOutAsBroken(records);
+  const open = new Set(
+    records
+      .filter((record) => !isSettled(record) || broken.has(record.plan.id))
+      .map(({ plan }) => slotOf(plan)),
+  );
+  // A run that was killed as it began has planned nothing yet.
+  const only = records.length > 0 ? new Set(records.map(({ plan }) => plan.task)) : undefined;
   const prepared: Prepared[] = [];
   const trials: PlannedTrial[] = [];
   for (const command of [latest, ...older]) {
     if (command !== latest && open.size === 0) break;
     try {
-      prepared.unshift(await prepare({ ...command, ...options, ...engine, out }, hooks));
+      prepared.unshift(await prepareAgain({ ...command, ...options, ...engine, out, only }, hooks));
     } catch (error) {
       // A finished run needs neither its keys nor its tasks.
       if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))
@@ -57,4 +70,16 @@ export async function resume(
     { budget: latest.budget, ...options, ...engine },
     hooks,
   );
+}
+
+async function prepareAgain(
+  command: StoredCommand & Parameters<typeof prepare>[0],
+  hooks: RunHooks,
+): Promise<Prepared> {
+  const prepared = await prepare(command, hooks);
+  if (command.regradeRuntimeModel === undefined) return prepared;
+  const regraded = await prepare({ ...command, runtimeModel: command.regradeRuntimeModel }, hooks);
+  const ids = new Map(prepared.trials.map(({ plan }) => [slotOf(plan), plan.id]));
+  for (const { plan } of regraded.trials) plan.id = ids.get(slotOf(plan)) ?? plan.id;
+  return regraded;
 }

@@ -1,3 +1,4 @@
+import { oracle } from "../agents/oracle.ts";
 import type { Benchmark } from "../core/benchmark.ts";
 import { once } from "../core/memo.ts";
 import { type Gateway, type ModelChoice, PLACEHOLDER_KEY } from "../core/model.ts";
@@ -27,6 +28,7 @@ export function servicesOf({ models, judges, hidden, ...rest }: ServiceTerms): S
   const bubblewrap = once(() => new Sandboxes({ hidden, hostEnv: {}, notify: () => {} }).open("bubblewrap"));
   return {
     ...rest,
+    oracle,
     judges: models.judges(judges, rest.gateway),
     outside: { search: serper(process.env), host, bubblewrap },
   };

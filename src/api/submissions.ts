@@ -29,7 +29,7 @@ interface Submitted {
   files: Submission;
 }
 
-type Options = Submissions & LoadOptions & { sources: string[] };
+type Options = Submissions & LoadOptions & { sources: string[]; only?: ReadonlySet<string> };
 
 /** The paths in full, as a run stores them. */
 export function pinSubmissions({ predictions, logs }: Submissions): Submissions {
@@ -47,8 +47,16 @@ export async function readSubmissions(
   if (predictions === undefined && logs === undefined) return undefined;
   if (predictions !== undefined && logs !== undefined)
     throw new InputError("--predictions and --logs: each is graded in a run of its own. Give one of them.");
-  const all = await loadTasks(options.sources, { ...options, include: [], exclude: [], limit: undefined });
-  const chosen = selectTasks(all, { ...options, limit: undefined });
+  const all = await loadTasks(options.sources, {
+    ...options,
+    only: undefined,
+    include: [],
+    exclude: [],
+    limit: undefined,
+  });
+  const chosen = selectTasks(all, { ...options, limit: undefined }).filter(
+    ({ name }) => options.only?.has(name) ?? true,
+  );
   const work = logs === undefined ? await patchesFor(all, chosen, options) : logsFor(all, logs, options);
 
   // The limit counts tasks that have something to grade.
@@ -67,7 +75,7 @@ export async function readSubmissions(
     const own = work.filter((each) => each.author === author && byName.has(each.task));
     if (own.length > 0 && own.length < tasks.length)
       warn(
-        `${author} has no ${what} for ${tasks.length - own.length} of ${counted(tasks.length, "task")}. Its scores are shares of the other ${own.length}; a leaderboard would count the rest as unresolved.`,
+        `${author} has no ${what} for ${tasks.length - own.length} of ${counted(tasks.length, "task")}. Those count as failed. To grade only some tasks, choose them with --include.`,
       );
     return own.length > 0
       ? standIn(author, new Map(own.map(({ task, files }) => [task, files])), byName)
@@ -124,7 +132,7 @@ function assertTakesPatch(task: Task): void {
 }
 
 /** The logs are what a probe would have found, so no image and no test command is needed. */
-function withoutProbes({ refusal: _refusal, ...task }: Task): Task {
+export function withoutProbes({ refusal: _refusal, ...task }: Task): Task {
   const steps = task.steps.map((step) => ({
     ...step,
     checks: step.checks.map((check) => ({ ...check, probe: null })),
@@ -139,7 +147,7 @@ function standIn(author: string, work: Map<string, Submission>, tasks: Map<strin
     work: async () => ({ message: "" }),
     at(name) {
       const [files, step] = [work.get(name), tasks.get(name)?.steps[0]];
-      if (!files || !step) return undefined;
+      if (!files || !step) return { ...agent, submission: {} };
       const own = { ...agent, fingerprint: digestOf(files) };
       const deliversPatch = step.artifacts.some(({ destination }) => destination === PATCH_FILE);
       return deliversPatch

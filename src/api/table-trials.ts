@@ -110,6 +110,7 @@ function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "at
               id: step,
               ...(standings[index] as Standing),
               ...labelsOf(undefined),
+              reference: null,
               seconds_left: null,
               message: null,
             },

@@ -1,6 +1,6 @@
 import { pinSource, readSources } from "../benchmarks/sources.ts";
 import type { Task } from "../core/task.ts";
-import { type Selection, selectTasks } from "../run/selection.ts";
+import { matchingTasks, type Selection, selectTasks } from "../run/selection.ts";
 import { isRunFolder } from "../store/manifest.ts";
 import { allBenchmarks, type Extensions } from "./extensions.ts";
 
@@ -10,13 +10,20 @@ export interface LoadOptions extends Selection, Extensions {
   onWarning?(message: string): void;
 }
 
+/** The names of the tasks that a stored run has. Others are passed over, and may be broken. */
+type Only = { only?: ReadonlySet<string> };
+
 /** Reads task folders, folders of them, dataset files and datasets by name. Throws an `InputError` that names every broken one. */
-export async function loadTasks(sources: string[], options: LoadOptions = {}): Promise<Task[]> {
-  const { benchmark, onWarning: warn = () => {} } = options;
-  return selectTasks(
-    await readSources(sources, { benchmarks: allBenchmarks(options), benchmark, skips: isRunFolder, warn }),
-    options,
-  );
+export async function loadTasks(sources: string[], options: LoadOptions & Only = {}): Promise<Task[]> {
+  const { benchmark, only, onWarning: warn = () => {} } = options;
+  const tasks = await readSources(sources, {
+    benchmarks: allBenchmarks(options),
+    benchmark,
+    only,
+    skips: isRunFolder,
+    warn,
+  });
+  return only ? matchingTasks(tasks, options).slice(0, options.limit) : selectTasks(tasks, options);
 }
 
 /** The sources as a run stores them: paths in full, and names with their revisions. */

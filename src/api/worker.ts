@@ -8,14 +8,12 @@ import type { Draw } from "../cluster/purse.ts";
 import { type Assignment, DEFAULT_QUEUE, type PhaseName } from "../cluster/ticket.ts";
 import { WorkerStore } from "../cluster/worker-store.ts";
 import { Halt, InputError, isHalt, messageOf } from "../core/errors.ts";
-import { probesOf } from "../core/task.ts";
 import { readConfig } from "../formats/config.ts";
 import { sweepScratch, withScratch } from "../machine/cache.ts";
 import { assertPeers } from "../machine/peers.ts";
 import { hostCapacity } from "../machine/platform.ts";
 import { causeOf } from "../run/local.ts";
-import type { PlannedTrial } from "../run/plan.ts";
-import { type Need, NO_NEED, Room } from "../run/room.ts";
+import { NO_NEED, Room } from "../run/room.ts";
 import { trialNeed } from "../run/schedule.ts";
 import { toTrial } from "../run/services.ts";
 import { attempt } from "../trial/attempt.ts";
@@ -127,7 +125,7 @@ class Shop {
     const lost = new AbortController();
     const signal = AbortSignal.any([taken, lost.signal]);
     setMaxListeners(0, signal);
-    const leave = await this.#room.enter(needIn(phase, planned));
+    const leave = await this.#room.enter(planned ? trialNeed(planned) : NO_NEED);
     await withScratch(async (scratch) => {
       signal.throwIfAborted();
       const haltReason = phase !== "grade" && services.gateway.haltReason();
@@ -170,13 +168,6 @@ class Shop {
     this.#sites.set(job, { site, expiry });
     return site;
   }
-}
-
-/** After its attempt, a trial with shared probes alone has only its evidence to read. */
-function needIn(phase: PhaseName, planned: PlannedTrial | undefined): Need {
-  if (!planned) return NO_NEED;
-  const isRead = phase === "grade" && probesOf(planned.task).every(({ place }) => place.kind === "shared");
-  return isRead ? NO_NEED : trialNeed(planned);
 }
 
 async function label(

@@ -14,6 +14,8 @@ export interface SourceOptions {
   benchmarks: readonly Benchmark[];
   /** The name of the benchmark that reads every source, whichever recognises it. */
   benchmark?: string;
+  /** Only the tasks of these names are wanted. If all are found, a broken one beside them stops nothing. */
+  only?: ReadonlySet<string>;
   /** Folders that are not searched, such as earlier runs. */
   skips(folder: string): boolean;
   warn(message: string): void;
@@ -38,12 +40,17 @@ export async function readSources(sources: string[], options: SourceOptions): Pr
     const path = named?.path ?? (basename(source) === "task.toml" ? dirname(source) : source);
     const found = await search.tasksIn(path, forced ?? named?.benchmark);
     const tasks = found.filter((task) => isAmong(task, named?.dataset.include));
-    if (tasks.length === 0) throw new InputError(emptySource(source, Boolean(forced)));
+    if (tasks.length === 0 && search.passedOver.length === 0)
+      throw new InputError(emptySource(source, Boolean(forced)));
     const dataset = await provenanceOf(path, named, options.benchmarks);
     if (dataset) for (const task of tasks) task.dataset = dataset;
     return tasks;
   });
-  return withDistinctNames([...new Set(perSource.flat())]);
+  const { only } = options;
+  const wanted = [...new Set(perSource.flat())].filter(({ name }) => only?.has(name) ?? true);
+  if (search.passedOver.length > 0 && wanted.length < (only?.size ?? 0))
+    throw new InputError(search.passedOver);
+  return withDistinctNames(wanted);
 }
 
 /** The source as it means the same from any folder, and on any later day. */
@@ -59,6 +66,8 @@ function lookUp(source: string, { benchmarks, skips }: Lookup): Located | undefi
 
 /** Reads each place once, however many sources and links lead to it. */
 class Search {
+  /** The problems of the broken tasks, where only some tasks are wanted. */
+  readonly passedOver: string[] = [];
   readonly #options: SourceOptions;
   readonly #found = new Map<string, Task[]>();
 
@@ -97,7 +106,13 @@ class Search {
       .sort()
       .filter((name) => !name.startsWith(".") && name !== "node_modules")
       .map((name) => join(path, name));
-    return (await gatherProblems(children.filter(isFolder), (child) => this.tasksIn(child, reader))).flat();
+    const read = (child: string): Promise<Task[]> =>
+      this.tasksIn(child, reader).catch((error) => {
+        if (!this.#options.only || !(error instanceof InputError)) throw error;
+        this.passedOver.push(...error.problems);
+        return [];
+      });
+    return (await gatherProblems(children.filter(isFolder), read)).flat();
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Benchmark } from "../core/benchmark.ts";
+import { blameAcrossTrials } from "../core/blame.ts";
 import { messageOf } from "../core/errors.ts";
 import { summarise } from "../report/entries.ts";
 import { leaguesOf } from "../report/leagues.ts";
@@ -86,7 +87,7 @@ export class Leaderboard implements ResultSource {
     this.#trials = new Map(runs.map((run) => [keyOf(run), this.#trials.get(keyOf(run)) ?? read(run)]));
     const earlier = this.#entries;
     this.#entries = new Map();
-    return leaguesOf(withoutRepeats([...this.#trials.values()].flat())).map(
+    return leaguesOf(blameAcrossTrials(withoutRepeats([...this.#trials.values()].flat()))).map(
       ({ id, title, benchmark, notes, trials }) => {
         const ids = new Set(trials.map(({ run }) => run));
         const sources = runs.filter((run) => ids.has(run.id));

@@ -86,6 +86,13 @@ const audit = z.object({
 
 const step = standing.extend({
   id: key,
+  reference: z
+    .union([
+      z.object({ status: z.enum(["passed", "inconclusive"]) }),
+      z.object({ status: z.literal("failed"), score: number }),
+    ])
+    .nullable()
+    .default(null),
   ending: z.enum(ENDINGS).nullable(),
   audit,
   seconds_left: amount,

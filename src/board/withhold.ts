@@ -18,7 +18,7 @@ const FIGURES = [
 ];
 
 /** The only texts in a detail that metrics read. */
-const WORDS = ["passed", "failed", "gate", "error"];
+const WORDS = ["passed", "failed", "gate", "failure", "error"];
 
 /** Any short text in a task's metadata is a label, and authors explain their solutions there. */
 const TELLING_LABEL = /solution|answer|expected|explanation|hint|gold/i;

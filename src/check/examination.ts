@@ -4,9 +4,10 @@ import { DEFAULT_WORKDIR } from "../core/paths.ts";
 import type { RunStore } from "../core/store.ts";
 import { Tail } from "../core/streams.ts";
 import type { Step, Task } from "../core/task.ts";
-import { withoutGates } from "../run/overrides.ts";
+import { withoutGates } from "../core/task.ts";
 import { alone } from "../run/pairings.ts";
-import { type PlannedTrial, planTrial, type ReadyTask } from "../run/plan.ts";
+import { type PlannedTrial, planTrial } from "../run/plan.ts";
+import type { ReadyTask } from "../run/ready-task.ts";
 import { relativeTo } from "../trial/recorder.ts";
 import { exitEarly, plantReward, replaceRunner } from "./short-cuts.ts";
 

@@ -7,7 +7,7 @@ import type { TrialRecord } from "../core/records.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 
 /** A worker takes only jobs of its own format. */
-export const JOB_FORMAT = 1;
+export const JOB_FORMAT = 2;
 
 const ORDERS_PER_PAGE = 50;
 

@@ -106,8 +106,8 @@ export interface Agent {
   readonly usesSolution?: boolean;
   /** Whatever else decides its behaviour. Results are not reused once it changes. */
   readonly fingerprint?: string;
-  /** Where it stands for work done elsewhere: itself at one task, or `undefined` if it has no work for that. */
-  at?(task: string): Agent | undefined;
+  /** Where it stands for work done elsewhere: itself at one task, with an empty `submission` if it has none for that. */
+  at?(task: string): Agent;
   /** It takes no turn, and this is its delivery. */
   readonly submission?: Submission;
   /** Why it cannot use this server, if it cannot. */

@@ -13,8 +13,8 @@ export type Entry<Content> = {
   | ({ kind: "file"; size: number } & Content)
 );
 
-/** As a sandbox lists it. The stamp changes whenever the content may have. */
-export type ListedFile = Entry<{ stamp: string }>;
+/** As a sandbox lists it. The stamp changes whenever the content may have. A sparse file has fewer `diskBytes`. */
+export type ListedFile = Entry<{ stamp: string; diskBytes?: number }>;
 
 /** As a run stores it. */
 export type StoredFile = Entry<{ blob: string }>;
@@ -70,4 +70,27 @@ export function hiddenBy({
 export function isUnder(path: string, folders: ReadonlySet<string>): boolean {
   const parent = path.slice(0, path.lastIndexOf("/"));
   return folders.has(path) || (parent !== "" && isUnder(parent, folders));
+}
+
+type State = Pick<Snapshot, "deleted"> & { files: (StoredFile | ListedFile)[] };
+
+/** The paths whose content, kind or mode differs between two snapshots, or two listings, of one sandbox. */
+export function pathsChanged(before: State, after: State): string[] {
+  const statesOf = ({ files, deleted }: State): Map<string, string> =>
+    new Map([
+      ...deleted.map((path): [string, string] => [path, "deleted"]),
+      ...files.map((file): [string, string] => [file.path, `${file.mode} ${file.uid} ${contentMark(file)}`]),
+    ]);
+  const [old, current] = [statesOf(before), statesOf(after)];
+  const changed = [...new Set([...current.keys(), ...old.keys()])].filter(
+    (path) => old.get(path) !== current.get(path),
+  );
+  // A folder is listed as soon as anything below it changes.
+  const parents = new Set(changed.map((path) => path.slice(0, path.lastIndexOf("/"))));
+  return changed.filter((path) => !parents.has(path));
+}
+
+function contentMark(file: StoredFile | ListedFile): string {
+  if (file.kind === "file") return "blob" in file ? file.blob : file.stamp;
+  return file.kind === "symlink" ? `link ${file.target}` : "directory";
 }

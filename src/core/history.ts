@@ -1,5 +1,6 @@
 import type { ModelCall } from "./model.ts";
-import type { Spend, StepRecord, TrialEvent, TrialPlan, TrialRecord } from "./records.ts";
+import type { Outcome } from "./outcome.ts";
+import type { Spend, StepRecord, TrialEvent, TrialPlan, TrialRecord, TurnRecord } from "./records.ts";
 
 export function noSpend(): Spend {
   return {
@@ -71,30 +72,71 @@ export function applyPlan(record: TrialRecord, plan: TrialPlan): void {
 function reopen(record: TrialRecord, ids: string[]): void {
   if (ids.length === 0) return;
   if (record.verdict) record.earlier.push(record.verdict);
+  forgetOutcomes(record, ids);
+}
+
+function forgetOutcomes(record: TrialRecord, ids: string[]): void {
   record.verdict = undefined;
+  record.reference = undefined;
   for (const id of ids) {
     const { delivered } = record.steps.get(id) ?? {};
     if (delivered) record.steps.set(id, { delivered, evidence: new Map() });
   }
 }
 
+/** A retry forgets errors and the evidence behind them. A turn is redone only where no grading of it could be fair. */
+function forgetErrors(record: TrialRecord): void {
+  const steps = [...record.steps];
+  const withServices = steps.findIndex(([, { delivered }]) => delivered?.delivery.hadServices);
+  const tags = steps
+    .slice(withServices)
+    .flatMap(([, { outcome }]) => (outcome && "tag" in outcome ? outcome : []));
+  // Only the steps that started the services can start them again, and a real failure gets no second go.
+  if (tags.some(({ tag }) => tag === "SERVICE_LOST") && tags.every(({ status }) => status === "error"))
+    for (const [id] of steps.slice(withServices)) record.steps.delete(id);
+  for (const [id, { delivered, outcome }] of record.steps) {
+    if (outcome?.status !== "error") continue;
+    const isKept = delivered && !wasDisturbed(delivered.turn);
+    record.steps.set(id, { delivered: isKept ? delivered : undefined, evidence: new Map() });
+  }
+  forgetOutcomes(record, []);
+}
+
+/** Whether its provider or a neighbour may have kept a turn from passing. */
+export function wasDisturbed({ modelFault, diskWasFull }: TurnRecord): boolean {
+  return Boolean(modelFault ?? diskWasFull);
+}
+
+function applyOutcome(record: TrialRecord, id: string, outcome: Outcome): void {
+  const step = stepRecord(record, id);
+  step.outcome = outcome;
+  if (step.delivered?.delivery.hadServices && outcome.status !== "error" && !wasRestored(step))
+    step.delivered.live = { outcome, grading: gradingOf(record, id) };
+}
+
+export function wasRestored({ evidence }: StepRecord): boolean {
+  return [...evidence.values()].some(({ restored }) => restored);
+}
+
+export function gradingOf({ plan }: TrialRecord, step: string): string | undefined {
+  return plan.grading[plan.steps.indexOf(step)];
+}
+
 export function applyEvent(record: TrialRecord, event: TrialEvent): void {
   switch (event.type) {
     case "started":
-      // A retry forgets errors and the evidence behind them. Of the turns, only one that its provider cut is redone.
-      record.verdict = undefined;
-      for (const [id, { delivered, outcome }] of record.steps) {
-        if (outcome?.status !== "error") continue;
-        record.steps.set(id, {
-          delivered: delivered?.turn.modelFault ? undefined : delivered,
-          evidence: new Map(),
-        });
-      }
+      forgetErrors(record);
       break;
     case "reopened":
       // A step that is reopened for its error keeps what it has paid for. One that had a score is measured anew.
       if (event.steps.some((id) => "score" in (record.steps.get(id)?.outcome ?? {}))) record.kept.clear();
       reopen(record, event.steps);
+      break;
+    case "retried":
+      forgetOutcomes(record, event.steps);
+      break;
+    case "controlled":
+      record.reference = event.reference;
       break;
     case "kept":
       if (event.blob) record.kept.set(event.key, event.blob);
@@ -114,7 +156,7 @@ export function applyEvent(record: TrialRecord, event: TrialEvent): void {
       stepRecord(record, event.step).evidence.set(event.check, event.evidence);
       break;
     case "graded":
-      stepRecord(record, event.step).outcome = event.outcome;
+      applyOutcome(record, event.step, event.outcome);
       break;
     case "finished":
       record.verdict = event.verdict;

@@ -76,6 +76,8 @@ export interface SessionTerms {
   /** The variable of a subscription token that this client may use. */
   subscription?: string;
   onCall(call: ModelCall): void;
+  /** Is told when the client begins to wait for a retry or for room in the budget, and when that ends. */
+  onWaiting?(isWaiting: boolean): void;
 }
 
 /**
@@ -96,8 +98,6 @@ export interface GatewaySession {
   hostUrls(): Promise<WireUrls>;
   /** Aborts once no further call can succeed. */
   readonly stopped: AbortSignal;
-  /** How long the client has been kept waiting for a retry or for room in the budget. */
-  waitedSeconds(): number;
   /** Cuts what is still in flight. Resolves to what stopped the session, or the fault that its last call ended in. */
   close(): Promise<Stop | null>;
 }

@@ -10,10 +10,18 @@ export const FAILURE_TAGS = [
   "BUDGET_EXCEEDED",
   "TAMPERED",
   "BROKE_VERIFIER",
+  "BROKE_ENVIRONMENT",
 ] as const;
 
 /** These are left out of the score, and shown beside it. */
-export const ERROR_TAGS = ["ADAPTER_ERROR", "HARNESS_ERROR", "VERIFIER_ERROR", "JUDGE_ERROR"] as const;
+export const ERROR_TAGS = [
+  "ADAPTER_ERROR",
+  "HARNESS_ERROR",
+  "VERIFIER_ERROR",
+  "JUDGE_ERROR",
+  "BROKEN_TASK",
+  "SERVICE_LOST",
+] as const;
 
 export type FailureTag = (typeof FAILURE_TAGS)[number];
 export type ErrorTag = (typeof ERROR_TAGS)[number];
@@ -28,8 +36,13 @@ export type Outcome =
   | { status: "failed"; score: number; tag: FailureTag; detail: Detail }
   | { status: "error"; tag: ErrorTag; message: string };
 
-/** A step behind a missed gate counts as not passed; one behind an error is unscored. */
-export type StepOutcome = Outcome | { status: "skipped"; after: "gate" | "error" };
+/** A step behind a missed gate, or a failure that broke the environment, counts as not passed. One behind an error is unscored. */
+export type StepOutcome = Outcome | { status: "skipped"; after: SkipCause };
+
+export type SkipCause = "gate" | "failure" | "error";
+
+/** What the reference solution showed at a step. It `failed` only if it did its work and still did not pass. */
+export type ReferenceFinding = { status: "passed" | "inconclusive" } | { status: "failed"; score: number };
 
 /** The first of one or more steps' outcomes that decides their trial's: a failure outweighs an error, and both a pass. */
 export function decidingOf<Standing extends { status: string }>(steps: Standing[]): Standing {

@@ -1,9 +1,10 @@
 import type { Provenance } from "./dataset.ts";
 import type { Audited } from "./labels.ts";
 import type { ModelCall } from "./model.ts";
-import type { Outcome, StepOutcome } from "./outcome.ts";
+import type { Outcome, ReferenceFinding, StepOutcome } from "./outcome.ts";
 import type { PresetRecord } from "./preset.ts";
 import type { Exit, Venue } from "./sandbox.ts";
+import type { EnvironmentSource } from "./task.ts";
 
 /** The run that a smoke test stands for. */
 export interface SmokeScope {
@@ -41,6 +42,10 @@ export interface TrialPlan {
   variant?: string;
   smoke?: SmokeScope;
   terms?: TrialTerms;
+  /** A digest of all that its agent met, before any flag changed that. */
+  met?: string;
+  /** What its environment was made from, where a verifier runs on that too. Its folders have no path. */
+  environment?: EnvironmentSource;
   /** A reference solution was in its sandbox. */
   sawSolution?: true;
   attempt: number;
@@ -63,12 +68,16 @@ export interface TurnRecord {
   blockedHosts: string[];
   /** What the last model call failed with, if the provider was at fault. */
   modelFault?: string;
+  /** Something else filled the disk during the turn. */
+  diskWasFull?: true;
   /** Which of the trial's caps it ran into. */
   capped?: string;
   /** Of its calls whose price is known. */
   costUsd?: number;
   /** The delivery was handed in, so nothing is known of the turn. */
   madeElsewhere?: true;
+  /** Its author handed in nothing for this task. */
+  isMissing?: true;
   /** The start of the final message. */
   excerpt: string;
 }
@@ -80,8 +89,12 @@ export interface Delivery {
   message: string;
   /** Some of the paths that were too large to store. */
   leftOut?: string[];
-  /** Processes were running beside the files, which a shared probe could have tested. */
+  /** Processes or sidecars were running beside the files, which a shared probe or a later step could have used. */
   hadServices?: true;
+  /** The turn was taken after a restart, without the services of an earlier step. */
+  lostServices?: true;
+  /** The digest of a list of the programs, libraries and hooks that the agent has changed so far. */
+  toolChanges?: string;
   /** Of a commission: the digest of its rounds, and of what they froze. */
   frozen?: string;
 }
@@ -92,6 +105,10 @@ export interface Evidence {
   files: string;
   /** A shared probe ran on the restored delivery, and so without the agent's services. */
   restored?: true;
+  /** Some of the means of grading that the agent had changed, and that were put back for the probe. */
+  restoredTools?: string[];
+  /** The means of grading that changed while the probe ran beside the agent's services. */
+  changedTools?: string[];
 }
 
 export interface Verdict {
@@ -106,6 +123,8 @@ export type Spender = "agent" | "verifier" | "judge" | "runtime";
 export type TrialEvent =
   | { type: "started" }
   | { type: "reopened"; steps: string[] }
+  | { type: "retried"; steps: string[] }
+  | { type: "controlled"; reference: Record<string, ReferenceFinding> }
   | { type: "spent"; step: string; by: Spender; call: ModelCall; review?: true }
   | { type: "delivered"; step: string; turn: TurnRecord; delivery: Delivery }
   | { type: "probed"; step: string; check: string; evidence: Evidence }
@@ -116,7 +135,13 @@ export type TrialEvent =
 
 export interface StepRecord {
   /** Labels are kept with the delivery, so that they outlive a regrade and not a new turn. */
-  delivered?: { turn: TurnRecord; delivery: Delivery; audited: Audited[] };
+  delivered?: {
+    turn: TurnRecord;
+    delivery: Delivery;
+    audited: Audited[];
+    /** The outcome that it got beside its services, and the digest of that grading. */
+    live?: { outcome: Outcome; grading: string | undefined };
+  };
   evidence: Map<string, Evidence>;
   outcome?: Outcome;
 }
@@ -142,6 +167,8 @@ export interface TrialRecord {
   kept: Map<string, string>;
   /** `review` is the part of the agent's that its review rounds took. */
   spend: Record<Spender | "review", Spend>;
+  /** By step, once a step has not passed and the reference solution has been tried. */
+  reference?: Record<string, ReferenceFinding>;
   verdict?: Verdict;
   /** The verdicts that regrading replaced, oldest first. */
   earlier: Verdict[];

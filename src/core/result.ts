@@ -1,5 +1,5 @@
 import type { Ending, StepAudit } from "./labels.ts";
-import type { Detail, Tag } from "./outcome.ts";
+import type { Detail, ReferenceFinding, Tag } from "./outcome.ts";
 import type { TrialTerms } from "./records.ts";
 
 export interface StepResult {
@@ -7,6 +7,8 @@ export interface StepResult {
   status: "passed" | "failed" | "error" | "skipped" | "unfinished";
   score: number | null;
   tag: Tag | null;
+  /** `null` unless a step of the trial did not pass, and the reference solution was tried. */
+  reference: ReferenceFinding | null;
   ending: Ending | null;
   audit: StepAudit;
   /** What the turn left of its time limit. */

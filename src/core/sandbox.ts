@@ -58,20 +58,37 @@ export interface PrivateView extends Shell {
   close(): Promise<void>;
 }
 
+export interface RunningProcess {
+  pid: number;
+  parent: number;
+}
+
+export type Suspension = Record<"suspend" | "resume", string[]>;
+
 export interface Sandbox extends Shell {
   readonly workdir: string;
   /** The command that starts Node, whatever the image. Needs `StartOptions.withNode`. */
   readonly node: string[];
-  /** What differs from the base. It may be called while a command runs. */
+  /** What differs from the base. It may be called while a command runs. Throws if that is over the storage limit. */
   changes(): Promise<Changes>;
   /** With `watch`, hosts that are asked for are recorded even where none is allowed. */
   setNetwork(network: Network, watch?: boolean): Promise<void>;
+  /** Gives this policy to the commands that start until the next `setNetwork`. Running processes keep theirs. */
+  lendNetwork(network: Network): Promise<void>;
   /** The hosts that the policy has refused since the last call. */
   takeBlockedHosts(): string[];
   /** Opens a port on the sandbox's loopback whose connections reach `accept`, whatever the network policy. */
   listen(accept: (connection: Duplex) => void): Promise<Listener>;
-  /** Whether any process that a command left behind is running. */
-  hasServices(): Promise<boolean>;
+  /** The processes that are running in it, apart from Holdout's own. */
+  processes(): Promise<RunningProcess[]>;
+  /** The files that those processes hold open. */
+  openFiles(): Promise<string[]>;
+  /** Commands of this machine that stop all its processes and let them go on. Absent where it cannot be done. */
+  readonly suspension?: Suspension;
+  /** After an operation has failed: how its own processes broke it, if they are known to have. */
+  selfInflictedFault(): Promise<string | null>;
+  /** Whether something else has filled its disk since the last call. */
+  takeDiskWasFull(): boolean;
   /** Ends every process that commands left behind, by means that they cannot resist. The files stay. */
   quell(): Promise<void>;
   /** Needs `StartOptions.privatePaths`. It is private only from processes that are already there. */

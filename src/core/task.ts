@@ -55,6 +55,8 @@ export interface Environment {
   setup?: Setup;
   /** Laid over the root, lowest first. A `setup` becomes these. */
   layers?: Folder[];
+  /** Paths that must look empty, where the sandbox would show this machine's own. A `setup` adds these. */
+  hidden?: string[];
   compose?: Compose;
   workdir?: string;
   /** Accounts to create where the task brings no image. The first owns the working directory. */
@@ -66,6 +68,12 @@ export interface Environment {
   healthcheck?: Healthcheck;
   buildTimeoutSec: number;
 }
+
+/** The parts of an environment that decide its files. */
+export type EnvironmentSource = Pick<
+  Environment,
+  "system" | "files" | "setup" | "compose" | "workdir" | "users"
+>;
 
 /** The terms on which an agent or a probe runs. */
 export interface Phase {
@@ -136,6 +144,16 @@ export interface ProbeTool {
   filesTo: string;
 }
 
+/**
+ * An artifact that a hook fills with git's patch of the working directory. The engine writes it again from the files
+ * themselves, since git leaves some out and converts others. It is in no digest, so stored trials keep their ids.
+ */
+export interface DeliveredPatch {
+  path: string;
+  /** Whether the verifier applies it to the starting files, or to git's index, which lacks the untracked ones. */
+  appliesTo: "files" | "index";
+}
+
 export interface Step {
   id: string;
   instruction: string;
@@ -157,6 +175,7 @@ export interface Step {
   handover?: Handover;
   collect: CollectHook[];
   artifacts: Artifact[];
+  patch?: DeliveredPatch;
   checks: Check[];
   /** The least rewards, by key, at which later steps still run. */
   gate?: Record<string, number>;
@@ -213,4 +232,8 @@ export function environmentUses(task: Task): [own: EnvironmentUse, ...sealed: En
 
 export function networksOf({ environment, phases }: EnvironmentUse): Network[] {
   return [environment.network, ...phases.map((phase) => phase.network)];
+}
+
+export function withoutGates(task: Task): Task {
+  return { ...task, steps: task.steps.map((step) => ({ ...step, gate: undefined })) };
 }

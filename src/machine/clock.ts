@@ -1,7 +1,7 @@
-const TICK_MS = 250;
+export const TICK_MS = 250;
 
-/** A longer gap between two ticks is taken for the machine having been asleep. */
-const LONGEST_GAP_MS = 1500;
+/** A longer gap between two ticks is taken for this process having been stopped, or the machine asleep. */
+export const LONGEST_GAP_MS = 1500;
 
 let awakeMs = 0;
 let lastTick = performance.now();

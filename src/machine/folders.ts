@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import {
   chmodSync,
   closeSync,
+  existsSync,
   fstatSync,
   lstatSync,
   mkdirSync,
@@ -10,12 +11,13 @@ import {
   readFileSync,
   readlinkSync,
   readSync,
+  realpathSync,
   rmSync,
   symlinkSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join, posix, resolve } from "node:path";
+import { basename, dirname, join, posix, resolve } from "node:path";
 import ignore from "ignore";
 import { InputError } from "../core/errors.ts";
 import type { Bytes, Folder, Texts, Upload } from "../core/files.ts";
@@ -150,4 +152,9 @@ export async function contentDigest(bytes: Bytes): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of bytes) hash.update(chunk);
   return hash.digest("hex");
+}
+
+/** A path with its links resolved. It need not exist yet, as a new run's folder does not. */
+export function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(resolve(path))), basename(path));
 }

@@ -43,7 +43,7 @@ const MOST_BROKEN_IN_A_ROW = 3;
 
 /** Makes one client's calls: admits each, passes it on, meters it, and notes whose fault it was if it failed. */
 export class Caller {
-  readonly waiting = new Waiting();
+  readonly waiting: Waiting;
   readonly #shared: Shared;
   readonly #terms: SessionTerms;
   readonly #allowance: Allowance;
@@ -58,6 +58,7 @@ export class Caller {
   constructor(shared: Shared, terms: SessionTerms) {
     this.#shared = shared;
     this.#terms = terms;
+    this.waiting = new Waiting(terms.onWaiting);
     this.#allowance = new Allowance(terms.caps ?? {}, shared.budget);
   }
 

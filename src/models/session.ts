@@ -56,7 +56,6 @@ export function openSession(caller: Caller): GatewaySession {
       return urls((server.address() as AddressInfo).port);
     }),
     stopped: caller.stopped,
-    waitedSeconds: () => caller.waiting.seconds(),
     async close() {
       if (server.listening) server.close();
       for (const connection of connections) connection.destroy();

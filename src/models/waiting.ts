@@ -1,13 +1,12 @@
-/** Measures how long a client has had calls under way that were all being held back. */
+/** Tells when a client has calls under way that are all being held back. */
 export class Waiting {
   #calls = 0;
   #held = 0;
-  #since: number | undefined;
-  #totalMs = 0;
+  #isWaiting = false;
+  readonly #onChange: (isWaiting: boolean) => void;
 
-  seconds(): number {
-    this.#update();
-    return this.#totalMs / 1000;
+  constructor(onChange: (isWaiting: boolean) => void = () => {}) {
+    this.#onChange = onChange;
   }
 
   async duringCall<Value>(work: () => Promise<Value>): Promise<Value> {
@@ -28,11 +27,11 @@ export class Waiting {
     }
   }
 
-  #update(calls = 0, held = 0): void {
-    const now = performance.now();
-    this.#totalMs += now - (this.#since ?? now);
+  #update(calls: number, held: number): void {
     this.#calls += calls;
     this.#held += held;
-    this.#since = this.#held > 0 && this.#held === this.#calls ? now : undefined;
+    const isWaiting = this.#held > 0 && this.#held === this.#calls;
+    if (isWaiting !== this.#isWaiting) this.#onChange(isWaiting);
+    this.#isWaiting = isWaiting;
   }
 }

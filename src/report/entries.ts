@@ -4,6 +4,7 @@ import { groupBy, tally } from "../core/groups.ts";
 import type { Tag } from "../core/outcome.ts";
 import type { PresetRecord } from "../core/preset.ts";
 import type { Metric, TrialResult, Unit } from "../core/result.ts";
+import { named } from "../core/submissions.ts";
 import { total } from "../stats/estimates.ts";
 import { countsOf } from "./counts.ts";
 import { attemptsOf, directionsOf, metricsOf, unitsOf } from "./metrics.ts";
@@ -103,7 +104,7 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     better: directionsOf(definition),
     counts: countsOf(trials, definition),
     baselines: (isWhole && definition?.baselines?.(finished)) || {},
-    notes: (isWhole && definition?.notes?.(finished)) || [],
+    notes: [...((isWhole && definition?.notes?.(finished)) || []), ...brokenTaskNotes(finished)],
     datasets: [],
     preset: null,
     failure_counts: tally(finished.flatMap(({ tag }) => tag ?? [])),
@@ -113,4 +114,11 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     comparable: origin !== "smoke",
     smoke: null,
   };
+}
+
+function brokenTaskNotes(trials: TrialResult[]): string[] {
+  const tasks = [...new Set(trials.flatMap(({ task, tag }) => (tag === "BROKEN_TASK" ? task : [])))];
+  return tasks.length > 0
+    ? [`Left out, since the reference solution fails too and no trial has passed: ${named(tasks.sort())}.`]
+    : [];
 }

@@ -5,7 +5,7 @@ import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import type { LeftOut, TrialResult } from "../core/result.ts";
 import { type Overview, overviewsOf } from "./counts.ts";
 import { type Entry, entryKey, summarise } from "./entries.ts";
-import { toResult } from "./results.ts";
+import { toResults } from "./results.ts";
 import type { Slice } from "./slices.ts";
 import { smokeEstimate } from "./smoke.ts";
 
@@ -28,11 +28,12 @@ export interface Report {
 export type Runs = Map<string, (TrialRecord | TrialResult)[]>;
 
 export function buildReport(runs: Runs, benchmarks: readonly Benchmark[]): Report {
-  const read = [...runs].flatMap(([run, items]) =>
-    items.map((item) =>
-      "plan" in item ? { trial: { ...toResult(item), run }, plan: item.plan } : { trial: { ...item, run } },
-    ),
-  );
+  const items = [...runs].flatMap(([run, own]) => own.map((item) => ({ run, item })));
+  const results = toResults(items.map(({ item }) => item));
+  const read = items.map(({ run, item }, index) => ({
+    trial: { ...(results[index] as TrialResult), run },
+    plan: "plan" in item ? item.plan : undefined,
+  }));
   const trials = read.map(({ trial }) => trial);
   const groups = [...groupBy(read, ({ trial }) => entryKey(trial)).values()];
   const entries = summarise(trials, benchmarks).map((entry, index): Entry => {
@@ -63,5 +64,5 @@ function presetOf(plans: TrialPlan[]): PresetRecord | null {
 
 /** Whether repeating the run has something to do for this trial. */
 export function isOpen({ status, steps }: TrialResult): boolean {
-  return status === "unfinished" || steps.some((step) => step.status === "error");
+  return status === "unfinished" || status === "error" || steps.some((step) => step.status === "error");
 }

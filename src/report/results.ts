@@ -1,15 +1,26 @@
-import { mainModel } from "../core/history.ts";
-import type { Detail, StepOutcome } from "../core/outcome.ts";
+import { blameAcrossTrials } from "../core/blame.ts";
+import { mainModel, wasRestored } from "../core/history.ts";
+import type { Detail, ReferenceFinding, StepOutcome } from "../core/outcome.ts";
 import type { Spend, StepRecord, TrialRecord } from "../core/records.ts";
 import type { StepResult, TrialResult } from "../core/result.ts";
 import { labelsOf } from "./labels.ts";
 
 type Standing = Pick<StepResult, "status" | "score" | "tag" | "detail">;
 
+/** Trials as reports show them, with the blame that depends on the other trials of their tasks. */
+export function toResults(items: (TrialRecord | TrialResult)[]): TrialResult[] {
+  return blameAcrossTrials(items.map(asResult));
+}
+
+/** A table's trials have no record. */
+export function asResult(item: TrialRecord | TrialResult): TrialResult {
+  return "plan" in item ? toResult(item) : item;
+}
+
 export function toResult(record: TrialRecord): TrialResult {
   const { plan, verdict, spend } = record;
   const steps = plan.steps.map((id, index) =>
-    toStepResult(id, verdict?.steps[index]?.outcome, record.steps.get(id)),
+    toStepResult(id, verdict?.steps[index]?.outcome, record.steps.get(id), record.reference?.[id]),
   );
   const turns = [...record.steps.values()].flatMap(({ delivered }) => delivered?.turn ?? []);
   const { status, score, tag } = standingOf(verdict?.outcome);
@@ -86,12 +97,17 @@ function toStepResult(
   id: string,
   outcome: StepOutcome | undefined,
   record: StepRecord | undefined,
+  reference: ReferenceFinding | undefined,
 ): StepResult {
+  const restoredTools = [...(record?.evidence.values() ?? [])].flatMap(
+    (evidence) => evidence.restoredTools ?? [],
+  );
   const { detail, ...standing } = standingOf(outcome ?? record?.outcome);
   const turn = record?.delivered?.turn;
   return {
     id,
     ...standing,
+    reference: reference ?? null,
     ...labelsOf(record),
     seconds_left: turn?.limitSec ? Math.max(0, Math.round(turn.limitSec - turn.seconds)) : null,
     message: turn?.excerpt ?? null,
@@ -101,16 +117,15 @@ function toStepResult(
       ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
       ...(standing.status !== "passed" && lostServices(record) && { graded_without_services: true }),
       ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
+      ...(restoredTools.length > 0 && { restored_tools: restoredTools }),
       ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
     },
   };
 }
 
 function lostServices(record: StepRecord | undefined): boolean {
-  return (
-    Boolean(record?.delivered?.delivery.hadServices) &&
-    [...(record?.evidence.values() ?? [])].some(({ restored }) => restored)
-  );
+  const { hadServices, lostServices: lostEarlier } = record?.delivered?.delivery ?? {};
+  return Boolean(lostEarlier ?? (hadServices && record && wasRestored(record)));
 }
 
 function standingOf(outcome: StepOutcome | undefined): Standing {
@@ -126,4 +141,15 @@ function standingOf(outcome: StepOutcome | undefined): Standing {
     case "passed":
       return { status: "passed", score: outcome.score, tag: null, detail: outcome.detail };
   }
+}
+
+/** By trial, the steps that are unscored because their task is broken. */
+export function leftOutAsBroken(records: TrialRecord[]): Map<string, string[]> {
+  if (!records.some(({ reference }) => reference)) return new Map();
+  const isLeftOut = ({ tag }: Pick<StepResult, "tag">): boolean => tag === "BROKEN_TASK";
+  return new Map(
+    toResults(records)
+      .filter(isLeftOut)
+      .map(({ id, steps }) => [id, steps.filter(isLeftOut).map((step) => step.id)]),
+  );
 }

@@ -21,7 +21,10 @@ export interface LocalRun {
 /** Runs the trials that are not settled on this machine, in their order. When stopped, it leaves the rest unfinished. */
 export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
   const { store, services, room, signal } = run;
-  const findings = noFindings(store.records().flatMap(({ kept }) => [...kept]));
+  const findings = noFindings(
+    services,
+    store.records().flatMap(({ kept }) => [...kept]),
+  );
   // Each has a signal of its own, since one that lasts the run would keep all that was derived from it.
   const running = new Map<AbortController, Promise<void>>();
   const abort = (): void => {

@@ -79,10 +79,6 @@ export function withOverrides(task: Task, overrides: Overrides): Task {
   });
 }
 
-export function withoutGates(task: Task): Task {
-  return { ...task, steps: task.steps.map((step) => ({ ...step, gate: undefined })) };
-}
-
 function allowing(network: Network, hosts: string[]): Network {
   if (hosts.length === 0 || network.mode === "public") return network;
   return {

@@ -1,136 +1,56 @@
 import { join } from "node:path";
 import { digestOf } from "../core/digest.ts";
-import { gatherProblems, InputError } from "../core/errors.ts";
+import { InputError } from "../core/errors.ts";
 import { modelLabel } from "../core/model.ts";
-import type { SmokeScope, TrialPlan, TrialTerms } from "../core/records.ts";
+import type { SmokeScope, TrialPlan } from "../core/records.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
-import { environmentUses, probesOf, type Task } from "../core/task.ts";
+import { probesOf, type Task, withoutGates } from "../core/task.ts";
 import { variantLabel } from "../core/variant.ts";
-import { type Overrides, withOverrides, withoutGates } from "./overrides.ts";
 import type { Pairing } from "./pairings.ts";
-import { termsOf } from "./terms.ts";
-import { expandVariables, secretValues, withoutSecrets } from "./variables.ts";
+import type { ReadyTask } from "./ready-task.ts";
+import type { Limits } from "./terms.ts";
 
 /** What holds for every trial of a run. */
-export interface Terms {
-  /** Whether each step goes on with the conversation of the step before. */
-  resumeTrajectory?: boolean;
-  /** The most model calls in a step. */
-  maxTurns?: number;
-  /** The most dollars that a trial's agent may spend. */
-  trialBudget?: number;
+export interface Terms extends Limits {
   smoke?: SmokeScope;
 }
 
-export interface PlanRequest extends Overrides {
-  terms: Terms;
-  tasks: Task[];
-  pairings: Pairing[];
-  attempts: number;
-  /** Readies the solutions, where there are any, though no agent of the matrix uses them. */
-  withSolutions?: boolean;
-  hostEnv: NodeJS.ProcessEnv;
-  sandboxFor(task: Task): Promise<SandboxProvider>;
-}
-
-export interface PlannedTrial extends Pairing, Omit<Terms, "smoke"> {
+export interface PlannedTrial extends Pairing, Limits {
   plan: TrialPlan;
   task: Task;
   sandboxes: SandboxProvider;
 }
 
-export interface Plan {
-  tasks: ReadyTask[];
-  trials: PlannedTrial[];
-  /** Values to mask in all that is stored. */
-  secrets: string[];
-  warnings: string[];
-}
-
-export interface ReadyTask {
-  task: Task;
-  /** Of all that an agent meets. Neither digest holds a secret's value, so that a new token repeats no trial. */
-  digest: string;
-  /** Of how each step is graded. */
-  grading: string[];
-  solutions: string;
-  terms: TrialTerms;
-  sandboxes: SandboxProvider;
-  warnings: string[];
-  secrets: string[];
-}
-
 /** Every trial of a run, once all that can be refused has been. Each task's first attempts come before any second. */
-export async function planRun(request: PlanRequest): Promise<Plan> {
-  const ready = await gatherProblems(request.tasks, (task) => makeReady(task, request));
-  const attempts = Array.from({ length: request.attempts }, (_, index) => index + 1);
-  return {
-    tasks: ready,
-    trials: attempts.flatMap((attempt) =>
-      ready.flatMap((task) =>
-        request.pairings.flatMap((pairing) => {
-          const agent = pairing.agent.at ? pairing.agent.at(task.task.name) : pairing.agent;
-          return agent ? planTrial(task, { ...pairing, agent }, attempt, request.terms) : [];
-        }),
+export function planTrials(
+  tasks: ReadyTask[],
+  pairings: Pairing[],
+  attempts: number,
+  terms: Terms,
+): PlannedTrial[] {
+  const refusals = tasks.flatMap(({ task }) =>
+    pairings.flatMap((pairing) => refusalsOf(pairing, task)).map((refusal) => `${task.source}: ${refusal}`),
+  );
+  if (refusals.length > 0) throw new InputError(refusals);
+  return Array.from({ length: attempts }, (_, index) => index + 1).flatMap((attempt) =>
+    tasks.flatMap((ready) =>
+      pairings.map((pairing) =>
+        planTrial(
+          ready,
+          { ...pairing, agent: pairing.agent.at?.(ready.task.name) ?? pairing.agent },
+          attempt,
+          terms,
+        ),
       ),
     ),
-    secrets: [
-      ...secretValues(request.agentEnv),
-      ...secretValues(request.verifierEnv),
-      ...ready.flatMap(({ secrets }) => secrets),
-    ],
-    warnings: summarise(ready),
-  };
-}
-
-async function makeReady(original: Task, request: PlanRequest): Promise<ReadyTask> {
-  if (original.refusal) throw new InputError(original.refusal);
-  const withSolution = request.withSolutions || request.pairings.some(needsSolutions);
-  const { task, secrets } = expandVariables(withOverrides(original, request), request.hostEnv, withSolution);
-  const isBare = !request.withSolutions && request.pairings.every((pairing) => needsNoSandbox(pairing, task));
-  const sandboxes = isBare ? NO_SANDBOX : await request.sandboxFor(task);
-  const reviews = await Promise.all(environmentUses(task).map((use) => sandboxes.review(use)));
-  const refusals = [
-    ...reviews.flatMap((review) => review.refusals),
-    ...request.pairings.flatMap((pairing) => refusalsOf(pairing, task)),
-  ];
-  if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
-
-  const stored = withOverrides(original, {
-    ...request,
-    agentEnv: withoutSecrets(request.agentEnv),
-    verifierEnv: withoutSecrets(request.verifierEnv),
-  });
-  const withValues = (part: object): string => {
-    const used = Object.keys(task.variablePlaces).filter((name) =>
-      JSON.stringify(part).includes(`\${${name}`),
-    );
-    return digestOf([
-      part,
-      used.map((name) => (secrets.includes(request.hostEnv[name] ?? "") ? null : request.hostEnv[name])),
-    ]);
-  };
-  const { name, environment, textOnly, mcpServers, skillsDir, scoring } = stored;
-  const turns = stored.steps.map(
-    ({ checks: _checks, gate: _gate, solution: _solution, gold: _gold, marking: _marking, ...turn }) => turn,
   );
-  return {
-    ...{ task, sandboxes, secrets },
-    digest: withValues({ name, environment, textOnly, mcpServers, skillsDir, turns }),
-    grading: stored.steps.map(({ checks, gate, marking }) =>
-      withValues({ checks, gate, marking, scoring }).slice(0, 16),
-    ),
-    solutions: withValues(stored.steps.map(({ solution }) => solution ?? null)),
-    terms: termsOf(original, { ...request, ...request.terms }),
-    warnings: [...new Set(reviews.flatMap((review) => review.warnings))],
-  };
 }
 
-function needsSolutions({ agent, variant }: Pairing): boolean {
+export function needsSolutions({ agent, variant }: Pairing): boolean {
   return Boolean(agent.usesSolution) || variant.includes("isolated-steps");
 }
 
-function needsNoSandbox({ agent }: Pairing, task: Task): boolean {
+export function needsNoSandbox({ agent }: Pairing, task: Task): boolean {
   return Boolean(agent.at || (task.textOnly && agent.answersText)) && probesOf(task).length === 0;
 }
 
@@ -215,6 +135,8 @@ export function planTrial(
     variant,
     smoke,
     terms: ready.terms,
+    met: ready.met,
+    environment: ready.environment,
     sawSolution: needsSolutions(pairing) || undefined,
     attempt,
     sandbox: sandboxes.name,
@@ -227,18 +149,4 @@ export function planTrial(
 
 function slug(name: string): string {
   return name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 40);
-}
-
-/** One line for each warning, however many tasks share it. */
-function summarise(ready: ReadyTask[]): string[] {
-  const tasksByWarning = new Map<string, string[]>();
-  for (const { task, sandboxes, warnings } of ready) {
-    for (const line of warnings.map((warning) => `In the ${sandboxes.name} sandbox, ${warning}`)) {
-      tasksByWarning.set(line, [...(tasksByWarning.get(line) ?? []), task.name]);
-    }
-  }
-  return [...tasksByWarning].map(
-    ([line, [first, ...others]]) =>
-      `${line} (${first}${others.length > 0 ? ` and ${others.length} more` : ""}).`,
-  );
 }

@@ -11,11 +11,8 @@ export interface Selection {
   limit?: number;
 }
 
+/** Throws an `InputError` if a glob names no task, or none is left. */
 export function selectTasks(tasks: Task[], { include = [], exclude = [], limit }: Selection): Task[] {
-  const namesOf = (task: Task): string[] => [task.name, basename(task.name), basename(resolve(task.source))];
-  const matches = (task: Task, glob: string): boolean =>
-    namesOf(task).some((name) => name === glob || globPattern(glob).test(name));
-
   const unmatched = include.filter((glob) => !tasks.some((task) => matches(task, glob)));
   if (unmatched.length > 0) {
     const hint = (glob: string): string => didYouMean(glob, tasks.flatMap(namesOf));
@@ -26,12 +23,24 @@ export function selectTasks(tasks: Task[], { include = [], exclude = [], limit }
       ),
     );
   }
-  const selected = tasks
-    .filter((task) => include.length === 0 || include.some((glob) => matches(task, glob)))
-    .filter((task) => !exclude.some((glob) => matches(task, glob)));
+  const selected = matchingTasks(tasks, { include, exclude });
   if (selected.length === 0)
     throw new InputError(`--exclude ${exclude.join(" ")}: this leaves no task. Exclude fewer.`);
   return selected.slice(0, limit);
+}
+
+export function matchingTasks(tasks: Task[], { include = [], exclude = [] }: Selection): Task[] {
+  return tasks
+    .filter((task) => include.length === 0 || include.some((glob) => matches(task, glob)))
+    .filter((task) => !exclude.some((glob) => matches(task, glob)));
+}
+
+function namesOf(task: Task): string[] {
+  return [task.name, basename(task.name), basename(resolve(task.source))];
+}
+
+function matches(task: Task, glob: string): boolean {
+  return namesOf(task).some((name) => name === glob || globPattern(glob).test(name));
 }
 
 function globPattern(glob: string): RegExp {

@@ -1,25 +1,34 @@
+import type { Agent } from "../core/agent.ts";
 import type { Benchmark } from "../core/benchmark.ts";
 import { Memo } from "../core/memo.ts";
 import type { TrialStore } from "../core/store.ts";
 import { Kept } from "../trial/kept.ts";
+import { referenceRuns } from "../trial/reference-run.ts";
 import type { Trial } from "../trial/trial.ts";
 import type { PlannedTrial } from "./plan.ts";
 
 /** What a machine gives all the trials of one run. */
 export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" | "outside"> {
   benchmarks: readonly Benchmark[];
+  oracle: Agent;
 }
 
 /** What one trial finds out, and the others on its machine need not. */
-export type Findings = Pick<Trial, "controls" | "kept" | "surveys">;
+export type Findings = Pick<Trial, "controls" | "reference" | "baseFacts" | "kept" | "surveys">;
 
-export function noFindings(paidFor: Iterable<[key: string, blob: string]>): Findings {
-  return { controls: new Memo(), kept: new Kept(paidFor), surveys: new Map() };
+export function noFindings({ oracle }: Services, paidFor: Iterable<[key: string, blob: string]>): Findings {
+  return {
+    controls: new Memo(),
+    reference: referenceRuns(oracle),
+    baseFacts: { setsUp: new Memo(), programs: new Memo() },
+    kept: new Kept(paidFor),
+    surveys: new Map(),
+  };
 }
 
 export function toTrial(
   { plan, ...planned }: PlannedTrial,
-  { benchmarks, ...services }: Services,
+  { benchmarks, oracle: _oracle, ...services }: Services,
   own: Findings & { store: TrialStore; signal: AbortSignal },
 ): Trial {
   const scorers = benchmarks.find(({ name }) => name === plan.benchmark)?.scorers ?? {};

@@ -3,16 +3,21 @@ import type { TrialTerms } from "../core/records.ts";
 import type { Task } from "../core/task.ts";
 import type { Overrides } from "./overrides.ts";
 
-interface Flags extends Overrides {
+export interface Limits {
+  /** Whether each step goes on with the conversation of the step before. */
   resumeTrajectory?: boolean;
+  /** The most model calls in a step. */
   maxTurns?: number;
+  /** The most dollars that a trial's agent may spend. */
   trialBudget?: number;
 }
 
 /** Variables are left out, since they may be secret and most belong to one agent. */
-export function termsOf(task: Task, flags: Flags): TrialTerms {
+export function termsOf(task: Task, flags: Overrides & Limits, judges: string[]): TrialTerms {
   const { environment, textOnly, mcpServers, skillsDir, scoring } = task;
-  const steps = task.steps.map(({ solution: _solution, gold: _gold, marking: _marking, ...step }) => step);
+  const steps = task.steps.map(
+    ({ solution: _solution, gold: _gold, marking: _marking, patch: _patch, ...step }) => step,
+  );
   const limits = {
     "timeout-multiplier": flags.timeoutMultiplier !== 1 && flags.timeoutMultiplier,
     "override-cpus": flags.overrideCpus,
@@ -29,7 +34,10 @@ export function termsOf(task: Task, flags: Flags): TrialTerms {
       Object.entries(limits).flatMap(([flag, value]) => (value ? [[flag, value]] : [])),
     ),
     judges: [
-      ...new Set(task.steps.flatMap(({ marking }) => (marking?.wants.judge ? marking.judges : []))),
+      ...new Set([
+        ...judges,
+        ...task.steps.flatMap(({ marking }) => (marking?.wants.judge ? marking.judges : [])),
+      ]),
     ].sort(),
   };
 }

@@ -1,6 +1,6 @@
 import { InputError } from "../core/errors.ts";
 import { isSecretName } from "../core/secrets.ts";
-import type { Env, McpServer, Task } from "../core/task.ts";
+import type { Env, McpServer, Step, Task } from "../core/task.ts";
 import { editTask } from "./overrides.ts";
 
 const TEMPLATE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
@@ -43,6 +43,10 @@ export class Expander {
       : { ...server, headers: this.env(server.headers, placeOf, TEMPLATE) };
   }
 
+  get isComplete(): boolean {
+    return this.#problems.length === 0;
+  }
+
   assertAllSet(): void {
     if (this.#problems.length > 0) throw new InputError(this.#problems);
   }
@@ -61,9 +65,17 @@ export function expandVariables(
   });
   const expanded = editTask(task, { environment: withEnv, agent: withEnv, probe: withEnv });
   expanded.mcpServers = task.mcpServers.map((server) => variables.server(server, placeOf));
-  if (withSolution) for (const step of expanded.steps) step.solution &&= withEnv(step.solution);
+  for (const step of expanded.steps)
+    step.solution &&= withSolution ? withEnv(step.solution) : asControl(step.solution);
   variables.assertAllSet();
   return { task: expanded, secrets: variables.secrets };
+}
+
+/** A solution that the user did not ask to run gets none of the user's variables. One that needs any cannot be a control. */
+function asControl(solution: NonNullable<Step["solution"]>): Step["solution"] {
+  const variables = new Expander({});
+  const env = variables.env(solution.env, () => "");
+  return variables.isComplete ? { ...solution, env } : undefined;
 }
 
 /** The values of `--ae` and `--ve` that must not be stored. A template is no secret. */

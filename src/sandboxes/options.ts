@@ -32,7 +32,7 @@ export function universalRefusals({ os, resources }: Environment): string[] {
 /** A warning for each limit that the environment sets and the sandbox does not enforce. */
 export function unenforcedLimits(
   { resources }: Environment,
-  enforces: { cpus: boolean; memory: boolean },
+  enforces: { cpus: boolean; memory: boolean; storage: boolean },
   cores: number,
 ): string[] {
   const { cpus, memoryMb, storageMb } = resources;
@@ -40,7 +40,7 @@ export function unenforcedLimits(
     cpus && !enforces.cpus ? `the CPU limit (cpus = ${cpus}) is not enforced` : "",
     cpus && cpus > cores ? `cpus = ${cpus}, but only ${cores} are there` : "",
     memoryMb && !enforces.memory ? `the memory limit (memory_mb = ${memoryMb}) is not enforced` : "",
-    storageMb ? `the storage limit (storage_mb = ${storageMb}) is not enforced` : "",
+    storageMb && !enforces.storage ? `the storage limit (storage_mb = ${storageMb}) is not enforced` : "",
   ].filter(Boolean);
 }
 

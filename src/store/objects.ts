@@ -23,9 +23,15 @@ export class FolderObjects implements ObjectStore {
   readonly #unsynced = new Set<string>();
   #flushed: Promise<void> = Promise.resolve();
 
-  constructor(root: string, makeRoom: (bytes: number) => void) {
+  /** For a process that does not hold the run's lock, and so must leave its drafts alone. */
+  static toRead(root: string): FolderObjects {
+    return new FolderObjects(root, () => {}, "to read");
+  }
+
+  constructor(root: string, makeRoom: (bytes: number) => void, mode?: "to read") {
     this.#root = root;
     this.#makeRoom = makeRoom;
+    if (mode) return;
     mkdirSync(root, { recursive: true });
     for (const name of readdirSync(root)) if (name.startsWith("draft-")) rmSync(join(root, name));
   }

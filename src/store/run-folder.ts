@@ -21,6 +21,8 @@ export interface RunFolderOptions {
   secrets: Secrets;
   /** The settings of a command that adds trials, kept so that it can be resumed. */
   command?: object;
+  /** Settings that replace those of every earlier command. */
+  amendments?: object;
   onEvent?(record: TrialRecord, event: TrialEvent): void;
 }
 
@@ -53,7 +55,9 @@ export class RunFolder implements RunStore {
     this.#path = path;
     this.#options = options;
     this.#unlock = unlock;
-    const earlier = existsSync(join(path, MANIFEST)) ? readCommands(path) : [];
+    const earlier = existsSync(join(path, MANIFEST))
+      ? readCommands(path).map((command) => ({ ...command, ...options.amendments }))
+      : [];
     this.#journal = new Journal(join(path, JOURNAL));
     writeCommands(path, [...earlier, ...(options.command ? [options.secrets.maskIn(options.command)] : [])]);
     this.#reserve = new Reserve(path);

@@ -8,8 +8,9 @@ const LARGEST_TEXT = 2 ** 19;
 const MOST_FILES = 40;
 const DEEPEST = 3;
 
-/** What the agent left, which the diff shows, and what the report has already. */
-const NOT_EVIDENCE = /^(agent|artifacts|delivery|not-frozen|starter|outcome\.json)$|\/delivery$/;
+/** What the agent left, which the diff shows, what the report has already, and what may quote the reference solution. */
+const NOT_EVIDENCE =
+  /^(agent|artifacts|delivery|not-frozen|starter|outcome\.json)$|\/delivery$|^[^/]*-reference$/;
 
 /**
  * The texts of a step's folder, by their paths in it. A run may come from anyone, so neither a name in its

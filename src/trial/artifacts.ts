@@ -21,7 +21,18 @@ export interface CollectedArtifact {
   error?: string;
 }
 
-/** Runs a step's hooks and copies its artifacts: the agent's own sandbox first, then each sidecar. */
+/** Runs a step's hooks for one sidecar, or else for the agent's own sandbox. */
+export async function runHooks(
+  { collect }: Step,
+  shell: Shell,
+  signal: AbortSignal,
+  service?: string,
+): Promise<void> {
+  for (const { command, user, timeoutSec } of collect.filter((hook) => hook.service === service))
+    await shell.run({ script: command, user, timeoutSec, signal });
+}
+
+/** Copies a step's artifacts: those of the agent's own sandbox, whose hooks have run, and then each sidecar's, after its hooks. */
 export async function collectArtifacts(
   step: Step,
   sandbox: Sandbox,
@@ -42,9 +53,7 @@ export async function collectArtifacts(
       service: service ?? "main",
     });
     try {
-      for (const { command, user, timeoutSec } of step.collect.filter((hook) => hook.service === service)) {
-        await shell.run({ script: command, user, timeoutSec, signal });
-      }
+      if (service) await runHooks(step, shell, signal, service);
       for (const artifact of wanted) {
         const [{ source }, { exclude }] = [describe(artifact), artifact];
         const { listed, links, onBase } = service

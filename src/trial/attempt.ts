@@ -1,20 +1,25 @@
-import { Breakdown } from "../core/errors.ts";
+import { blameBrokenSandbox, blameFailedSetUp, blameWithoutServices } from "../core/blame.ts";
+import { Breakdown, Halt, messageOf } from "../core/errors.ts";
 import type { Snapshot } from "../core/files.ts";
+import { pathsChanged } from "../core/files.ts";
+import { wasDisturbed } from "../core/history.ts";
 import type { Delivery } from "../core/records.ts";
 import { environmentUses, type Step } from "../core/task.ts";
 import { untilStopped } from "../core/until-stopped.ts";
+import { awakeSeconds } from "../machine/clock.ts";
 import { hostPlatform } from "../machine/platform.ts";
 import { deliverBare } from "./bare-delivery.ts";
 import { type Built, build } from "./commission/build.ts";
 import { handOver } from "./commission/handover.ts";
+import { setsUpUntouched } from "./control.ts";
 import { removeCopiedTests } from "./copied-tests.ts";
 import { writeDiff } from "./diff.ts";
 import { gradeStep } from "./grade.ts";
-import { keepEvidence, probeShared } from "./probe.ts";
 import { withProbeTools } from "./probe-tools.ts";
+import { probeLive } from "./shared-probe.ts";
 import { applySolution } from "./solution.ts";
 import { receive } from "./submission.ts";
-import { errorOutcome, isInterruption, recordOutcome, type Trial } from "./trial.ts";
+import { errorOutcome, isInterruption, recordOutcome, referenceAt, type Trial } from "./trial.ts";
 import { takeTurn } from "./turn.ts";
 import { blockAfter } from "./verdict.ts";
 import { Workspace } from "./workspace.ts";
@@ -25,18 +30,18 @@ export async function attempt(trial: Trial): Promise<void> {
   let previous: Delivery | undefined;
   const deliver = async (step: Step): Promise<void> => {
     await trial.store.secure();
-    if (step.handover) return handOver(trial, step, step.handover);
     if (trial.agent.submission) return receive(trial, step, trial.agent.submission);
+    if (step.handover) return handOver(trial, step, step.handover);
     if (trial.sandboxes.name === "none") return answerStep(trial, step);
     if (trial.variant.includes("isolated-steps")) return attemptInIsolation(trial, step);
     workspace ??= await openForAgent(trial, previous);
-    const delivered = await attemptStep(trial, step, workspace);
-    if (step !== trial.task.steps.at(-1)) await removeCopiedTests(trial, step, workspace, delivered);
+    if (await setUp(trial, step, workspace, previous)) await attemptStep(trial, step, workspace);
   };
   try {
     for (const step of trial.task.steps) {
+      const { delivered, outcome } = trial.store.record.steps.get(step.id) ?? {};
       try {
-        if (!deliveryOf(trial, step)) await deliver(step);
+        if (!delivered && !outcome) await deliver(step);
       } catch (error) {
         await recordOutcome(trial, step, errorOutcome(trial, error));
       }
@@ -48,23 +53,63 @@ export async function attempt(trial: Trial): Promise<void> {
   }
 }
 
-async function attemptStep(trial: Trial, step: Step, workspace: Workspace): Promise<Snapshot> {
-  await workspace.setUp(step);
+/** Whether the step is ready for its turn. If it is not, and earlier work may be the cause, the controls say whose fault that is. */
+async function setUp(
+  trial: Trial,
+  step: Step,
+  workspace: Workspace,
+  previous: Delivery | undefined,
+): Promise<boolean> {
+  try {
+    await workspace.setUp(step);
+    return true;
+  } catch (error) {
+    if (!previous || isInterruption(trial, error)) throw error;
+    const controls = {
+      reference: () => referenceAt(trial, step),
+      untouched: () => setsUpUntouched(trial, step),
+    };
+    const outcome = await blameFailedSetUp(messageOf(error), controls);
+    await recordOutcome(
+      trial,
+      step,
+      workspace.lostServices ? await blameWithoutServices(outcome, controls) : outcome,
+    );
+    return false;
+  }
+}
+
+async function attemptStep(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
   const before = await workspace.snapshot();
+  try {
+    await deliverStep(trial, step, workspace, before);
+  } catch (error) {
+    if (trial.signal.aborted || error instanceof Breakdown || error instanceof Halt) throw error;
+    const fault = await workspace.sandbox.selfInflictedFault();
+    if (!fault) throw error;
+    await recordOutcome(trial, step, blameBrokenSandbox(fault));
+  }
+}
+
+async function deliverStep(trial: Trial, step: Step, workspace: Workspace, before: Snapshot): Promise<void> {
   const { turn, message, frozen } = await withProbeTools<Built>(trial, step, workspace, (withTools) =>
     step.commission
       ? build(trial, withTools, step.commission, workspace)
       : takeTurn(trial, withTools, workspace),
   );
+  const secondsLeft = (turn.limitSec ?? Number.POSITIVE_INFINITY) - (turn.reviewSeconds ?? turn.seconds);
+  const deadline = awakeSeconds() + secondsLeft;
   // Freeze before any probe runs, so that tests never become part of the delivery.
-  const { delivery, snapshot } = await workspace.freeze(step, message);
+  const { delivery, snapshot } = await workspace.freeze(step, message, before, secondsLeft);
   trial.store.append({ type: "delivered", step: step.id, turn, delivery: { ...delivery, frozen } });
+  trial.onChanges?.(step, pathsChanged(before, snapshot));
   try {
-    await runSharedProbes(trial, step, workspace);
+    await probeLive(trial, step, { workspace, delivery, snapshot, deadline });
   } finally {
     await writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot);
   }
-  return snapshot;
+  if (step !== trial.task.steps.at(-1) && !trial.variant.includes("isolated-steps"))
+    await removeCopiedTests(trial, step, workspace, snapshot);
 }
 
 /** In a workspace of its own, where the reference has done every step before it. */
@@ -76,6 +121,7 @@ async function attemptInIsolation(trial: Trial, step: Step): Promise<void> {
       await workspace.setUp(earlier);
       await applySolution(earlier, workspace.sandbox, trial.signal);
     }
+    await workspace.setUp(step);
     await attemptStep(trial, step, workspace);
   } finally {
     await workspace.close();
@@ -89,25 +135,11 @@ async function answerStep(trial: Trial, step: Step): Promise<void> {
   await deliverBare(trial, step, turn, { message });
 }
 
-async function runSharedProbes(trial: Trial, step: Step, workspace: Workspace): Promise<void> {
-  for (const check of step.checks) {
-    if (check.probe?.place.kind !== "shared") continue;
-    try {
-      await keepEvidence(trial, step, check, await probeShared(trial, step, check.probe, workspace));
-    } catch (error) {
-      // The agent's leftovers can break a probe's setting up, and must not get the step left out that way.
-      // While the sandbox lives, grading probes the frozen delivery instead.
-      if (error instanceof Breakdown || isInterruption(trial, error)) throw error;
-      await workspace.sandbox.quell();
-      await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
-    }
-  }
-}
-
 /** Grading waits until the agent's sandbox is gone, unless the outcome decides whether there is a next step. */
 async function endsAttempt(trial: Trial, step: Step): Promise<boolean> {
   const { steps } = trial.store.record;
-  if (step.gate || steps.get(step.id)?.delivered?.turn.modelFault) await gradeStep(trial, step);
+  const turn = steps.get(step.id)?.delivered?.turn;
+  if (step.gate || (turn && wasDisturbed(turn))) await gradeStep(trial, step);
   return blockAfter(step, steps.get(step.id)) !== undefined;
 }
 

@@ -1,33 +1,18 @@
-import { posix } from "node:path";
 import { messageOf } from "../core/errors.ts";
-import { directory, hiddenBy, isUnder, isWithin, type Snapshot, type StoredFile } from "../core/files.ts";
+import { hiddenBy, isUnder, isWithin, type Snapshot, type StoredFile } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Step } from "../core/task.ts";
-import { withScratch } from "../machine/cache.ts";
-import { writeUploads } from "../machine/folders.ts";
-import { attempt, SYSTEM_PATH } from "../machine/programs.ts";
 import { readBase } from "./base-files.ts";
+import type { Sides } from "./git-diff.ts";
+import { gitDiff } from "./git-diff.ts";
 import { diffOfNewFiles } from "./new-files-diff.ts";
-import { relativeTo, toUploads } from "./recorder.ts";
+import { relativeTo } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 
 /** The diff is for reading. The snapshot has all that these limits leave out of it. */
 const NOT_SHOWN = /(^|\/)(\.git|node_modules|__pycache__|\.venv)(\/|$)/;
 const LARGEST_FILE = 4 * 2 ** 20;
 const LARGEST_TOTAL = 32 * 2 ** 20;
-
-const GIT_DIFF = [
-  "git",
-  "-c",
-  "core.quotePath=false",
-  "diff",
-  "--no-index",
-  "--binary",
-  "--no-prefix",
-  "--no-renames",
-  "a",
-  "b",
-];
 
 /** Writes what the agent changed in the working directory during one turn, as a patch that `git apply` takes. */
 export async function writeDiff(
@@ -82,27 +67,13 @@ async function diff(
     .filter((path) => !shown.has(path))
     .map((path) => `# Changed, and too large to show: ${JSON.stringify(path)}\n`);
 
-  return withScratch(async (folder) => {
-    for (const [side, files] of Object.entries({ a: old, b: current })) {
-      const uploads = toUploads(
-        relativeTo(
-          workdir,
-          [...files.values()].filter(({ path }) => shown.has(path)),
-        ),
-        trial.store.objects,
-      );
-      const readable = uploads.map((file) => ({ ...file, mode: file.mode & 0o100 ? 0o755 : 0o644 }));
-      await writeUploads(posix.join(folder, side), [directory("."), ...readable]);
-    }
-    const env = {
-      PATH: `${process.env.PATH}:${SYSTEM_PATH}`,
-      GIT_DIR: "/dev/null",
-      GIT_CONFIG_NOSYSTEM: "1",
-    };
-    const { code, stdout, stderr } = await attempt(GIT_DIFF, { cwd: folder, env });
-    if (code !== 0 && code !== 1) throw new Error(`git could not make one (${stderr}).`);
-    return Buffer.concat([Buffer.from(notes.join("")), stdout]);
-  });
+  const sides = [old, current].map((files) =>
+    relativeTo(
+      workdir,
+      [...files.values()].filter(({ path }) => shown.has(path)),
+    ),
+  );
+  return Buffer.concat([Buffer.from(notes.join("")), await gitDiff(sides as Sides, trial.store.objects)]);
 }
 
 function filesAt(
@@ -123,7 +94,7 @@ function shownSize(file: StoredFile | undefined): number {
   return file.blob ? file.size : Number.POSITIVE_INFINITY;
 }
 
-function contentOf(file: StoredFile | undefined): string | undefined {
+export function contentOf(file: StoredFile | undefined): string | undefined {
   if (file?.kind === "symlink") return `link ${file.target}`;
   return file?.kind === "file" ? `${file.mode & 0o100} ${file.blob}` : undefined;
 }

@@ -1,17 +1,21 @@
 import type { Scoring } from "../core/benchmark.ts";
+import { blameByTurn, blameMissingReward, blameWithoutServices, failure, findingOf } from "../core/blame.ts";
 import type { StoredFile } from "../core/files.ts";
+import { gradingOf, stepRecord, wasRestored } from "../core/history.ts";
 import type { Outcome } from "../core/outcome.ts";
-import type { Delivery, TurnRecord } from "../core/records.ts";
+import type { Delivery, StepRecord } from "../core/records.ts";
 import type { Check, Probe, Step } from "../core/task.ts";
+import { probesOf } from "../core/task.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
 import { gradeCommission } from "./commission/grade.ts";
 import { control } from "./control.ts";
-import { type Findings, ifProbeFailed, keepEvidence, probeSealed, probeShared } from "./probe.ts";
-import { score } from "./score.ts";
+import { unlessTampered } from "./grading-tools/guard.ts";
+import { type Findings, ifProbeFailed, keepEvidence, probeSealed } from "./probe.ts";
+import { scoreDelivery } from "./score.ts";
+import { probeRestored } from "./shared-probe.ts";
 import { withoutProbe } from "./submission.ts";
-import { errorOutcome, recordOutcome, type Trial } from "./trial.ts";
+import { errorOutcome, recordOutcome, referenceAt, type Trial } from "./trial.ts";
 import { blockAfter, combine, withAsides } from "./verdict.ts";
-import { Workspace } from "./workspace.ts";
 
 /** Grades every delivery that has no outcome yet, from what is stored. It never calls the agent. */
 export async function grade(trial: Trial): Promise<void> {
@@ -22,11 +26,39 @@ export async function grade(trial: Trial): Promise<void> {
 }
 
 export async function gradeStep(trial: Trial, step: Step): Promise<void> {
-  const { delivered, outcome } = trial.store.record.steps.get(step.id) ?? {};
+  const { record } = trial.store;
+  const { delivered, outcome } = record.steps.get(step.id) ?? {};
   if (outcome || !delivered) return;
-  const grading = (step.commission ? gradeCommission : gradeChecks)(trial, step, delivered.delivery);
-  const graded = await grading.catch((error) => errorOutcome(trial, error));
-  await recordOutcome(trial, step, inLightOf(delivered.turn, graded));
+  const { turn, delivery, live } = delivered;
+  if (turn.isMissing)
+    return recordOutcome(trial, step, failure("NO_DELIVERY", "Nothing was submitted for this task."));
+  const grading = (step.commission ? gradeCommission : gradeChecks)(trial, step, delivery);
+  const graded = blameByTurn(turn, await grading.catch((error) => errorOutcome(trial, error)));
+  const isWithoutServices =
+    delivery.lostServices ?? (delivery.hadServices && wasRestored(stepRecord(record, step.id)));
+  if (!isWithoutServices || graded.status === "passed") return recordOutcome(trial, step, graded);
+  // The same tests have already run beside the services, which nothing can bring back.
+  if (live && live.grading === gradingOf(record, step.id)) return recordOutcome(trial, step, live.outcome);
+  await recordOutcome(
+    trial,
+    step,
+    await blameWithoutServices(graded, { reference: () => referenceAt(trial, step) }),
+  );
+}
+
+/** Tries the reference solution if a step has not passed, so that a report can tell whether the task is at fault. */
+export async function controlFailures(trial: Trial): Promise<void> {
+  const { task, store } = trial;
+  const isInQuestion = ({ outcome }: StepRecord): boolean =>
+    outcome?.status === "failed"
+      ? outcome.tag !== "NO_DELIVERY"
+      : outcome?.status === "error" && outcome.tag === "VERIFIER_ERROR";
+  const isChecked =
+    task.steps.every(({ commission, handover }) => !commission && !handover) && probesOf(task).length > 0;
+  if (store.record.reference || !isChecked || ![...store.record.steps.values()].some(isInQuestion)) return;
+  const steps = await trial.reference(trial);
+  const reference = Object.fromEntries(task.steps.map(({ id }) => [id, findingOf(steps.get(id))]));
+  store.append({ type: "controlled", reference });
 }
 
 async function gradeChecks(trial: Trial, step: Step, delivery: Delivery): Promise<Outcome> {
@@ -54,41 +86,26 @@ async function asAside(trial: Trial, step: Step, check: Check, outcome: Outcome)
   return { ...outcome, detail: { [check.id]: reported } };
 }
 
-/** How a turn ended can explain a step that did not pass. It never takes a pass away. */
-function inLightOf({ modelFault, capped, exit }: TurnRecord, outcome: Outcome): Outcome {
-  if (outcome.status === "passed") return outcome;
-  if (modelFault) return { status: "error", tag: "ADAPTER_ERROR", message: modelFault };
-  if (outcome.tag !== "TESTS_FAILED" && outcome.tag !== "NO_ANSWER") return outcome;
-  if (capped) return { ...outcome, tag: "BUDGET_EXCEEDED", detail: { ...outcome.detail, cause: capped } };
-  return exit.kind === "timeout" ? { ...outcome, tag: "TIMEOUT" } : outcome;
-}
-
 async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Delivery): Promise<Outcome> {
   const { probe } = check;
   const scoreIt = async (): Promise<Scoring> => {
     const findings =
       (await withoutProbe(trial, check, delivery)) ??
       (probe && (await findingsOf(trial, step, check, probe, delivery)));
-    return score(trial, check, findings, () => trial.store.objects.getJson<string>(delivery.message));
+    const scoring = await scoreDelivery(trial, step, check, findings, delivery);
+    return findings && scoring.status !== "unusable"
+      ? unlessTampered(trial, step, check, delivery, findings, scoring)
+      : scoring;
   };
   // Once may be the machine's doing. Twice, in fresh sandboxes, is the delivery's or the task's.
   const scoring = await scoreIt()
     .catch(ifProbeFailed(scoreIt))
     .catch(ifProbeFailed((reason): Scoring => ({ status: "unusable", reason })));
   if (scoring.status !== "unusable") return scoring;
-  if (probe && (await control(trial, step, check, probe)).status !== "unusable") {
-    return {
-      status: "failed",
-      score: 0,
-      tag: "BROKE_VERIFIER",
-      detail: { cause: `The verifier works on the untouched task, but here ${scoring.reason}` },
-    };
-  }
-  return {
-    status: "error",
-    tag: "VERIFIER_ERROR",
-    message: `The verifier gives no result, here or on the untouched task: ${scoring.reason}`,
-  };
+  return blameMissingReward(scoring.reason, {
+    untouched: async () => probe !== null && (await control(trial, step, check, probe)).status !== "unusable",
+    reference: async () => (check.aside ? undefined : referenceAt(trial, step)),
+  });
 }
 
 async function findingsOf(
@@ -100,7 +117,7 @@ async function findingsOf(
 ): Promise<Findings> {
   const { record, objects } = trial.store;
   const stored = record.steps.get(step.id)?.evidence.get(check.id);
-  if (stored) return { exit: stored.exit, files: await objects.getJson<StoredFile[]>(stored.files) };
+  if (stored) return { ...stored, files: await objects.getJson<StoredFile[]>(stored.files) };
   const findings = await probeDelivery(trial, step, probe, delivery);
   await keepEvidence(trial, step, check, findings);
   return findings;
@@ -111,10 +128,5 @@ async function probeDelivery(trial: Trial, step: Step, probe: Probe, delivery: D
     const artifacts = await trial.store.objects.getJson<CollectedArtifact[]>(delivery.artifacts);
     return probeSealed(trial, step, probe, probe.place.environment, artifacts);
   }
-  const workspace = await Workspace.open(trial, { from: delivery });
-  try {
-    return { ...(await probeShared(trial, step, probe, workspace)), restored: true };
-  } finally {
-    await workspace.close();
-  }
+  return { ...(await probeRestored(trial, step, probe, delivery)), restored: true };
 }

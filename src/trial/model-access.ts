@@ -9,15 +9,18 @@ import {
 import type { Spender } from "../core/records.ts";
 import { type Command, type Exit, KILLED, type Sandbox, type Shell } from "../core/sandbox.ts";
 import type { Env, Step } from "../core/task.ts";
+import { SandboxClock } from "./clock.ts";
 import type { Trial } from "./trial.ts";
 
 /** Who calls a model, from where, and on what terms. */
-export interface ModelUser extends Partial<Omit<SessionTerms, "onCall">> {
+export interface ModelUser extends Partial<Omit<SessionTerms, "onCall" | "onWaiting">> {
   by: Spender;
   /** The sandbox whose commands get a way to the gateway. */
   sandbox: Sandbox | null;
   /** Whether it also calls from this machine. */
   outside?: boolean;
+  /** The clock that stands still while it waits for the gateway. One of its own, when absent. */
+  clock?: SandboxClock;
 }
 
 export interface ModelLine {
@@ -25,7 +28,7 @@ export interface ModelLine {
   urls: WireUrls | null;
   hostUrls: WireUrls | null;
   stopped: AbortSignal;
-  waitedSeconds(): number;
+  pausedSeconds(): number;
   calls: ModelCall[];
   /** Marks the calls from now on as a review round's. */
   beginReview(): void;
@@ -55,13 +58,15 @@ function baseUrlEnv(line: ModelLine | null): Env {
 export async function withModel<Value>(
   trial: Trial,
   step: Step,
-  { by, sandbox, outside, ...terms }: ModelUser,
+  { by, sandbox, outside, clock: given, ...terms }: ModelUser,
   work: (line: ModelLine | null) => Promise<Value>,
 ): Promise<ModelWork<Value>> {
   if (!sandbox && !outside) return { value: await work(null) };
   const calls: ModelCall[] = [];
   const round: { review?: true } = {};
+  const clock = given ?? new SandboxClock(sandbox, { runsOn: false });
   const session = trial.gateway.open({
+    onWaiting: clock.setWaiting,
     model: null,
     ...terms,
     onCall(call) {
@@ -74,11 +79,16 @@ export async function withModel<Value>(
     work({
       urls: listener ? session.urls(listener.port) : null,
       hostUrls: outside ? await session.hostUrls() : null,
-      ...{ stopped: session.stopped, waitedSeconds: session.waitedSeconds, calls },
+      stopped: session.stopped,
+      pausedSeconds: clock.pausedSeconds,
+      calls,
       beginReview: () => Object.assign(round, { review: true }),
     }),
   ]);
-  const stop = await session.close().finally(listener?.close);
+  const stop = await session.close().finally(() => {
+    listener?.close();
+    return given ? undefined : clock.close();
+  });
   if (stop?.kind === "halt") throw new Halt(stop.message);
   if (result.status === "rejected") throw result.reason;
   return {
@@ -101,7 +111,7 @@ export async function runOnLine(
   const stop = line ? AbortSignal.any([signal, line.stopped]) : signal;
   const env = { ...command.env, ...baseUrlEnv(line) };
   try {
-    return await shell.run({ ...command, env, signal: stop, pausedSeconds: line?.waitedSeconds });
+    return await shell.run({ ...command, env, signal: stop, pausedSeconds: line?.pausedSeconds });
   } catch (error) {
     if (signal.aborted || error !== stop.reason) throw error;
     return { kind: "exited", code: KILLED };

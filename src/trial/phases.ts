@@ -1,5 +1,5 @@
 import { attempt } from "./attempt.ts";
-import { grade } from "./grade.ts";
+import { controlFailures, grade } from "./grade.ts";
 import type { Trial } from "./trial.ts";
 import { verdictOf } from "./verdict.ts";
 
@@ -29,5 +29,7 @@ export async function conclude(trial: Trial): Promise<void> {
   const { task, store } = trial;
   await grade(trial);
   const verdict = verdictOf(task, store.record);
-  if (verdict && !store.record.verdict) store.append({ type: "finished", verdict });
+  if (!verdict || store.record.verdict) return;
+  await controlFailures(trial);
+  store.append({ type: "finished", verdict });
 }

@@ -1,7 +1,9 @@
+import { DISK_WAS_FULL } from "../core/blame.ts";
 import { Breakdown, messageOf } from "../core/errors.ts";
 import { directory, type StoredFile } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
-import type { Exit, Sandbox, Shell } from "../core/sandbox.ts";
+import type { Evidence } from "../core/records.ts";
+import type { Sandbox, Shell } from "../core/sandbox.ts";
 import type { Check, Environment, Probe, Step } from "../core/task.ts";
 import { uploadsOf } from "../machine/folders.ts";
 import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
@@ -15,10 +17,8 @@ import { logFolders, type Workspace } from "./workspace.ts";
 export const EVIDENCE_LIMITS = { file: 256 * 2 ** 20, total: 2 ** 30 };
 
 /** What a probe left in /logs/verifier. */
-export interface Findings {
-  exit: Exit;
+export interface Findings extends Omit<Evidence, "files"> {
   files: StoredFile[];
-  restored?: true;
 }
 
 /** A probe failed in a sandbox that had started. The delivery may be the cause, as when it removes the verifier's user. */
@@ -46,8 +46,10 @@ export async function probeShared(
   trial: Trial,
   step: Step,
   probe: Probe,
-  { sandbox }: Workspace,
+  workspace: Workspace,
 ): Promise<Findings> {
+  const { sandbox } = workspace;
+  await asProbe(trial, () => workspace.useNetwork(probe.network));
   const view = await sandbox.openPrivateView();
   try {
     return await asProbe(trial, () =>
@@ -80,6 +82,7 @@ export async function probeSealed(
       await placeArtifacts(placed, sandbox, trial.store.objects);
       // An artifact may have brought a reward, or tests, of its own.
       await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
+      await sandbox.setNetwork(probe.network);
       return runProbe(trial, step, probe, { environment, sandbox, shell: sandbox });
     });
   } finally {
@@ -96,7 +99,7 @@ async function runProbe(
   const { environment, sandbox, shell } = site;
   const tests = probe.tests.flatMap((folder) => [directory(PATHS.tests), ...uploadsOf(folder, PATHS.tests)]);
   await shell.write([...logFolders(PATHS.verifierLogs), ...tests]);
-  await sandbox.setNetwork(probe.network);
+  sandbox.takeDiskWasFull();
   const command = { script: probe.command, user: probe.user, env: probe.env, timeoutSec: probe.timeoutSec };
   const caller = expectsModel(environment.env, probe.env) ? sandbox : null;
   const { value: exit, fault } = await withModel(trial, step, { by: "verifier", sandbox: caller }, (line) =>
@@ -104,6 +107,8 @@ async function runProbe(
   );
   if (fault) throw new Breakdown("ADAPTER_ERROR", fault);
 
+  if (sandbox.takeDiskWasFull() && !(await sandbox.selfInflictedFault()))
+    throw new Breakdown("HARNESS_ERROR", DISK_WAS_FULL);
   // A link is no evidence: it could name a file that the agent wrote.
   const listed = (await shell.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
   const files = await new Recorder(shell, trial.store.objects, trial.secrets).record(listed, EVIDENCE_LIMITS);

@@ -55,7 +55,7 @@ export class Recorder {
     }
     return files.flatMap((file): StoredFile[] => {
       if (file.kind !== "file") return [file];
-      const { stamp, ...attributes } = file;
+      const { stamp, diskBytes: _diskBytes, ...attributes } = file;
       const known = this.#known.get(file.path);
       // Otherwise a live process removed it between the listing and the reading.
       return known?.stamp === stamp ? [{ ...attributes, blob: known.blob, size: known.size }] : [];

@@ -1,7 +1,9 @@
 import type { EvidenceReader, Panel, Scoring } from "../core/benchmark.ts";
+import type { Delivery } from "../core/records.ts";
 import { gather } from "../core/streams.ts";
-import type { Check } from "../core/task.ts";
+import type { Check, Step } from "../core/task.ts";
 import { runJob } from "./job.ts";
+import { panelOf } from "./panel.ts";
 import type { Findings } from "./probe.ts";
 import type { Trial } from "./trial.ts";
 
@@ -11,7 +13,7 @@ export async function score(
   check: Check,
   findings: Findings | null,
   message: () => Promise<string>,
-  panel: Panel = async () => [],
+  panel: Panel,
 ): Promise<Scoring> {
   const { scorers, store } = trial;
   const scorer = scorers[check.scorer];
@@ -33,4 +35,17 @@ export async function score(
     },
   };
   return scorer(evidence, check);
+}
+
+/** Scores what a probe found of the agent's own delivery, with the run's judges. */
+export function scoreDelivery(
+  trial: Trial,
+  step: Step,
+  check: Check,
+  findings: Findings | null,
+  delivery: Delivery,
+): Promise<Scoring> {
+  const { objects, record } = trial.store;
+  const message = (): Promise<string> => objects.getJson<string>(delivery.message);
+  return score(trial, check, findings, message, panelOf(trial, step, record.plan.id));
 }

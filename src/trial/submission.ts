@@ -21,6 +21,7 @@ export async function receive(trial: Trial, step: Step, submission: Submission):
   const turn: TurnRecord = {
     ...{ agentVersion: null, startedAt: new Date().toISOString(), seconds: 0, limitSec: null },
     ...{ exit: { kind: "exited", code: 0 }, blockedHosts: [], excerpt: "", madeElsewhere: true },
+    ...(artifacts.length === 0 && { isMissing: true }),
   };
   await deliverBare(trial, step, turn, { artifacts });
 }

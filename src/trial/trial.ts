@@ -1,5 +1,7 @@
 import type { Agent, ModelAccess } from "../core/agent.ts";
 import type { Scorer, Scoring } from "../core/benchmark.ts";
+import type { ReferenceStep } from "../core/blame.ts";
+import { digestOf } from "../core/digest.ts";
 import { Breakdown, isHalt, messageOf } from "../core/errors.ts";
 import type { ListedFile } from "../core/files.ts";
 import type { Judge } from "../core/judge.ts";
@@ -11,6 +13,7 @@ import type { Search } from "../core/search.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { TrialStore } from "../core/store.ts";
 import type { Step, Task } from "../core/task.ts";
+import { withoutGates } from "../core/task.ts";
 import type { VariantName } from "../core/variant.ts";
 import type { Kept } from "./kept.ts";
 
@@ -20,6 +23,12 @@ export interface Survey {
   links: Map<string, string>;
   /** The topmost paths that the artifact's patterns leave out. */
   excluded: string[];
+}
+
+/** The folders on a verifier's PATH, and the names of the programs that they hold before any agent has worked. */
+export interface BasePrograms {
+  folders: string[];
+  names: ReadonlySet<string>;
 }
 
 /** What a trial's phases work with. All that they tell each other goes through `store`. */
@@ -43,13 +52,32 @@ export interface Trial {
   secrets: Secrets;
   /** What each verifier gives on an untouched environment. The trials of a run share the answers. */
   controls: Memo<Scoring>;
+  /** What becomes of the reference solution at each step. It is tried once a run, and tells nothing where there is none. */
+  reference(trial: Trial): Promise<ReadonlyMap<string, ReferenceStep>>;
+  /** What each untouched environment holds or does. The trials of a run share these too. */
+  baseFacts: { setsUp: Memo<boolean>; programs: Memo<BasePrograms> };
   kept: Kept;
   /** What the base has below each large artifact. The trials of a run share these too. */
   surveys: Map<string, Promise<Survey | null>>;
   /** What only some tasks reach for: a search provider, and this machine in place of a sandbox or inside one. */
   outside: { search: Search; host(): Promise<SandboxProvider>; bubblewrap(): Promise<SandboxProvider> };
+  /** Is told of the paths that each turn changed. */
+  onChanges?(step: Step, paths: string[]): void;
   /** Stops the trial, which is then unfinished. */
   signal: AbortSignal;
+}
+
+export async function referenceAt(trial: Trial, step: Step): Promise<ReferenceStep | undefined> {
+  return (await trial.reference(trial)).get(step.id);
+}
+
+const taskKeys = new WeakMap<Task, string>();
+
+/** The trials that share this can share their controls. Two commands of one run may put a task in two ways. */
+export function taskKey({ task, sandboxes }: Trial): string {
+  const key = taskKeys.get(task) ?? digestOf(withoutGates(task));
+  taskKeys.set(task, key);
+  return `${sandboxes.name} ${key}`;
 }
 
 /** A stopped run or a halt. It is no outcome and no reason to try again: the trial stays unfinished. */

@@ -2,6 +2,7 @@ import type { Caps } from "../core/model.ts";
 import type { TurnRecord } from "../core/records.ts";
 import type { Sandbox } from "../core/sandbox.ts";
 import type { Step } from "../core/task.ts";
+import { SandboxClock } from "./clock.ts";
 import { expectsModel, type ModelUser, withModel } from "./model-access.ts";
 import { instructionOf, reviewPrompt } from "./prompts.ts";
 import { playRound, type Round, type Seat } from "./round.ts";
@@ -23,18 +24,20 @@ export async function takeTurn(
 
   const folder = store.folder(step.id);
   const logs = { stdout: folder.openLog("stdout.log"), stderr: folder.openLog("stderr.log") };
-  const { value, fault, capped } = await withModel(
-    trial,
-    step,
-    modelUser(trial, step, sandbox),
-    async (line) => {
-      const play = (): Promise<[Round, ...Round[]]> => playRounds({ trial, step, sandbox, line, logs });
-      const rounds = await (agent.usesSolution && sandbox ? withSolution(step, sandbox, play) : play());
-      return { rounds, calls: line?.calls ?? [] };
-    },
-  ).finally(() => {
+  const user = modelUser(trial, step, sandbox);
+  const needsHoldout = user.sandbox || user.outside || step.tools || step.commission;
+  const clock = new SandboxClock(sandbox, {
+    runsOn: !needsHoldout && step.agent.network.mode !== "allowlist",
+  });
+  sandbox?.takeDiskWasFull();
+  const { value, fault, capped } = await withModel(trial, step, { ...user, clock }, async (line) => {
+    const play = (): Promise<[Round, ...Round[]]> => playRounds({ trial, step, sandbox, line, clock, logs });
+    const rounds = await (agent.usesSolution && sandbox ? withSolution(step, sandbox, play) : play());
+    return { rounds, calls: line?.calls ?? [] };
+  }).finally(() => {
     logs.stdout.close();
     logs.stderr.close();
+    return clock.close();
   });
 
   const { rounds, calls } = value;
@@ -49,6 +52,7 @@ export async function takeTurn(
     exit: (review ?? first).exit,
     blockedHosts: sandbox?.takeBlockedHosts() ?? [],
     modelFault: fault,
+    diskWasFull: sandbox?.takeDiskWasFull() || undefined,
     capped,
     costUsd: calls.reduce((sum, call) => sum + (call.costUsd ?? 0), 0),
     excerpt: trial.secrets.maskText(message).slice(0, EXCERPT_LENGTH),

@@ -1,11 +1,13 @@
-import type { Outcome, StepOutcome } from "../core/outcome.ts";
+import { wasDisturbed } from "../core/history.ts";
+import type { Outcome, SkipCause, StepOutcome } from "../core/outcome.ts";
 import type { StepRecord, TrialRecord, Verdict } from "../core/records.ts";
 import type { Step, Task } from "../core/task.ts";
 
 /** Why the steps after this one are skipped, if they are. A verifier's error is no reason. */
-export function blockAfter(step: Step, record: StepRecord | undefined): "gate" | "error" | undefined {
+export function blockAfter(step: Step, record: StepRecord | undefined): SkipCause | undefined {
   const { delivered, outcome } = record ?? {};
-  if (!delivered || (delivered.turn.modelFault && outcome?.status === "error")) return "error";
+  if (outcome?.status === "failed" && outcome.tag === "BROKE_ENVIRONMENT") return "failure";
+  if (!delivered || (wasDisturbed(delivered.turn) && outcome?.status === "error")) return "error";
   return missesGate(step, outcome) ? "gate" : undefined;
 }
 
@@ -44,7 +46,7 @@ export function withAsides(outcome: Outcome, asides: Outcome[]): Outcome {
 /** `null` while a step that is due has no outcome. */
 export function verdictOf(task: Task, record: TrialRecord): Verdict | null {
   const steps: Verdict["steps"] = [];
-  let blocked: "gate" | "error" | undefined;
+  let blocked: SkipCause | undefined;
   for (const step of task.steps) {
     const outcome: StepOutcome | undefined = blocked
       ? { status: "skipped", after: blocked }

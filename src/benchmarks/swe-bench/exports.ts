@@ -13,7 +13,9 @@ export function* exportSweep(sweep: Sweep): Iterable<[path: string, text: string
   yield* exportPredictions(sweep);
   const standings = new Map<string, Standing>();
   const symptoms = new Map<string, NonNullable<ReturnType<typeof symptomOf>>>();
-  for (const trial of sweep.trials.filter(({ status }) => status !== "unfinished")) {
+  for (const trial of sweep.trials.filter(
+    ({ status, tag }) => status !== "unfinished" && tag !== "NO_DELIVERY",
+  )) {
     const folder = `logs/run_evaluation/${runIdOf(sweep)}/${sweep.author}/${trial.task}`;
     const [patch, standing] = [patchOf(trial), standingOf(trial)];
     const log = trial.file(`${CHECK}/${TEST_LOG}`) ?? trial.file(`artifacts/${TEST_LOG}`);

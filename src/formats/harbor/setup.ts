@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import type { Folder } from "../../core/files.ts";
+import { PATHS } from "../../core/paths.ts";
 import { REGISTRIES, SETUP_SCRIPT, type Setup } from "../../core/setup.ts";
 import { openFolder } from "../../machine/folders.ts";
 import { isFile } from "../text.ts";
@@ -10,6 +11,9 @@ import { list, oneOf, table, text } from "./values.ts";
 
 /** Raised whenever an earlier release would misread a mined task. Every earlier format stays readable. */
 export const MINED_FORMAT = 1;
+
+/** Where a mined task's hook leaves the patch that its verifier applies. */
+export const MINED_PATCH: string = `${PATHS.artifacts}/delivery.patch`;
 
 /** The folders of a setup, within a task's environment/. */
 export const SETUP_FOLDERS = { system: "system", workspace: "workspace", installs: "installs" } as const;

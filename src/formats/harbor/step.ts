@@ -10,6 +10,7 @@ import { isFile, isFolder, readText } from "../text.ts";
 import { type Definition, readDefinition, toEnvironment, toHealthcheck, toNetwork } from "./environment.ts";
 import { withoutCanary } from "./instruction.ts";
 import type { StepTable, TaskTable } from "./schema.ts";
+import { MINED_PATCH } from "./setup.ts";
 
 const TEST_COMMAND = `{ ${scriptCommand(`${PATHS.tests}/test.sh`)}; } >${PATHS.verifierLogs}/test-stdout.txt 2>&1`;
 
@@ -67,6 +68,7 @@ export class StepReader {
         }),
       ),
       artifacts: toArtifacts([...artifacts, ...step.artifacts]),
+      patch: this.#environment.setup && { path: MINED_PATCH, appliesTo: "index" },
       checks: [
         {
           id: "verifier",

@@ -76,6 +76,7 @@ export function patchTask(parts: PatchTask): Task {
     gold,
     collect: [{ command: collection(workdir), user: "root", timeoutSec: 600 }],
     artifacts: [{ source: DELIVERED_PATCH, destination: PATCH_FILE, exclude: [] }],
+    patch: { path: DELIVERED_PATCH, appliesTo: "files" },
     checks,
   };
   return {

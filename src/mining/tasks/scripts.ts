@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
+import { MINED_PATCH } from "../../formats/harbor/setup.ts";
 import type { Tested } from "../recipes/packages.ts";
 import { type InstallRecipe, script, words } from "../recipes/recipe.ts";
 import type { Tree } from "../verifier/trees.ts";
 
 // The shell scripts of a mined task. Validation runs the same ones.
 
-export const DELIVERY = `${PATHS.artifacts}/delivery.patch`;
 export const VERIFIER = `${PATHS.tests}/verifier/mining/verifier/main.js`;
 
 /** The workspace's repository as it began, since the agent may do what it likes to its own. */
@@ -87,12 +87,12 @@ export function installScript({ root, store }: Tested, install: InstallRecipe, a
 
 /** Saves all that differs from the start, committed or not, as one patch. */
 export const COLLECT_DELIVERY = [
-  `rm -rf ${DELIVERY} ${START}/index.lock`,
+  `rm -rf ${MINED_PATCH} ${START}/index.lock`,
   `export GIT_DIR=${START} GIT_WORK_TREE=${DEFAULT_WORKDIR} GIT_CONFIG_GLOBAL=/dev/null`,
   `cd ${DEFAULT_WORKDIR}`,
   "git read-tree HEAD",
   "{ git add --all --ignore-errors || true; }",
-  `git diff-index --cached --patch --binary --no-renames HEAD >${DELIVERY}`,
+  `git diff-index --cached --patch --binary --no-renames HEAD >${MINED_PATCH}`,
 ].join(" && ");
 
 export function testScript(check: string): string {
@@ -100,7 +100,7 @@ export function testScript(check: string): string {
     BASH,
     "# Grades the delivered patch in an untouched workspace. An argument names another of the checks.",
     `cd ${DEFAULT_WORKDIR} || exit`,
-    `node ${VERIFIER} grade ${posix.join(PATHS.tests, "checks")}/"\${1:-${check}}" ${DELIVERY} ${PATHS.verifierLogs} ||`,
+    `node ${VERIFIER} grade ${posix.join(PATHS.tests, "checks")}/"\${1:-${check}}" ${MINED_PATCH} ${PATHS.verifierLogs} ||`,
     `  rm -f ${PATHS.verifierLogs}/reward.*\n`,
   );
 }

@@ -3,7 +3,7 @@ import { rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Resources } from "../../core/task.ts";
-import { isAbandoned, ownedName } from "../../machine/owner.ts";
+import { isAbandoned, ownedName, quietly } from "../../machine/owner.ts";
 import { attempt, canAccess } from "../../machine/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 
@@ -21,6 +21,7 @@ export interface Cgroups {
 export interface Limits {
   /** Prefixes a command so that it runs within the limits. */
   join: string[];
+  hasRunOutOfMemory(): boolean;
   remove(): Promise<void>;
 }
 
@@ -75,6 +76,10 @@ export function limit({ version, parents }: Cgroups, { cpus, memoryMb }: Resourc
   const script = 'while [ "$1" != -- ]; do echo 0 >"$1" || exit; shift; done; shift; exec "$@"';
   return {
     join: doors.length > 0 ? [systemProgram("sh"), "-c", script, "sh", ...doors, "--"] : [],
+    hasRunOutOfMemory() {
+      const events = join(parents.memory ?? "", name, version === 1 ? "memory.oom_control" : "memory.events");
+      return /^oom_kill [1-9]/m.test(quietly(() => readFileSync(events, "utf8")) ?? "");
+    },
     remove: async () => void (await Promise.all([...groups].map(removeGroup))),
   };
 }

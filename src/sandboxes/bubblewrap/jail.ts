@@ -9,8 +9,9 @@ import { inBackground } from "../../machine/chores.ts";
 import { quietly } from "../../machine/owner.ts";
 import { type Child, run, start } from "../../machine/programs.ts";
 import { DirectFiles, KERNEL_PATHS, type Reach } from "../linux/direct-files.ts";
-import { type Enclosure, type Entrance, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
+import { type Enclosure, type Entrance, OUT_OF_MEMORY, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
 import { find, type Readers, relocate } from "../linux/overlay.ts";
+import { SIGNAL_ALL } from "../linux/processes.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { limit } from "./cgroups.ts";
 import { changesIn, type Layout } from "./changes.ts";
@@ -98,6 +99,10 @@ export async function openJail(
     direct: (path) => (path === layout.merged ? inside : direct(path)),
   };
   const route = kit.slirp ? slirpRoute(kit.slirp, holder.pid) : null;
+  const signalAll = (script: string): string[] => [
+    ...nsenter(`--pid=/proc/${process.pid}/fd/${holder.processes()}`),
+    ...[systemProgram("sh"), "-c", script],
+  ];
   let views = 0;
   return {
     main: entrance([], inside),
@@ -116,6 +121,9 @@ export async function openJail(
       };
     },
     startNode: (program) => start([...nsenter("--net"), process.execPath, "--eval", program], { env: {} }),
+    suspension: { suspend: signalAll(SIGNAL_ALL.suspend), resume: signalAll(SIGNAL_ALL.resume) },
+    disk: folder,
+    selfInflictedFault: async () => (limits.hasRunOutOfMemory() ? OUT_OF_MEMORY : null),
     changes: () => changesIn(readers, layout, initial),
     // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
     close: () => inBackground(Promise.all([route?.(false), holder.stop()]).then(discard)),

@@ -28,6 +28,7 @@ import { openJail } from "./jail.ts";
 import { findKit, type Kit, NAMESPACE_ADVICE } from "./kit.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
 import type { Root } from "./root.ts";
+import { withCovers } from "./toolchains.ts";
 
 export async function openBubblewrap(options: ProviderOptions): Promise<SandboxProvider> {
   const [kit, system] = await Promise.all([findKit(), machineSystem([...options.hidden, cacheRoot()])]);
@@ -91,7 +92,11 @@ class Bubblewrap implements SandboxProvider {
         refusals.push(`Docker must build or pull its image once, but ${images}`);
     }
 
-    const enforces = { cpus: Boolean(cgroups.parents.cpu), memory: Boolean(cgroups.parents.memory) };
+    const enforces = {
+      cpus: Boolean(cgroups.parents.cpu),
+      memory: Boolean(cgroups.parents.memory),
+      storage: true,
+    };
     const warnings = unenforcedLimits(environment, enforces, availableParallelism());
     if (!slirp && networksOf(use).some(({ mode }) => mode === "public"))
       warnings.push(`${PROXY_ONLY} (slirp4netns, with access to /dev/net/tun, gives a full one)`);
@@ -112,6 +117,7 @@ class Bubblewrap implements SandboxProvider {
     });
     const root = {
       ...bare,
+      mounts: withCovers(bare.mounts, environment.hidden ?? []),
       digest: layers.reduce((below, layer) => digestOf([below, layer]), bare.digest),
       layers: [...bare.layers, ...layers.map(({ path }) => path)],
     };
@@ -126,7 +132,7 @@ class Bubblewrap implements SandboxProvider {
     const toolbox = options.withNode ? (await this.#toolboxWithNode()).path : this.#kit.toolbox;
     const sandbox = await linuxSandbox(
       await openJail({ ...this.#kit, toolbox }, root, environment, options),
-      environment.network,
+      environment,
     );
     try {
       if (environment.system.kind !== "machine") await actAsDockerWould(sandbox, root);

@@ -1,11 +1,14 @@
+import type { Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import { type Child, start } from "../../machine/programs.ts";
 import type { Enclosure, Entrance } from "../linux/enclosure.ts";
+import { SIGNAL_ALL } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import type { Engine } from "./engine.ts";
+import { containerFault } from "./faults.ts";
 import { type Config, readConfig } from "./images.ts";
 import { findNearby, type Nearby, type Whereabouts } from "./nearby.ts";
-import { Usher } from "./usher.ts";
+import { RESUME_USHER, Usher } from "./usher.ts";
 
 /** How the agent's container is to be run, by `docker run` or by Compose. */
 export interface ContainerSpec {
@@ -58,6 +61,14 @@ export interface Container {
   whereabouts: Whereabouts;
 }
 
+/** Whether it did. One that has died stays dead, so that its trial ends with that cause. */
+async function restart(engine: Engine, name: string): Promise<boolean> {
+  const { stdout } = await engine.attempt(["container", "inspect", "--format", "{{.State.Running}}", name]);
+  const isRunning = String(stdout).trim() === "true";
+  if (isRunning) await engine.attempt(["restart", "-t", "0", name], { timeoutSec: 120 });
+  return isRunning;
+}
+
 export async function inspectContainer(
   engine: Engine,
   name: string,
@@ -70,12 +81,7 @@ export async function inspectContainer(
   const { env, workdir, user } = readConfig(Config);
   // Podman records the first process's home, which is not every user's.
   if (env.HOME === "/root") delete env.HOME;
-  const quell = async (): Promise<void> => {
-    // One that has died stays dead, so that its trial ends with that cause.
-    const { stdout } = await engine.attempt(["container", "inspect", "--format", "{{.State.Running}}", name]);
-    if (String(stdout).trim() === "true")
-      await engine.attempt(["restart", "-t", "0", name], { timeoutSec: 120 });
-  };
+  const quell = async (): Promise<void> => void (await restart(engine, name));
   return {
     name,
     whereabouts: { State, GraphDriver },
@@ -94,6 +100,8 @@ export async function inspectContainer(
 /** The agent's container. */
 export interface Main extends Container {
   nearby: Nearby | undefined;
+  suspension: Suspension;
+  selfInflictedFault(): Promise<string | null>;
   release(): void;
 }
 
@@ -112,20 +120,27 @@ export async function enterMain(engine: Engine, name: string, spec: ContainerSpe
     nearby?.release();
     usher?.dismiss();
   };
-  let isPlain = spec.isPlain;
+  const signalAll = (script: string): string[] =>
+    execCommand(engine, name, tool("sh", "-c", script), { LD_PRELOAD: "" });
+  let wasRestarted = false;
   return {
     ...{ ...container, nearby, release },
+    suspension: {
+      suspend: signalAll(`${SIGNAL_ALL.suspend}\n${RESUME_USHER}`),
+      resume: signalAll(SIGNAL_ALL.resume),
+    },
+    selfInflictedFault: () => containerFault(engine, { name, isPlain: spec.isPlain, wasRestarted }),
     entrance: {
       ...entrance,
       user: spec.isPlain ? spec.user : entrance.user,
       enter: usher?.enter ?? entrance.enter,
       shortcut: nearby?.shortcut,
-      isIdle: async (ending) => isPlain && (nearby?.isIdle(ending) ?? usher?.isAlone() ?? false),
+      isIdle: async (ending) =>
+        spec.isPlain && !wasRestarted && (nearby?.isIdle(ending) ?? usher?.isAlone() ?? false),
       async quell() {
         // A restart runs the first process anew, from files that the agent could have replaced.
-        isPlain = false;
         release();
-        await entrance.quell?.();
+        wasRestarted = (await restart(engine, name)) || wasRestarted;
       },
     },
   };

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { totalmem } from "node:os";
 import type { Platform } from "../../core/sandbox.ts";
 import { parseJson } from "../../core/streams.ts";
@@ -16,6 +17,8 @@ export interface EngineFacts {
   hasGpus: boolean;
   /** The network that leads outside, if the engine has one. */
   bridge: string | undefined;
+  /** Where it keeps containers' files, if this machine has such a folder. */
+  dataFolder: string | undefined;
 }
 
 const PREFIX = `holdout-${MACHINE}-`;
@@ -114,6 +117,8 @@ interface Info {
   MemTotal?: number;
   CpuCfsQuota?: boolean;
   MemoryLimit?: boolean;
+  DockerRootDir?: string;
+  store?: { graphRoot?: string };
   Runtimes?: Record<string, unknown>;
   host?: { arch: string; cpus: number; memTotal: number; cgroupControllers?: string[] };
 }
@@ -131,5 +136,6 @@ async function factsOf(program: string, info: Info): Promise<EngineFacts> {
     limitsMemory: host?.cgroupControllers?.includes("memory") ?? info.MemoryLimit ?? false,
     hasGpus: "nvidia" in (info.Runtimes ?? {}) || which("nvidia-container-runtime-hook") !== undefined,
     bridge: code === 0 ? bridge : undefined,
+    dataFolder: [info.DockerRootDir, info.store?.graphRoot].find((path) => path && existsSync(path)),
   };
 }

@@ -78,7 +78,11 @@ class Docker implements SandboxProvider {
       refusals.push(
         `its ${compose.file} needs Docker Compose 2 or later. Install the docker-compose plugin.`,
       );
-    const warnings = unenforcedLimits(use.environment, { cpus: limitsCpus, memory: limitsMemory }, cores);
+    const warnings = unenforcedLimits(
+      use.environment,
+      { cpus: limitsCpus, memory: limitsMemory, storage: true },
+      cores,
+    );
     if (!bridge && networksOf(use).some(({ mode }) => mode === "public"))
       warnings.push(`${PROXY_ONLY} (the engine has no bridge network)`);
     return { refusals, warnings };
@@ -207,10 +211,13 @@ class Docker implements SandboxProvider {
           route: deployment.route,
           close: () => deployment.close().finally(main.release),
           changes: () => containerChanges(engine, main),
+          suspension: main.suspension,
+          disk: engine.facts.dataFolder,
+          selfInflictedFault: main.selfInflictedFault,
           startNode: (program) => startNodeIn(main, program),
           enterPrivately: () => enterPrivately(engine, main, spec, this.#toolbox.image),
         },
-        environment.network,
+        environment,
       );
     } catch (error) {
       await deployment.close();

@@ -176,3 +176,8 @@ async function pass(from: ClientHttp2Stream, to: PassThrough, first?: Promise<vo
   if (to.end().readableFlowing === null || from.readableAborted) to.resume();
   await read;
 }
+
+/** Lets the usher go on in a suspended container, since Holdout needs it to end a command there. */
+export const RESUME_USHER = `for folder in /proc/[0-9]*; do
+  read -r pid name _ parent _ <$folder/stat && [ "$name $parent" = "(holdout-usher) 0" ] && kill -CONT $pid
+done 2>/dev/null`;

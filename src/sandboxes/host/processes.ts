@@ -12,8 +12,8 @@ export class Family {
     return this.#child;
   }
 
-  isAlive(): boolean {
-    return findMarked((mark) => mark === this.#mark).length > 0;
+  processIds(): number[] {
+    return findMarked((mark) => mark === this.#mark);
   }
 
   kill(): void {

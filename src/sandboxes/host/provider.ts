@@ -39,7 +39,11 @@ async function review(use: EnvironmentUse): Promise<Review> {
     warnings: [
       "there is no isolation: the agent runs as you, and can read the tests and change your files",
       ...(restricted ? ["the network policy is not enforced"] : []),
-      ...unenforcedLimits(environment, { cpus: false, memory: false }, availableParallelism()),
+      ...unenforcedLimits(
+        environment,
+        { cpus: false, memory: false, storage: false },
+        availableParallelism(),
+      ),
     ],
   };
 }

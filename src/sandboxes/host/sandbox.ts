@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { directory, isWithin, type ListedFile, type Upload } from "../../core/files.ts";
 import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type {
@@ -12,6 +13,7 @@ import type {
   FileContent,
   Listener,
   PrivateView,
+  RunningProcess,
   Sandbox,
   Shell,
 } from "../../core/sandbox.ts";
@@ -94,8 +96,14 @@ class HostShell implements Shell {
     for (const path of paths) await removeTree(join(this.place.root, path));
   }
 
-  async hasServices(): Promise<boolean> {
-    return this.#families.some((family) => family.isAlive());
+  async processes(): Promise<RunningProcess[]> {
+    const find = (): number[] => this.#families.flatMap((family) => family.processIds());
+    // A command's wrapper takes a moment to end.
+    for (const wait of [5, 20, 80, 300]) {
+      if (find().length === 0) return [];
+      await sleep(wait);
+    }
+    return find().map((pid) => ({ pid, parent: 0 }));
   }
 
   protected killAll(): void {
@@ -139,6 +147,20 @@ export class HostSandbox extends HostShell implements Sandbox {
   }
 
   async setNetwork(): Promise<void> {}
+
+  async lendNetwork(): Promise<void> {}
+
+  async openFiles(): Promise<string[]> {
+    return [];
+  }
+
+  async selfInflictedFault(): Promise<null> {
+    return null;
+  }
+
+  takeDiskWasFull(): boolean {
+    return false;
+  }
 
   takeBlockedHosts(): string[] {
     return [];

@@ -170,6 +170,7 @@ export class DirectFiles {
     const time = (nanoseconds: bigint): string => String(nanoseconds).replace(/\d{9}$/, ".$&0");
     return toListed(path, kind, kind === "symlink" ? readlinkSync(place) : "", {
       mode: Number(stats.mode) & 0o7777,
+      blocks: Number(stats.blocks),
       uid: isRoot ? Number(stats.uid) : 0,
       gid: isRoot ? Number(stats.gid) : 0,
       ...{ size: String(stats.size), inode: String(stats.ino) },

@@ -1,5 +1,5 @@
 import type { ListedFile, Upload } from "../../core/files.ts";
-import type { Changes, FileContent } from "../../core/sandbox.ts";
+import type { Changes, FileContent, Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import type { Child, Output } from "../../machine/programs.ts";
 
@@ -52,5 +52,12 @@ export interface Enclosure {
   /** Opens or cuts the route to the outside. `null` where this machine has none to give. */
   route: ((open: boolean) => Promise<void>) | null;
   changes(): Promise<Changes>;
+  suspension: Suspension;
+  /** A path of this machine on the disk that its files are written to, if that disk is this machine's. */
+  disk: string | undefined;
+  /** Whether the kernel has ended one of its processes for want of memory, or its own processes have ended it. */
+  selfInflictedFault(): Promise<string | null>;
   close(): Promise<void>;
 }
+
+export const OUT_OF_MEMORY = "It used all the memory that its sandbox has.";

@@ -1,7 +1,9 @@
 import type { ListedFile } from "../../core/files.ts";
 
 /** The `find` action whose output `parseListing` reads. */
-export const PRINT_LISTING = ["-printf", "%y %m %U %G %s %T@ %C@ %i\\0%p\\0%l\\0"];
+export const PRINT_LISTING = ["-printf", "%y %m %U %G %s %T@ %C@ %i %b\\0%p\\0%l\\0"];
+
+export const BLOCK_BYTES = 512;
 
 const KINDS: Record<string, ListedFile["kind"]> = { d: "directory", l: "symlink", f: "file" };
 
@@ -10,24 +12,33 @@ export function parseListing(output: Buffer): ListedFile[] {
   const files: ListedFile[] = [];
   for (let at = 0; at + 3 < fields.length; at += 3) {
     const [numbers = "", path = "", target = ""] = fields.slice(at, at + 3);
-    const [type = "", mode = "", uid, gid, size = "", mtime = "", ctime = "", inode = ""] =
+    const [type = "", mode = "", uid, gid, size = "", mtime = "", ctime = "", inode = "", blocks] =
       numbers.split(" ");
     const kind = KINDS[type];
     const access = { mode: Number.parseInt(mode, 8), uid: Number(uid), gid: Number(gid) };
     if (kind && isPortable(path))
-      files.push(toListed(path, kind, target, { ...access, size, mtime, ctime, inode }));
+      files.push(
+        toListed(path, kind, target, { ...access, size, mtime, ctime, inode, blocks: Number(blocks) }),
+      );
   }
   return files;
 }
 
 /** Its times are seconds with ten decimals, as `find` prints them. */
-type Status = Record<"mode" | "uid" | "gid", number> & Record<"size" | "mtime" | "ctime" | "inode", string>;
+type Status = Record<"mode" | "uid" | "gid" | "blocks", number> &
+  Record<"size" | "mtime" | "ctime" | "inode", string>;
 
 export function toListed(path: string, kind: ListedFile["kind"], target: string, status: Status): ListedFile {
-  const { mode, uid, gid, size, mtime, ctime, inode } = status;
+  const { mode, uid, gid, size, mtime, ctime, inode, blocks } = status;
   const common = { path, mode, uid, gid, mtimeMs: Number(mtime) * 1000 };
   if (kind !== "file") return kind === "symlink" ? { ...common, kind, target } : { ...common, kind };
-  return { ...common, kind, size: Number(size), stamp: `${size} ${mtime} ${ctime} ${inode}` };
+  return {
+    ...common,
+    kind,
+    size: Number(size),
+    diskBytes: blocks * BLOCK_BYTES,
+    stamp: `${size} ${mtime} ${ctime} ${inode}`,
+  };
 }
 
 export const LONGEST_PATH = 3500;

@@ -39,10 +39,23 @@ while [ -n "$found" ]; do
 done
 `;
 
-/** Prints a line for each live process but the first and Holdout's own, which all run through the toolbox's loader. */
-export const LIST_SERVICES = `
+/**
+ * Prints the status line of each live process but the first and Holdout's own, which all run through the toolbox's
+ * loader. An agent's leftover can take such a name, but is then an orphan, whose parent is the first process.
+ */
+export const LIST_PROCESSES = `
 for folder in /proc/[0-9]*; do
-  read -r stat <$folder/stat
-  case $stat in "1 "* | *"(loader) "* | *"(holdout-relay) "* | *"(holdout-usher) "* | *") Z "*) ;; *) echo "$stat" ;; esac
+  stat=; while read -r line; do stat="$stat$line"; done <$folder/stat
+  case \${stat##*) } in "" | "Z "*) continue ;; ?" 1 "*) echo "$stat"; continue ;; esac
+  case $stat in "1 "* | *"(loader) "* | *"(holdout-relay) "* | *"(holdout-usher) "*) ;; *) echo "$stat" ;; esac
 done 2>/dev/null; exit 0
 `;
+
+/**
+ * Each signals every process of its namespace at once. A parent id of 0 proves that the shell was started from
+ * outside a namespace, and so is not on the host.
+ */
+export const SIGNAL_ALL = {
+  suspend: "[ $PPID = 0 ] || exit; kill -STOP -1",
+  resume: "[ $PPID = 0 ] || exit; kill -CONT -1",
+};

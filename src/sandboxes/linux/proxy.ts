@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import type { Network } from "../../core/task.ts";
+import type { Env, Network } from "../../core/task.ts";
 import { permittedAddress } from "./allowlist.ts";
 
 const MOST_BLOCKED_HOSTS = 100;
@@ -10,6 +10,7 @@ const MOST_BLOCKED_HOSTS = 100;
 export class EgressProxy {
   readonly blocked = new Set<string>();
   readonly #connections = new Set<Duplex>();
+  readonly #password: string | undefined;
   #network: Network = { mode: "no-network" };
 
   readonly #server = createServer({ requestTimeout: 0 }, (incoming, response) => {
@@ -17,6 +18,24 @@ export class EgressProxy {
   }).on("connect", (incoming: IncomingMessage, client: Duplex, head: Buffer) => {
     this.#tunnel(incoming, client, head).catch(() => client.end("HTTP/1.1 502 Bad Gateway\r\n\r\n"));
   });
+
+  /** With a password, it serves only the commands that were given its `env`. */
+  constructor(password?: string) {
+    this.#password = password;
+  }
+
+  get network(): Network {
+    return this.#network;
+  }
+
+  /** The variables by which programs find it. */
+  env(port: number, directHosts: string[]): Env {
+    const proxy = `http://${this.#password ? `holdout:${this.#password}@` : ""}127.0.0.1:${port}`;
+    const direct = ["localhost", "127.0.0.1", "::1", "0.0.0.0", ...directHosts].join(",");
+    const lowerCase = { http_proxy: proxy, https_proxy: proxy, no_proxy: direct };
+    const upperCase = Object.entries(lowerCase).map(([name, value]) => [name.toUpperCase(), value]);
+    return { ...lowerCase, ...Object.fromEntries(upperCase), NODE_USE_ENV_PROXY: "1" };
+  }
 
   readonly accept = (connection: Duplex): void => {
     this.#connections.add(connection);
@@ -30,6 +49,11 @@ export class EgressProxy {
     for (const connection of this.#connections) connection.destroy();
   }
 
+  #admits({ headers }: IncomingMessage): boolean {
+    const expected = `Basic ${Buffer.from(`holdout:${this.#password}`).toString("base64")}`;
+    return this.#password === undefined || headers["proxy-authorization"] === expected;
+  }
+
   async #permit(url: URL): Promise<string | null> {
     const host = url.hostname.replace(/^\[|\]$/g, "");
     const address = await permittedAddress(host, this.#network);
@@ -38,22 +62,28 @@ export class EgressProxy {
   }
 
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (!this.#admits(incoming)) return void response.writeHead(407, { "proxy-authenticate": "Basic" }).end();
     const url = new URL(incoming.url ?? "");
     const host = await this.#permit(url);
     // Any answer, even a 403, would look to curl like the host's own.
     if (host === null) return void response.destroy();
-    const { method, headers } = incoming;
-    const path = url.pathname + url.search;
+    const { "proxy-authorization": _password, ...headers } = incoming.headers;
+    // As it was sent, since a URL resolves dots and escapes some characters.
+    const path = (incoming.url ?? "").replace(/^\w+:\/\/[^/?]*\/?/, "/");
     const outgoing = request({
       host,
       port: url.port || 80,
       path,
-      method,
+      method: incoming.method,
       headers: { ...headers, host: url.host },
       agent: false,
     });
     outgoing.on("response", (answer) =>
-      pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.headers), () => {}),
+      pipeline(
+        answer,
+        response.writeHead(answer.statusCode ?? 502, answer.statusMessage, answer.rawHeaders),
+        () => {},
+      ),
     );
     outgoing.on("error", () => (response.headersSent ? response.destroy() : response.writeHead(502).end()));
     response.on("close", () => outgoing.destroy());
@@ -61,10 +91,14 @@ export class EgressProxy {
   }
 
   async #tunnel(incoming: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+    if (!this.#admits(incoming))
+      return void client.end(
+        "HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic\r\nConnection: close\r\n\r\n",
+      );
     const url = new URL(`https://${incoming.url}`);
     const host = await this.#permit(url);
     if (host === null) return void client.end("HTTP/1.1 403 Forbidden\r\n\r\n");
-    const remote = connect({ host, port: Number(url.port || 443) }, () => {
+    const remote = connect({ host, port: Number(url.port || 443), allowHalfOpen: true }, () => {
       client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
       remote.write(head);
       client.pipe(remote).pipe(client);
@@ -72,12 +106,4 @@ export class EgressProxy {
     remote.on("error", () => client.destroy());
     client.on("close", () => remote.destroy());
   }
-}
-
-export function proxyEnv(port: number, directHosts: string[]): Record<string, string> {
-  const proxy = `http://127.0.0.1:${port}`;
-  const direct = ["localhost", "127.0.0.1", "::1", "0.0.0.0", ...directHosts].join(",");
-  const lowerCase = { http_proxy: proxy, https_proxy: proxy, no_proxy: direct };
-  const upperCase = Object.entries(lowerCase).map(([name, value]) => [name.toUpperCase(), value]);
-  return { ...lowerCase, ...Object.fromEntries(upperCase), NODE_USE_ENV_PROXY: "1" };
 }

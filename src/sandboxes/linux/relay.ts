@@ -51,7 +51,7 @@ export function openRelay(
       .on("stream", (tunnel, headers) => {
         tunnel.on("error", () => {}).respond();
         if (headers.port) resolve({ port: Number(headers.port), close, isOpen: () => !pipe.destroyed });
-        else accept(tunnel);
+        else accept(withPlainWrites(tunnel));
       })
       .emit("connection", pipe);
     ended(child).then(({ stderr }) => {
@@ -59,4 +59,30 @@ export function openRelay(
       reject(new Error(`Could not open a port in the sandbox: ${stderr}`));
     });
   });
+}
+
+/**
+ * Node's HTTP server writes a response's head as a string, in one batch with its body. An HTTP/2 stream can free
+ * such a batch before it has sent it, which spoils its first bytes. So the stream gets one buffer at a time.
+ */
+function withPlainWrites(tunnel: Duplex): Duplex {
+  const connection = new Duplex({
+    read: () => void tunnel.resume(),
+    write: (chunk: Buffer, _encoding, done) => (chunk.length > 0 ? void tunnel.write(chunk, done) : done()),
+    final: (done) => void tunnel.end(done),
+    destroy(error, done) {
+      // What was written to its end is still on its way.
+      if (!connection.writableFinished) tunnel.destroy();
+      tunnel.resume();
+      done(error);
+    },
+  });
+  tunnel.on("data", (chunk) => connection.destroyed || connection.push(chunk) || tunnel.pause());
+  tunnel.on("end", () => connection.push(null));
+  tunnel.on("close", () =>
+    connection.readableLength > 0 && tunnel.readableEnded
+      ? connection.once("end", () => connection.destroy())
+      : connection.destroy(),
+  );
+  return connection.on("error", () => {});
 }

@@ -1,20 +1,25 @@
+import { randomBytes } from "node:crypto";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Changes, Listener, PrivateView, Sandbox, Shell } from "../../core/sandbox.ts";
-import type { Env, Network } from "../../core/task.ts";
+import type { Changes, Listener, PrivateView, Sandbox, Shell, Suspension } from "../../core/sandbox.ts";
+import type { Env, Environment, Network } from "../../core/task.ts";
 import type { Enclosure } from "./enclosure.ts";
-import { EgressProxy, proxyEnv } from "./proxy.ts";
+import { EgressProxy } from "./proxy.ts";
 import { openRelay, type Relay } from "./relay.ts";
 import { LinuxShell } from "./shell.ts";
+import { diskBytesOf, StorageLimit } from "./storage.ts";
 import { tool } from "./toolbox.ts";
 
 const CLOSE_LIMIT_MS = 120_000;
 
-/** A sandbox whose network follows `baseline`. If that cannot be set up, the enclosure is closed. */
-export async function linuxSandbox(enclosure: Enclosure, baseline: Network): Promise<Sandbox> {
-  const sandbox = new LinuxSandbox(enclosure);
+/** A sandbox that has its environment's network and storage limit. If that cannot be set up, the enclosure is closed. */
+export async function linuxSandbox(
+  enclosure: Enclosure,
+  { network, resources }: Environment,
+): Promise<Sandbox> {
+  const sandbox = new LinuxSandbox(enclosure, resources.storageMb);
   try {
-    await sandbox.setNetwork(baseline);
+    await sandbox.setNetwork(network);
     return sandbox;
   } catch (error) {
     await sandbox.close();
@@ -25,25 +30,46 @@ export async function linuxSandbox(enclosure: Enclosure, baseline: Network): Pro
 class LinuxSandbox extends LinuxShell implements Sandbox {
   readonly workdir: string;
   readonly node = tool("node");
+  readonly suspension: Suspension;
   readonly #enclosure: Enclosure;
+  readonly #storage: StorageLimit;
   readonly #proxy = new EgressProxy();
-  readonly #networkEnv: { current: Env };
+  readonly #networkEnv: { current: Env; lent?: Env };
   #proxyPort: Relay | undefined;
   #policy = "";
+  #lent: { proxy: EgressProxy; port: Relay } | undefined;
+  #closed: Promise<unknown> | undefined;
 
-  constructor(enclosure: Enclosure) {
-    const networkEnv = { current: {} };
-    super(enclosure.main, () => networkEnv.current);
+  constructor(enclosure: Enclosure, storageMb: number | undefined) {
+    const networkEnv: { current: Env; lent?: Env } = { current: {} };
+    super(enclosure.main, () => networkEnv.lent ?? networkEnv.current);
     this.#networkEnv = networkEnv;
     this.#enclosure = enclosure;
     this.workdir = enclosure.main.workdir;
+    this.suspension = enclosure.suspension;
+    const measure = async (): Promise<number> =>
+      diskBytesOf((await enclosure.changes()).files) + (await this.unlinkedBytes().catch(() => 0));
+    this.#storage = new StorageLimit({ disk: enclosure.disk, measure, stop: () => this.close() }, storageMb);
   }
 
-  changes(): Promise<Changes> {
-    return this.#enclosure.changes();
+  async changes(): Promise<Changes> {
+    const changes = await this.#enclosure.changes();
+    this.#storage.assertWithin(diskBytesOf(changes.files));
+    return changes;
+  }
+
+  async selfInflictedFault(): Promise<string | null> {
+    // A full disk may have broken it before the next measurement was due.
+    if (!this.#closed) await this.changes().catch(() => {});
+    return this.#storage.excess ?? this.#enclosure.selfInflictedFault();
+  }
+
+  takeDiskWasFull(): boolean {
+    return this.#storage.takeWasFull();
   }
 
   async setNetwork(network: Network, watch = false): Promise<void> {
+    this.#endLoan();
     const policy = JSON.stringify([network, watch && network.mode !== "public"]);
     if (policy === this.#policy && this.#proxyPort?.isOpen() !== false) return;
     const { route, sidecars } = this.#enclosure;
@@ -57,8 +83,25 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     if (proxied && !this.#proxyPort?.isOpen())
       this.#proxyPort = await openRelay(this.#enclosure.startNode, this.#proxy.accept);
     this.#networkEnv.current =
-      proxied && this.#proxyPort ? proxyEnv(this.#proxyPort.port, [...sidecars.keys()]) : {};
+      proxied && this.#proxyPort ? this.#proxy.env(this.#proxyPort.port, [...sidecars.keys()]) : {};
     this.#policy = policy;
+  }
+
+  /** All processes share one route, which stays as it is. So the policy is lent as a proxy with a password. */
+  async lendNetwork(network: Network): Promise<void> {
+    this.#endLoan();
+    if (JSON.stringify(network) === JSON.stringify(this.#proxy.network)) return;
+    const proxy = new EgressProxy(randomBytes(12).toString("hex"));
+    proxy.obey(network);
+    this.#lent = { proxy, port: await openRelay(this.#enclosure.startNode, proxy.accept) };
+    this.#networkEnv.lent = proxy.env(this.#lent.port.port, [...this.#enclosure.sidecars.keys()]);
+  }
+
+  #endLoan(): void {
+    this.#lent?.proxy.obey({ mode: "no-network" });
+    this.#lent?.port.close();
+    this.#lent = undefined;
+    this.#networkEnv.lent = undefined;
   }
 
   takeBlockedHosts(): string[] {
@@ -73,7 +116,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
 
   async openPrivateView(): Promise<PrivateView> {
     const { entrance, close } = await this.#enclosure.enterPrivately();
-    const shell = new LinuxShell(entrance, () => this.#networkEnv.current);
+    const shell = new LinuxShell(entrance, () => this.#networkEnv.lent ?? this.#networkEnv.current);
     return Object.assign(shell, { close: () => shell.killAll().finally(close) });
   }
 
@@ -86,9 +129,12 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   async close(): Promise<void> {
     this.#proxy.obey({ mode: "no-network" });
     this.#proxyPort?.close();
-    await Promise.race([
+    this.#endLoan();
+    this.#storage.close();
+    this.#closed ??= Promise.race([
       this.#enclosure.close().catch(() => {}),
       sleep(CLOSE_LIMIT_MS, null, { ref: false }),
     ]);
+    await this.#closed;
   }
 }

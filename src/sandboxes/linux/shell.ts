@@ -1,5 +1,5 @@
 import type { ListedFile, Upload } from "../../core/files.ts";
-import type { Command, Exit, FileContent, Shell } from "../../core/sandbox.ts";
+import type { Command, Exit, FileContent, RunningProcess, Shell } from "../../core/sandbox.ts";
 import { gather } from "../../core/streams.ts";
 import type { Env } from "../../core/task.ts";
 import { packUploads, unpackFiles } from "../../machine/archive.ts";
@@ -16,8 +16,8 @@ import {
 } from "../../machine/programs.ts";
 import { supervise } from "../supervise.ts";
 import { type Entrance, SHIELD_CAPABILITY } from "./enclosure.ts";
-import { findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
-import { KILL_SINCE, LIST_SERVICES, type ProcessStart, parseProcessStart } from "./processes.ts";
+import { BLOCK_BYTES, findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
+import { KILL_SINCE, LIST_PROCESSES, type ProcessStart, parseProcessStart } from "./processes.ts";
 import { tool } from "./toolbox.ts";
 import { type Account, isRoot, ROOT, resolveAccount } from "./users.ts";
 
@@ -126,9 +126,28 @@ export class LinuxShell implements Shell {
     });
   }
 
-  async hasServices(): Promise<boolean> {
-    if (await this.#isIdle()) return false;
-    return (await this.#use("list the sandbox's processes", tool("sh", "-c", LIST_SERVICES))).length > 0;
+  async processes(): Promise<RunningProcess[]> {
+    if (await this.#isIdle()) return [];
+    const listing = await this.#use("list the sandbox's processes", tool("sh", "-c", LIST_PROCESSES));
+    return String(listing).split("\n").filter(Boolean).map(parseProcessStart);
+  }
+
+  async openFiles(): Promise<string[]> {
+    return this.#findOpen([], "%l");
+  }
+
+  /** The disk that is held by open files which have no name any more, and so are in no listing. */
+  protected async unlinkedBytes(): Promise<number> {
+    const files = new Set(await this.#findOpen(["-follow", "-type", "f", "-links", "0"], "%b %D %i"));
+    return [...files].reduce((sum, file) => sum + Number.parseInt(file, 10) * BLOCK_BYTES, 0);
+  }
+
+  async #findOpen(tests: string[], format: string): Promise<string[]> {
+    const find = tool("find", "/proc/[0-9]*/fd", "-mindepth", "1", "-maxdepth", "1", ...tests).join(" ");
+    const script = `${find} -printf '${format}\\0' 2>/dev/null; exit 0`;
+    return String(await this.#use("list the sandbox's open files", tool("sh", "-c", script)))
+      .split("\0")
+      .filter(Boolean);
   }
 
   async quell(): Promise<void> {

@@ -2,6 +2,7 @@ import { digestOf } from "../../core/digest.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Folder } from "../../core/files.ts";
 import { Memo } from "../../core/memo.ts";
+import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { Base, Review, Sandbox, SandboxProvider } from "../../core/sandbox.ts";
 import type { Setup } from "../../core/setup.ts";
 import { Tail } from "../../core/streams.ts";
@@ -10,7 +11,11 @@ import { cachedFolder } from "../../machine/cache.ts";
 import { shellQuote } from "../../machine/programs.ts";
 import type { ProviderOptions } from "../options.ts";
 import { lend } from "./credentials.ts";
+import type { LaterCopy } from "./later-copies.ts";
+import { findLaterCopies, hideLaterCopies } from "./later-copies.ts";
 import { buildInstall, buildWorkspace, type Site } from "./layers.ts";
+import type { Project } from "./projects.ts";
+import { projectsIn } from "./projects.ts";
 
 export interface SetupOptions extends ProviderOptions {
   /** Is told how long each install's own script took. */
@@ -33,6 +38,8 @@ export class WithSetups implements SandboxProvider {
   readonly #options: SetupOptions;
   readonly #surveys = new Memo<Survey>();
   readonly #layers = new Memo<Folder>();
+  readonly #projects = new Memo<Project[]>();
+  readonly #copies = new Memo<LaterCopy[]>();
 
   constructor(inner: SandboxProvider, options: SetupOptions) {
     this.name = inner.name;
@@ -68,15 +75,47 @@ export class WithSetups implements SandboxProvider {
     }
     const { workspace } = setup;
     const env = { PATH: [...setup.path, survey.path].join(":"), ...environment.env };
+    const installed = { ...bare, layers: [...layers], env: { PATH: env.PATH } };
     if (workspace) {
-      const installed = { ...bare, layers: [...layers], env: { PATH: env.PATH } };
       layers.push(
         await this.#layer([survey.digest, layers, workspace], installed, setup, (site) =>
           buildWorkspace(site, workspace),
         ),
       );
     }
-    return this.#inner.prepare({ ...environment, setup: undefined, system: bare.system, layers, env });
+    const built = { ...environment, setup: undefined, system: bare.system, layers, env };
+    const layer =
+      workspace && this.name !== "host" && setup.tools.includes("node") ? layers.at(-1) : undefined;
+    return layer ? this.#withoutLaterCopies(built, installed, layer) : this.#inner.prepare(built);
+  }
+
+  /** A later release of the workspace's project holds the answer, wherever it was installed. */
+  async #withoutLaterCopies(built: Environment, installed: Environment, workspace: Folder): Promise<Base> {
+    const projects = await this.#projects.get(workspace.digest, async () =>
+      projectsIn(workspace.path, built.workdir ?? DEFAULT_WORKDIR),
+    );
+    const sought = projects.map(({ ecosystem, entries, ...rest }) => ({
+      ...rest,
+      ecosystem,
+      entries: ecosystem === "python" ? entries : [],
+    }));
+    const copies = await this.#copies.get(digestOf([installed, sought]), async () =>
+      sought.length > 0 ? this.#inSandbox(installed, (sandbox) => findLaterCopies(sandbox, sought)) : [],
+    );
+    const base = await this.#inner.prepare({ ...built, hidden: copies.map(({ path }) => path) });
+    return {
+      ...base,
+      async start(options) {
+        const sandbox = await base.start(options);
+        try {
+          await hideLaterCopies(sandbox, projects, copies);
+          return sandbox;
+        } catch (error) {
+          await sandbox.close();
+          throw error;
+        }
+      },
+    };
   }
 
   /** The system alone. A task's own variables and limits would keep others from sharing its installs. */

@@ -9,6 +9,7 @@ import { panelOf } from "../panel.ts";
 import type { Findings } from "../probe.ts";
 import { score } from "../score.ts";
 import type { Trial } from "../trial.ts";
+import { taskKey } from "../trial.ts";
 import { runCase } from "./case-run.ts";
 import { evaluate, inStages } from "./evaluation.ts";
 import { below } from "./stage.ts";
@@ -114,7 +115,7 @@ function scored(trial: Trial, check: Check, findings: Findings, panel: Panel): P
 
 /** The control: whether the evaluator gives a result where nothing was delivered. If so, the delivery broke it. */
 async function worksOnNothing(trial: Trial, step: Step, check: Check): Promise<boolean> {
-  const control = await trial.controls.get(JSON.stringify([trial.task.name, step.id, check.id]), async () => {
+  const control = await trial.controls.get(JSON.stringify([taskKey(trial), step.id, check.id]), async () => {
     const findings = await evaluate(trial, step, inStages(check.probe), [], []);
     return scored(trial, check, findings, async () => []).catch((error): Scoring => {
       // It got as far as the judge, who need not be paid to show that.

@@ -1,0 +1,132 @@
+import { resolve } from "node:path";
+import { gatherProblems, InputError } from "../core/errors.ts";
+import type { ModelChoice } from "../core/model.ts";
+import { modelLabel } from "../core/model.ts";
+import type { SandboxProvider } from "../core/sandbox.ts";
+import type { Task } from "../core/task.ts";
+import type { Config } from "../formats/config.ts";
+import { readConfig } from "../formats/config.ts";
+import { isFile, readText } from "../formats/text.ts";
+import { Providers } from "../models/providers.ts";
+import { NO_SANDBOX } from "../run/plan.ts";
+import type { ReadyTask, TaskRequest } from "../run/ready-task.ts";
+import { readyTask, warningsOf } from "../run/ready-task.ts";
+import { secretValues } from "../run/variables.ts";
+import { onWorkers, Sandboxes } from "../sandboxes/choose.ts";
+import { readyCommissions } from "./commissions.ts";
+import { allBenchmarks } from "./extensions.ts";
+import type { RunHooks } from "./hooks.ts";
+import { Models } from "./models.ts";
+import type { RunOptions } from "./options.ts";
+import type { WithPreset } from "./preset.ts";
+import { withPreset } from "./preset.ts";
+
+/** A command's options once presets and the settings file have been applied. They name no agent's trials yet. */
+export interface Settings {
+  options: RunOptions & { out: string };
+  /** As their benchmarks read them. */
+  tasks: Task[];
+  config: Config;
+  models: Models;
+  judges: ModelChoice[];
+  /** This machine's variables, with real model keys replaced. */
+  hostEnv: NodeJS.ProcessEnv;
+  /** What no sandbox may see. */
+  hidden: string[];
+  presetOf: WithPreset<RunOptions>["recordOf"];
+}
+
+/** Tasks that are ready to be graded, with all that grading them takes. */
+export interface Grading extends Omit<Settings, "tasks"> {
+  tasks: ReadyTask[];
+  /** Values to mask in all that is stored. */
+  secrets: string[];
+}
+
+export async function resolveSettings(
+  given: RunOptions & { out: string },
+  loaded: Task[],
+  hooks: RunHooks,
+): Promise<Settings> {
+  const { options, tasks, recordOf } = withPreset(given, loaded);
+  const { out, onWarning: warn = () => {} } = options;
+  const config = readConfig(options.config, warn);
+  const env =
+    options.engine === "temporal"
+      ? new Providers(process.env, config.providers).withStandInKeys()
+      : process.env;
+  const models = new Models(config, warn, env);
+  hooks.onBenchmarks?.(
+    allBenchmarks(options).filter(({ name }) => tasks.some(({ benchmark }) => benchmark === name)),
+  );
+  const judges = await models.parse(options.judges ?? [], "--judge");
+  if (options.budget !== undefined) await models.assertPriced(judges, "--budget");
+  return {
+    options,
+    tasks,
+    config,
+    models,
+    judges,
+    hostEnv: models.providers.shield(env),
+    hidden: [out, ...options.sources, ...tasks.map(({ source }) => source)].map((path) => resolve(path)),
+    presetOf: recordOf,
+  };
+}
+
+export interface GradingNeeds {
+  withSolutions?: boolean;
+  needsSandbox?(task: Task): boolean;
+  /** Keys that something else lacks, to be named together with the judges'. */
+  lacks?: string[];
+}
+
+/** Readies the tasks for their sandboxes and verifiers. It needs no agent. */
+export async function planGrading(
+  settings: Settings,
+  needs: GradingNeeds,
+  hooks: RunHooks,
+): Promise<Grading> {
+  const { options, models, judges, hostEnv, hidden } = settings;
+  const { sandbox = "auto", resumeTrajectory, maxTurns, trialBudget, onWarning: warn = () => {} } = options;
+  const tolerate = (error: unknown): SandboxProvider => {
+    if (!hooks.onLack || !(error instanceof InputError)) throw error;
+    error.problems.forEach(hooks.onLack);
+    return NO_SANDBOX;
+  };
+  const lacks = [...(needs.lacks ?? []), ...models.lacks(judges, "--judge")];
+  if (lacks.length > 0) tolerate(new InputError(lacks));
+
+  const sandboxes = new Sandboxes({ hidden, hostEnv, notify: hooks.onNotice ?? (() => {}) });
+  const request: TaskRequest = {
+    ...options,
+    hostEnv,
+    limits: { resumeTrajectory, maxTurns, trialBudget },
+    withSolutions: needs.withSolutions ?? false,
+    addition: readPrompt(options.prompt),
+    agentEnv: models.providers.shield(options.agentEnv ?? {}),
+    verifierEnv: models.providers.shield(options.verifierEnv ?? {}),
+    // The built-in benchmarks say in their tasks whether a judge grades them.
+    judgesOf: ({ benchmark }) =>
+      options.benchmarks?.some(({ name }) => name === benchmark) ? judges.map(modelLabel) : [],
+    async sandboxFor(task) {
+      if (needs.needsSandbox?.(task) === false) return NO_SANDBOX;
+      if (options.engine === "temporal") return onWorkers(task, sandbox);
+      return sandboxes.choose(task, sandbox, hooks.fallbackSandbox).catch(tolerate);
+    },
+  };
+  const tasks = await gatherProblems(await readyCommissions(settings.tasks, options, models), (task) =>
+    readyTask(task, request),
+  );
+  for (const warning of warningsOf(tasks)) warn(warning);
+  const given = [request.agentEnv, request.verifierEnv].flatMap((env) => secretValues(env));
+  return { ...settings, tasks, secrets: [...given, ...tasks.flatMap(({ secrets }) => secrets)] };
+}
+
+function readPrompt(path: string | undefined): string | undefined {
+  if (path === undefined) return undefined;
+  if (!isFile(path))
+    throw new InputError(`--prompt ${path}: there is no such file. Put the text in one, and name that.`);
+  const text = readText(path);
+  if (text.trim()) return text;
+  throw new InputError(`--prompt ${path}: this file is empty. Write the text in it, or drop the flag.`);
+}
