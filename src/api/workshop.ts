@@ -86,8 +86,8 @@ export function withWorkshop<Value>(
   use: (planner: Planner, validator: Validator) => Promise<Value>,
 ): Promise<Value> {
   return withScratch(async (scratch) => {
-    const planner = await Planner.open(repository, { settings, sandboxes, scratch, allTests });
-    const validator = new Validator(planner, { attempts, parallel, signal });
+    const planner = await Planner.open(repository, { settings, sandboxes, scratch });
+    const validator = new Validator(planner, { attempts, parallel, allTests, signal });
     try {
       return await use(planner, validator);
     } finally {

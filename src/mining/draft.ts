@@ -1,10 +1,9 @@
 import type { Tree } from "./verifier/trees.ts";
-import type { Suite, Verdicts, Workshop } from "./workshop.ts";
+import type { Verdicts, Workshop } from "./workshop.ts";
 
 /** It passes when every test of both lists does. `/tests/test.sh ID` runs it. */
 export interface DraftCheck extends Verdicts {
   id: string;
-  suite: Suite;
 }
 
 export interface DraftStep {

@@ -1,11 +1,12 @@
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
+import { roleOf } from "../core/roles.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
 import { SetupFailure } from "../core/setup.ts";
 import type { RepositorySettings } from "../formats/repository-settings.ts";
 import { run } from "../machine/programs.ts";
 import type { Repository } from "./history/repository.ts";
-import { affectedPackages, commandOf } from "./recipes/affected.ts";
+import { affectedPackages, commandOf, withDependents } from "./recipes/affected.ts";
 import { Checkout } from "./recipes/checkout.ts";
 import { isSettingsFile, Packages, type Tested } from "./recipes/packages.ts";
 import { type Ground, Grounds } from "./tasks/ground.ts";
@@ -27,8 +28,6 @@ export interface PlannerOptions {
   sandboxes: SandboxProvider;
   /** A folder of its own, which outlives it. */
   scratch: string;
-  /** Whether an affected package runs all of its tests, however many. */
-  allTests?: boolean;
 }
 
 /** Enough for the few commits of the candidates in hand, whose listings may each be large. */
@@ -41,7 +40,6 @@ export class Planner {
   readonly settings: RepositorySettings;
   readonly sandboxes: SandboxProvider;
   readonly #head: Checkout;
-  readonly #allTests: boolean;
   readonly #packages = new Map<Tree, Promise<Packages>>();
 
   static async open(repository: Repository, options: PlannerOptions): Promise<Planner> {
@@ -56,17 +54,12 @@ export class Planner {
     return new Planner(trees, await Checkout.open(trees, repository.head, isSettingsFile), options);
   }
 
-  private constructor(
-    trees: Trees,
-    head: Checkout,
-    { settings, sandboxes, scratch, allTests = false }: PlannerOptions,
-  ) {
+  private constructor(trees: Trees, head: Checkout, { settings, sandboxes, scratch }: PlannerOptions) {
     this.trees = trees;
     this.settings = settings;
     this.sandboxes = sandboxes;
     this.grounds = new Grounds(trees, settings, sandboxes, scratch);
     this.#head = head;
-    this.#allTests = allTests;
   }
 
   packagesAt(tree: Tree): Promise<Packages> {
@@ -81,11 +74,18 @@ export class Planner {
     return packages;
   }
 
-  async plan({ tests, files, narrow, dependencies }: Suite): Promise<Plan> {
+  async plan({ tests, files, narrow, untouched = [], dependencies }: Suite): Promise<Plan> {
     const packages = await this.packagesAt(tests);
-    const affected = affectedPackages(packages, files);
-    const breadth = narrow ? "narrow" : this.#allTests ? "all" : "affected";
-    const commands = await Promise.all(affected.map((each) => commandOf(packages, each, files, breadth)));
+    const changed = affectedPackages(packages, files);
+    const added = untouched === "all" ? [] : untouched;
+    const affected =
+      untouched === "all"
+        ? withDependents(packages, changed)
+        : [...new Set([...changed, ...added.flatMap((path) => packages.ownerOf(path) ?? [])])];
+    const breadth = narrow ? "narrow" : untouched === "all" ? "all" : "affected";
+    const commands = await Promise.all(
+      affected.map((each) => commandOf(packages, each, files, breadth, added)),
+    );
     const tested = affected.filter((_, index) => commands[index]);
     if (affected.length > 0 && tested.length === 0)
       throw new Rejection("no-failing-test", "It affects no test that the runner runs.");
@@ -99,6 +99,18 @@ export class Planner {
       sealed: [...new Set(tested.flatMap(({ sealed }) => sealed))].filter((path) => !isSealed(path, [])),
       ground: await this.#groundAt(dependencies, tested),
     };
+  }
+
+  /** The test files that a change could break and does not touch. Those that name a changed file come first. */
+  async untouchedTests({ tests, files }: Suite): Promise<string[]> {
+    const packages = await this.packagesAt(tests);
+    const paths = withDependents(packages, affectedPackages(packages, files))
+      .flatMap((tested) => packages.testsOf(tested))
+      .filter((path) => !files.includes(path));
+    const names = files.filter((path) => roleOf(path) === "source").map((path) => posix.parse(path).name);
+    const texts = await packages.checkout.read(paths);
+    const mentions = new Set(paths.filter((path) => names.some((name) => texts.get(path)?.includes(name))));
+    return [...new Set([...mentions, ...paths])];
   }
 
   /** What all of a task's suites need. The agent starts on older lock files, so their downloads are added where they can be. */

@@ -26,8 +26,9 @@ async function screen({ repository }: Mine, change: Change): Promise<Candidate["
 async function build(mine: Mine, workshop: Workshop, change: Change): Promise<Draft> {
   const { repository, statements } = mine;
   const { base, head } = change;
-  const suite = { tests: head, files: change.files.map(({ path }) => path), dependencies: head };
-  const verdicts = await workshop.validate(base, head, suite);
+  const paths = change.files.map(({ path }) => path);
+  const verdicts = await workshop.validate(base, head, { tests: head, files: paths, dependencies: head });
+  const { suite } = verdicts;
   const statement = await statements.of(repository, change);
   const { metadata, files } = await recordOf(mine, workshop, [{ change, suite, statement }]);
   return {
@@ -37,7 +38,7 @@ async function build(mine: Mine, workshop: Workshop, change: Change): Promise<Dr
         instruction: statement.text,
         from: base,
         to: head,
-        checks: [{ id: "tests", suite, ...verdicts }],
+        checks: [{ id: "tests", ...verdicts }],
       },
     ],
     labels: { repository: repository.name },

@@ -10,6 +10,8 @@ export interface Suite {
   files: string[];
   /** Runs only the test files among `files`, where the runner can tell files apart. */
   narrow?: boolean;
+  /** The test files that run although `files` do not affect them. `validate` chooses them. */
+  untouched?: string[] | "all";
   /** The commit whose lock files are installed. All the suites of one task name the same. */
   dependencies: string;
 }
@@ -22,6 +24,8 @@ export interface TestRun {
 }
 
 export interface Verdicts {
+  /** What was run: the suite that was given, with as many untouched tests as fit in the time. */
+  suite: Suite;
   failToPass: string[];
   passToPass: string[];
   /** Set aside, since their results vary. */
@@ -40,6 +44,12 @@ export class Rejection extends Error {
     this.reason = reason;
     this.output = output;
   }
+}
+
+/** For `catch`, where a rejection is an answer and any other error is not. */
+export function asRejection(error: unknown): Rejection {
+  if (error instanceof Rejection) return error;
+  throw error;
 }
 
 /** Runs a repository's tests at any state of it. Each method throws a `Rejection` where it cannot. */

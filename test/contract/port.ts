@@ -63,7 +63,7 @@ export function describePort(target) {
       );
       // Longer than Docker keeps the pipes of a finished command open.
       await sleep(2500);
-      expect(await sandbox.hasServices()).toBe(true);
+      expect(await sandbox.processes()).not.toEqual([]);
       expect(await sh(sandbox, "rm beats; sleep 1; test -s beats")).toMatchObject({ code: 0 });
     });
 
@@ -161,7 +161,7 @@ export function describePort(target) {
       expect((await sh(view, script)).stdout).toBe("live\n");
       await view.close();
       expect((await sh(sandbox, "rm -f beats; sleep 0.5; cat beats /tests/t")).stdout).toBe("");
-      await until(async () => !(await sandbox.hasServices()));
+      await until(async () => (await sandbox.processes()).length === 0);
     });
   });
 }

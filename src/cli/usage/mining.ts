@@ -49,7 +49,7 @@ export const mining: Usage = (program, exitWith) => {
     .optionsGroup("Validation:")
     .option("-k, --attempts <n>", "runs of the tests, to find flaky ones (default: 3)", wholeNumber)
     .option("-n, --parallel <n>", "candidates at once (default: half the cores, at most 4)", wholeNumber)
-    .option("--all-tests", "require all of an affected package's tests, however many")
+    .option("--all-tests", "reject a change whose whole suite is too slow, in place of leaving tests out")
     .option("--no-proof", "mine even if the suite fails at HEAD");
   withModels(mine, "an agent that tries each step of a plan, and writes the recipe where none is detected")
     .option("--judge <provider:name>", "a model that rewrites statements, labels pairs and writes gold")

@@ -114,7 +114,7 @@ export class Assembly {
     const statement = await statements.of(objects, change, { request, givesWording: true });
     // One unfair step would keep the whole chain out of runs.
     if (statement.flags[0]) throw new Rejection("unfair", statement.flags[0].reason);
-    return { original, groundwork, change, statement, suite, verdicts };
+    return { original, groundwork, change, statement, suite: verdicts.suite, verdicts };
   }
 
   async #request(change: Change, groundwork: Change[]): Promise<Request> {

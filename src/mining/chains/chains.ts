@@ -56,12 +56,12 @@ async function linksOf(mine: Mine, workshop: Workshop, thread: Footprint[]): Pro
 async function draftOf(mine: Mine, workshop: Workshop, links: Link[]): Promise<Draft> {
   const named = links.map((link, index) => ({ ...link, step: stepName(index, link.change.subject) }));
   const steps = named.map(
-    ({ step, change, statement, suite, verdicts }): DraftStep => ({
+    ({ step, change, statement, verdicts }): DraftStep => ({
       name: step,
       instruction: statement.text,
       from: change.base,
       to: change.head,
-      checks: [{ id: "tests", suite, ...verdicts }],
+      checks: [{ id: "tests", ...verdicts }],
     }),
   );
   const { metadata, files } = await recordOf(mine, workshop, named);

@@ -116,7 +116,6 @@ export class States {
     return {
       ...found,
       id: "tests",
-      suite,
       failToPass: isOverturned ? found.failToPass : upheld,
       passToPass,
       isOverturned,

@@ -4,7 +4,7 @@ import type { TestCommand } from "../verifier/commands.ts";
 import { isIn, relative } from "./checkout.ts";
 import type { Packages, Tested } from "./packages.ts";
 
-/** A package with no more test files than this runs them all. */
+/** A package with no more test files than this counts as affected in all of them. */
 const MOST_RUN_WHOLE = 30;
 const MOST_NAMESAKES = 10;
 
@@ -28,16 +28,35 @@ export function affectedPackages(packages: Packages, changed: string[]): Tested[
   return [...new Set([...tested, ...others])];
 }
 
-/** `null` where a change affects none of the package's tests. */
+/** These packages, and those that can break with them: the rest of their workspace, and any that name their folder. */
+export function withDependents(packages: Packages, affected: Tested[]): Tested[] {
+  const { checkout } = packages;
+  const dependsOn = (dependent: Tested, { store, folder }: Tested): boolean =>
+    dependent.store === store ||
+    checkout
+      .below(dependent.folder)
+      .filter((path) => posix.dirname(path) === dependent.folder)
+      .flatMap((path) => checkout.text(path).match(/\.\.(\/[\w.@-]+)*/g) ?? [])
+      .some((named) => posix.join(dependent.folder, named) === folder);
+  const candidates = packages.all([]);
+  const found = new Set(affected);
+  for (const each of found) for (const other of candidates) if (dependsOn(other, each)) found.add(other);
+  return [...found];
+}
+
+/** `null` where a change affects none of the package's tests, and none is named in `untouched`. */
 export async function commandOf(
   packages: Packages,
   tested: Tested,
   changed: string[],
   breadth: Breadth,
+  untouched: string[] = [],
 ): Promise<TestCommand | null> {
   const { folder, recipe } = tested;
   const own = changed.filter((path) => isIn(path, folder));
-  const chosen = breadth === "all" ? "all" : choose(packages, tested, own, breadth);
+  const affected = breadth === "all" ? "all" : own.length > 0 ? choose(packages, tested, own, breadth) : [];
+  const added = untouched.filter((path) => packages.ownerOf(path) === tested);
+  const chosen = affected === "all" ? affected : [...new Set([...affected, ...added])];
   if (chosen.length === 0 && !tested.ecosystem?.runsWhole) return null;
   const named = (paths: string[]): string[] => paths.map((path) => relative(folder, path));
   const test = await recipe.test({ files: chosen === "all" ? chosen : named(chosen), changed: named(own) });

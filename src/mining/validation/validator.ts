@@ -1,22 +1,36 @@
+import { digestOf } from "../../core/digest.ts";
 import { SetupFailure } from "../../core/setup.ts";
 import type { Environment } from "../../core/task.ts";
 import { byTest } from "../../formats/test-reports/results.ts";
 import type { Plan, Planner } from "../planner.ts";
 import { withTests } from "../verifier/sealed.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import { Rejection, type Suite, type TestRun, type Verdicts, type Workshop } from "../workshop.ts";
+import {
+  asRejection,
+  Rejection,
+  type Suite,
+  type TestRun,
+  type Verdicts,
+  type Workshop,
+} from "../workshop.ts";
 import { Bench } from "./bench.ts";
+import { Timings } from "./timings.ts";
 
 export interface ValidatorOptions {
   /** How often the tests run on a change's own code. */
   attempts: number;
   /** How many sandboxes may wait for more work. */
   parallel: number;
+  /** Rejects a change whose whole suite does not fit in the time, in place of leaving tests out. */
+  allTests?: boolean;
   signal?: AbortSignal;
 }
 
 /** Runs the tests once more on one state. */
-type Runner = () => Promise<TestRun>;
+type Runner = () => Promise<TestRun & { seconds: number }>;
+
+/** The rest of a verifier's time is kept for a slower machine, or a slower solution. */
+const SHARE_OF_TIMEOUT = 0.5;
 
 /** Before its fix, a test may hang. It gets this many times the longest run so far. */
 const HANG = { factor: 10, leastSec: 120 };
@@ -29,7 +43,10 @@ export class Validator implements Workshop {
   readonly #planner: Planner;
   readonly #options: ValidatorOptions;
   readonly #idle: Bench[] = [];
-  #longestSec = 0;
+  readonly #timings = new Timings();
+  /** The longest run so far of a whole suite, and of a part of one. */
+  readonly #longestSec = { whole: 0, part: 0 };
+  #isWholeTooSlow = false;
 
   constructor(planner: Planner, options: ValidatorOptions) {
     this.trees = planner.trees;
@@ -62,13 +79,44 @@ export class Validator implements Workshop {
     );
   }
 
-  validate(before: Tree, after: Tree, suite: Suite): Promise<Verdicts> {
+  async validate(before: Tree, after: Tree, suite: Suite): Promise<Verdicts> {
+    const whole: Suite = { ...suite, untouched: "all" };
+    const commandsOf = async (each: Suite): Promise<string> =>
+      digestOf((await this.#planner.plan(each)).commands);
+    if (suite.narrow || (await commandsOf(suite)) === (await commandsOf(whole)))
+      return this.#compare(before, after, suite);
+    if (this.#options.allTests) return this.#compare(before, after, whole);
+
+    const budgetSec = this.#planner.settings.test_timeout_sec * SHARE_OF_TIMEOUT;
+    const ofWhole = this.#isWholeTooSlow
+      ? undefined
+      : await this.#compare(before, after, whole, budgetSec).catch(asRejection);
+    if (ofWhole && !(ofWhole instanceof Rejection)) return ofWhole;
+
+    const start = await this.#compare(before, after, suite);
+    // The affected tests ended in time, so it was not this change that hung.
+    if (ofWhole?.reason === "timeout") this.#isWholeTooSlow = true;
+    const untouched = await this.#timings.fitting(this.#planner, suite, budgetSec, (each, limitSec) =>
+      this.#onBench(
+        () => this.#planner.plan(each),
+        async (on) => (await on(after, suite.tests, limitSec))(),
+      ),
+    );
+    if (untouched.length === 0) return start;
+    const widened = await this.#compare(before, after, { ...suite, untouched }).catch(asRejection);
+    return widened instanceof Rejection ? start : widened;
+  }
+
+  #compare(before: Tree, after: Tree, suite: Suite, limitSec = Infinity): Promise<Verdicts> {
     const { attempts } = this.#options;
+    const size = suite.untouched ? "whole" : "part";
+    const longestSec = this.#longestSec[size];
+    const patienceSec = longestSec > 0 ? Math.max(HANG.leastSec, HANG.factor * longestSec) : Infinity;
     return this.#onBench(
       () => this.#planner.plan(suite),
       async (on) => {
         // Each state's repeats follow its first run at once, since coming back to it would mean another build.
-        const runBefore = await on(before, suite.tests, this.#patience());
+        const runBefore = await on(before, suite.tests, Math.min(limitSec, patienceSec));
         const once = await runBefore();
         const hasFailures = [...once.results.values()].includes("failed");
         const earlier = await settle(
@@ -76,15 +124,16 @@ export class Validator implements Workshop {
           runBefore,
           hasFailures ? Math.max(attempts - 1, Math.min(attempts, 2)) : 1,
         );
-        const runAfter = await on(after, suite.tests);
+        const runAfter = await on(after, suite.tests, limitSec);
         const first = await runAfter();
+        this.#longestSec[size] = Math.max(this.#longestSec[size], first.seconds);
         if (passing(first).length === 0) {
           const what = first.results.size === 0 ? "No test runs" : "No test passes";
           throw new Rejection("tests-fail", `${what} on the change's own code.`, first.output);
         }
         const mayTurn = [...first.results.keys()].some((id) => earlier.results.get(id) !== "passed");
         const settled = await settle(first, runAfter, mayTurn ? attempts : 1);
-        return verdictsOf(earlier, settled);
+        return { suite, ...verdictsOf(earlier, settled) };
       },
     );
   }
@@ -126,10 +175,6 @@ export class Validator implements Workshop {
     }
   }
 
-  #patience(): number | undefined {
-    return this.#longestSec > 0 ? Math.max(HANG.leastSec, HANG.factor * this.#longestSec) : undefined;
-  }
-
   async #take({ ground }: Plan): Promise<Bench> {
     const index = this.#idle.findLastIndex(({ key }) => key === Bench.keyOf(ground));
     const [same] = index >= 0 ? this.#idle.splice(index, 1) : [];
@@ -163,8 +208,7 @@ export class Validator implements Workshop {
       );
       this.seconds.tests += seconds;
       if (timedOut) throw new Rejection("timeout", `The tests did not end within ${timeoutSec} s.`, output);
-      this.#longestSec = Math.max(this.#longestSec, seconds);
-      return { results: byTest(results), output };
+      return { results: byTest(results), output, seconds };
     };
   }
 }
@@ -185,7 +229,10 @@ async function settle(first: TestRun, run: Runner, attempts: number): Promise<Te
   return { results, output: first.output, flaky: [...flaky] };
 }
 
-function verdictsOf(before: TestRun & { flaky: string[] }, after: TestRun & { flaky: string[] }): Verdicts {
+function verdictsOf(
+  before: TestRun & { flaky: string[] },
+  after: TestRun & { flaky: string[] },
+): Omit<Verdicts, "suite"> {
   const flaky = [...new Set([...before.flaky, ...after.flaky])].sort();
   const passes = passing(after)
     .filter((id) => !flaky.includes(id))
