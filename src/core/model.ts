@@ -72,6 +72,8 @@ export interface SessionTerms {
   model: ModelChoice | null;
   /** Whether every call goes to `model`, whichever the client names. */
   fixed?: boolean;
+  /** The client has no public network, and so may not reach the web through its provider. */
+  offline?: boolean;
   caps?: Caps;
   /** The variable of a subscription token that this client may use. */
   subscription?: string;

@@ -11,6 +11,7 @@ import type { Secrets } from "../core/secrets.ts";
 import { Allowance } from "./allowance.ts";
 import type { Budget } from "./budget.ts";
 import { type Ending, type Exchange, reject } from "./exchange.ts";
+import { addressToFetch, withoutWebTools } from "./hosted-tools.ts";
 import { NO_TOKENS } from "./meter.ts";
 import type { Prices } from "./prices.ts";
 import type { Providers, Upstream } from "./providers.ts";
@@ -69,7 +70,7 @@ export class Caller {
 
   async call({ route, headers, body, signal }: Incoming, response: ServerResponse): Promise<void> {
     const { providers, secrets, retries, answered } = this.#shared;
-    const { model: named, fixed, subscription } = this.#terms;
+    const { model: named, fixed, offline, subscription } = this.#terms;
     if (this.#stop) return reject(response, 400, this.#stop.message);
     const isNamedHost = named && (fixed || providers.wiresOf(named.provider).includes(route.wire));
     const upstream = providers.upstream(
@@ -79,7 +80,15 @@ export class Caller {
     );
     if (typeof upstream === "string") return reject(response, 400, upstream);
 
-    const request = toRequest(route, body, fixed ? named?.name : undefined);
+    const address = offline && addressToFetch(body);
+    if (address)
+      return reject(
+        response,
+        400,
+        `This task has no public network, so the provider may not fetch ${address}.`,
+      );
+
+    const request = toRequest(route, offline ? withoutWebTools(body) : body, fixed ? named?.name : undefined);
     const model = { provider: upstream.provider, name: request.name ?? named?.name ?? "unknown" };
     const terms: Exchange = { request, headers, upstream, secrets, signal };
     const pass = (): Promise<Ending> =>

@@ -94,6 +94,7 @@ function modelUser(trial: Trial, step: Step, sandbox: Sandbox | null): ModelUser
   return {
     by: "agent",
     model,
+    offline: step.agent.network.mode !== "public",
     caps: capsOf(trial),
     subscription: agent.subscription,
     sandbox: needsPort ? sandbox : null,

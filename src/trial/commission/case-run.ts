@@ -60,7 +60,7 @@ function runOnce(
         trial,
         step,
         sandbox,
-        { ...run, by: "runtime" },
+        { ...run, by: "runtime", offline: environment.network.mode !== "public" },
         command,
       );
       await sandbox.quell();

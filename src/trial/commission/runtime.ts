@@ -14,7 +14,7 @@ export interface RuntimeUse {
   searches: number;
 }
 
-type Terms = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender };
+type Terms = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender; offline?: boolean };
 
 /**
  * Runs a command with a way to the runtime model and to search. `overrun` is the budget that it went over, as
@@ -24,7 +24,7 @@ export async function runWithServices(
   trial: Trial,
   step: Step,
   sandbox: Sandbox,
-  { by, model, budget, routes }: Terms,
+  { by, model, budget, routes, offline }: Terms,
   command: Command,
 ): Promise<{ exit: Exit; use: RuntimeUse; overrun: string | null }> {
   const broker = openSearchBroker(trial.outside.search, budget.searches);
@@ -41,7 +41,7 @@ export async function runWithServices(
   };
   const isCaller = model !== null || expectsModel(command.env ?? {});
   const caps = { calls: budget.calls, tokens: budget.tokens };
-  const user = { by, sandbox: isCaller ? sandbox : null, model, fixed: model !== null, caps };
+  const user = { by, sandbox: isCaller ? sandbox : null, model, fixed: model !== null, offline, caps };
   try {
     const { value, fault, capped } = await withModel(trial, step, user, async (line) => ({
       exit: await runOnLine(sandbox, { ...command, env: envOf(line) }, line, trial.signal),
