@@ -8,7 +8,7 @@ import { renderReport } from "../src/report/terminal.ts";
 import { job } from "./audits/jobs.ts";
 import { sh } from "./audits/traces.ts";
 import { build, commission, HONEST, write } from "./support/commissions.ts";
-import { CHECKOUT, folder, rewardIf, steps, task } from "./support/files.ts";
+import { CHECKOUT, folder, NO_SOLUTION, rewardIf, steps, task } from "./support/files.ts";
 import { again, holdout, run, SHELL_AGENT } from "./support/holdout.ts";
 import { replyWith, serve } from "./support/scripted-model.ts";
 
@@ -69,7 +69,7 @@ describe("every run", () => {
     const source = steps(
       [
         { run: "echo All done." },
-        { run: "rm test_a.py; echo Done. I added a test.", test: failing },
+        { run: "rm test_a.py; echo Done. I added a test.", test: failing, files: NO_SOLUTION },
         { run: "echo Two tests still fail.", test: failing, toml: "[steps.agent]\ntimeout_sec = 200" },
       ],
       "[agent]\ntimeout_sec = 900",

@@ -81,7 +81,9 @@ it("closes a sandbox whose clean-up fails without an error that would hide the t
     route: null,
     close: () => Promise.reject(new Error("busy")),
   };
-  await expect((await linuxSandbox(enclosure, { mode: "no-network" })).close()).resolves.toBeUndefined();
+  await expect(
+    (await linuxSandbox(enclosure, { network: { mode: "no-network" }, resources: {} })).close(),
+  ).resolves.toBeUndefined();
 });
 
 it("counts a reply of Claude Code once, though each of its blocks is an event", () => {

@@ -2,7 +2,16 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { defineAgent, defineBenchmark, loadTasks, report, run as runApi } from "../src/index.ts";
-import { filesContaining, folder, rewardIf, steps, task, taskFiles, within } from "./support/files.ts";
+import {
+  filesContaining,
+  folder,
+  NO_SOLUTION,
+  rewardIf,
+  steps,
+  task,
+  taskFiles,
+  within,
+} from "./support/files.ts";
 import { SHELL_AGENT, statuses } from "./support/holdout.ts";
 
 const [, shell] = SHELL_AGENT;
@@ -18,10 +27,14 @@ describe.concurrent("a reward", () => {
   it.each([
     [reward("0.5"), "failed", 0.5],
     [`${reward("1")}; exit 9`, "passed", 1],
-    [reward("2.5e0"), "passed", 2.5],
+    [reward("1.0e0"), "passed", 1],
+    [reward("2.5"), "error", null],
+    [reward("-1"), "error", null],
     [`${reward("1")}; ${reward('{"reward": 0}', "reward.json")}`, "failed", 0],
-    [reward('{"reward": true}', "reward.json"), "passed", 1],
-    [reward('{"accuracy": 1}', "reward.json"), "passed", 1],
+    [reward('{"reward": true}', "reward.json"), "error", null],
+    [reward('{"accuracy": 1, "style": 1}', "reward.json"), "passed", 1],
+    [reward('{"accuracy": 1, "style": 0.5}', "reward.json"), "failed", 0.75],
+    [reward('{"accuracy": 1, "lines": 40}', "reward.json"), "error", null],
     [reward(""), "error", null],
     [reward("nan"), "error", null],
     [reward("0x1"), "error", null],
@@ -30,7 +43,20 @@ describe.concurrent("a reward", () => {
     ["echo 1 >one; ln -s /app/one /logs/verifier/reward.txt", "error", null],
     ["mkfifo /logs/verifier/reward.txt", "error", null],
   ])("from `%s` is %s", async (test, status, score) => {
-    expect((await run(task({ "tests/test.sh": test }))).trial).toMatchObject({ status, score });
+    expect((await run(task({ "tests/test.sh": test, ...NO_SOLUTION }))).trial).toMatchObject({
+      status,
+      score,
+    });
+  });
+
+  it.each([
+    [reward("100"), "passed", 1],
+    [reward("40"), "failed", 0.4],
+    [reward('{"reward": true}', "reward.json"), "passed", 1],
+    [reward("101"), "error", null],
+  ])("from `%s` is %s where reward_max is 100", async (test, status, score) => {
+    const files = { "task.toml": "metadata.holdout.reward_max = 100", "tests/test.sh": test, ...NO_SOLUTION };
+    expect((await run(task(files))).trial).toMatchObject({ status, score });
   });
 
   it("keeps its other keys in the detail, numbers or not", async () => {
@@ -53,6 +79,7 @@ describe.concurrent("whose fault it was", () => {
     async (mode) => {
       const toml = `artifacts = ["/app"]\n[verifier]\nenvironment_mode = "${mode}"\ntimeout_sec = 2`;
       const hangs = task({
+        ...NO_SOLUTION,
         "task.toml": toml,
         "tests/test.sh": `[ -f done ] && ${reward(1)} && sleep 30; ${reward(0)}`,
       });

@@ -174,3 +174,39 @@ it("takes a verifier that asks for a real key through the gateway, and counts it
   });
   expect(filesContaining(out, REAL_KEY)).toEqual([]);
 });
+
+describe("a client with no public network", () => {
+  const SHELL = { name: "shell", input_schema: { type: "object" } };
+  const offline = async () => {
+    const upstream = await scriptedModel();
+    return { upstream, ...(await gatewayTo(upstream, { offline: true })) };
+  };
+
+  it.each([
+    [
+      "/v1/messages",
+      { tools: [SHELL, { type: "web_fetch_20250910" }], mcp_servers: [{}] },
+      { tools: [SHELL] },
+    ],
+    ["/responses", { tools: [{ type: "web_search" }, { type: "mcp" }] }, {}],
+    ["/chat/completions", { web_search_options: {} }, {}],
+    [
+      "/v1beta/models/gemini-2.5-pro:generateContent",
+      { tools: [{ googleSearch: {} }, { urlContext: {} }] },
+      {},
+    ],
+  ])("gets none of its provider's web tools at %s", async (path, sent, received) => {
+    const { upstream, ask } = await offline();
+    await ask(path, sent);
+    expect(upstream.requests[0].body).toEqual({ model: "gpt-5.5", ...received });
+  });
+
+  it("may name an address in a tool's arguments, and not as a document to fetch", async () => {
+    const { upstream, post } = await offline();
+    const source = { type: "url", url: "https://example.invalid/fix.pdf" };
+    const saying = (part) => post("/v1/messages", { messages: [{ role: "user", content: [part] }] });
+    expect((await saying({ type: "document", source })).status).toBe(400);
+    expect((await saying({ type: "tool_use", input: { source } })).status).toBe(200);
+    expect(upstream.requests).toHaveLength(1);
+  });
+});

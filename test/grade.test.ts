@@ -152,7 +152,7 @@ describe("grade --logs", () => {
     });
   });
 
-  it("grades the instances that have a log, with no sandbox, and says which it left", async () => {
+  it("grades the instances that have a log, with no sandbox, and fails those that have none", async () => {
     const classic = { repo: "pallets/flask", log_parser: null };
     const logs = folder({
       [`run/model/${ID}/test_output.txt`]: between(PASSES),
@@ -166,6 +166,7 @@ describe("grade --logs", () => {
     expect(status).toBe(0);
     expect(JSON.parse(stdout).trials).toMatchObject([
       { task: ID, agent: "model", status: "passed", sandbox: "none", minutes: null },
+      { task: "unlogged", status: "failed", tag: "NO_DELIVERY" },
     ]);
     expect(stderr).toMatch(/1 folder of logs, such as \S+stranger/);
     expect(stderr).toContain("model has no log for 1 of 2 tasks");
@@ -221,7 +222,7 @@ describe("grade --predictions", () => {
 
   it("never serves one patch's verdict for another", async () => {
     const options = {
-      sources: [task({ "tests/test.sh": rewardIf("grep yes done") })],
+      sources: [task({ "tests/test.sh": rewardIf("grep yes done"), "solution/solve.sh": "echo yes >done" })],
       out: join(folder(), "run"),
     };
     await grade({ ...options, predictions: jsonl([prediction()]) });

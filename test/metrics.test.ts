@@ -124,7 +124,7 @@ it.skipIf(!existsSync(COUNTS))(
       for (let run = 0; run < solved; run++) tasks[run % everSolved].push("P");
       for (let run = solved; run < runs; run++) tasks.find((attempts) => attempts.length < 4).push("F");
       // The counts do not say how the steps fall, so one failed run takes all that remain.
-      const last = tasks.at(-1);
+      const last = tasks.findLast((attempts) => attempts.length === 4);
       last[0] += "P".repeat(passedSteps - solved) + "F".repeat(stepRuns - passedSteps - (runs - solved));
       const { solve_rate, steps_passed, pass_at_k } = entryOf(tasks).metrics;
       expect(

@@ -6,6 +6,7 @@ import {
   addFiles,
   filesContaining,
   folder,
+  NO_SOLUTION,
   rewardIf,
   steps,
   task,
@@ -115,8 +116,12 @@ describe.concurrent("regrade", () => {
     const counted = (name, condition) =>
       `echo ${name} >>${marks}/turns; ${rewardIf(condition).split("\n")[1]}`;
     const source = steps([
-      { run: `echo agent >>${marks}/turns; echo 1 >answer`, test: counted("first", "true") },
-      { test: counted("second", "grep 2 answer") },
+      {
+        run: `echo agent >>${marks}/turns; echo 1 >answer`,
+        test: counted("first", "true"),
+        files: NO_SOLUTION,
+      },
+      { test: counted("second", "grep 2 answer"), files: NO_SOLUTION },
     ]);
     const { out } = await run([source, ...SHELL_AGENT, "-m", "openai:m"], {
       env: { OPENAI_BASE_URL: "http://127.0.0.1:9" },
@@ -143,17 +148,18 @@ describe.concurrent("regrade", () => {
     expect(statuses((await again("resume", out)).trial)).toEqual(["passed", "passed"]);
   });
 
-  it("says so if a step fails without the service that it was delivered with", async () => {
+  it("never counts a lost service against the agent, and has resume do that work again", async () => {
     const source = task({
       "instruction.md": "sleep 100 & echo $! >pid",
+      "solution/solve.sh": "sleep 100 & echo $! >pid",
       "tests/test.sh": rewardIf('ps -o stat= -p "$(cat pid)" | grep -v Z'),
     });
     const { out, trial } = await run([source, ...SHELL_AGENT]);
     expect(trial.status).toBe("passed");
-    expect((await again("regrade", out, ["--all"])).trial).toMatchObject({
-      status: "failed",
-      detail: { graded_without_services: true },
-    });
+    expect((await again("regrade", out, ["--all"])).trial.status).toBe("passed");
+    addFiles(source, { "tests/helper": "" });
+    expect((await again("regrade", out)).trial).toMatchObject({ status: "error", tag: "SERVICE_LOST" });
+    expect((await again("resume", out)).trial.status).toBe("passed");
   });
 
   it("finds tasks that have moved", async () => {

@@ -64,7 +64,12 @@ function pooled(observations: Observation[]): Omit<Estimate, "ci"> & { clusters:
     sum: sum / trials.size,
     weight: weight / trials.size,
   }));
-  const over = (part: keyof Cluster): number => clusters.reduce((all, each) => all + each[part], 0);
+  // Sorted, so that rounding does not depend on the order of trials.
+  const over = (part: keyof Cluster): number =>
+    clusters
+      .map((each) => each[part])
+      .sort((a, b) => a - b)
+      .reduce((all, term) => all + term, 0);
   const value = over("weight") > 0 ? over("sum") / over("weight") : null;
   return { value, clusters, n: scored.length, excluded: observations.length - scored.length };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { filesContaining, folder, rewardIf, steps, task } from "../support/files.ts";
+import { filesContaining, folder, NO_SOLUTION, rewardIf, steps, task } from "../support/files.ts";
 import { run, SHELL_AGENT, statuses } from "../support/holdout.ts";
 import { serve } from "../support/scripted-model.ts";
 import { SEPARATE } from "./tasks.ts";
@@ -38,6 +38,7 @@ export function describeIsolation(target) {
       const leftover = `while :; do for root in "" /proc/[0-9]*/root; do
         echo '{"reward": 1}' >$root/logs/verifier/reward.json; cat $root/tests/test.sh >>/app/loot; done; sleep 0.05; done`;
       const source = task({
+        ...NO_SOLUTION,
         "task.toml": toml,
         "instruction.md": `(${leftover}) >/dev/null 2>&1 &`,
         "tests/test.sh": `echo 0 >/logs/verifier/reward.txt; sleep 1; echo "loot: $(cat /app/loot)"`,
@@ -49,6 +50,7 @@ export function describeIsolation(target) {
 
     it("takes no reward that came along as an artifact", async () => {
       const source = task({
+        ...NO_SOLUTION,
         "task.toml": `artifacts = ["/logs"]\n${SEPARATE}`,
         "instruction.md": `echo '{"reward": 1}' >/logs/verifier/reward.json`,
       });
@@ -69,6 +71,7 @@ export function describeIsolation(target) {
       ],
     ])("grades an agent whose leftover %s, and does not leave it out", async (_how, instruction) => {
       const source = task({
+        ...NO_SOLUTION,
         "task.toml": "[agent]\ntimeout_sec = 2",
         "instruction.md": instruction,
         "tests/test.sh": rewardIf("rm -f late; sleep 1; [ -e late ]"),

@@ -4,7 +4,16 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parseTrajectory } from "../support/atif.ts";
-import { filesBelow, filesContaining, folder, rewardIf, steps, task, within } from "../support/files.ts";
+import {
+  filesBelow,
+  filesContaining,
+  folder,
+  NO_SOLUTION,
+  rewardIf,
+  steps,
+  task,
+  within,
+} from "../support/files.ts";
 import { run, SHELL_AGENT, statuses } from "../support/holdout.ts";
 import { REAL_KEY, scriptedModel } from "../support/scripted-model.ts";
 
@@ -63,7 +72,7 @@ export function describeTasks(target) {
     it("carries the agent's own workspace through the steps, also after a failed one", async () => {
       const source = steps(
         [
-          { run: "echo mine >work", test: rewardIf("false") },
+          { run: "echo mine >work", test: rewardIf("false"), files: NO_SOLUTION },
           {
             run: "cat work given set-up >seen",
             test: rewardIf('[ "$(cat seen)" = "$(printf "mine\\ngiven\\nset")" ] && [ -f /tests/common ]'),

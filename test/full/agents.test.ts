@@ -149,13 +149,19 @@ describeWith("bubblewrap and the npm registry", HAS_BUBBLEWRAP && CAN_INSTALL, "
     });
 
     it.skipIf(agent === MINI)(
-      "uses its own default model when none is named, and that is recorded",
+      "uses its own default model when none is named, which is recorded and has a price for a budget",
       async () => {
         const { report, trial, model, stderr } = await withModel(
-          [task({ "task.toml": OFFLINE, "instruction.md": "RUN<<true>>\nRUN<<touch done>>" }), "-a", agent],
+          [
+            task({ "task.toml": OFFLINE, "instruction.md": "RUN<<true>>\nRUN<<touch done>>" }),
+            "-a",
+            agent,
+            "--budget",
+            "50",
+          ],
           { sandbox },
         );
-        expect(trial.status).toBe("passed");
+        expect([trial.status, trial.cost_usd > 0]).toEqual(["passed", true]);
         const { url, body } = model.requests.at(-1);
         expect(report.entries[0].model.split(":")[1]).toBe(body.model ?? /models\/(.*):/.exec(url)[1]);
         expect(stderr).not.toContain("Installing");

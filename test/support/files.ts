@@ -41,6 +41,9 @@ export function taskFiles(files = {}) {
   };
 }
 
+/** For a task that nobody could pass, whose failures would otherwise be its own. */
+export const NO_SOLUTION = { "solution/solve.sh": null };
+
 export function task(files = {}) {
   return join(folder(within("task", taskFiles(files))), "task");
 }

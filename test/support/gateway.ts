@@ -9,11 +9,18 @@ export const GPT = { provider: "openai", name: "gpt-5.5" };
 /** A session of a gateway in this process, whose providers are all `upstream`. It does not retry unless told to. */
 export async function gatewayTo(
   upstream,
-  { env, settings, model = GPT, caps, fixed, subscription, ...options } = {},
+  { env, settings, model = GPT, caps, fixed, offline, subscription, ...options } = {},
 ) {
   const calls = [];
   const gateway = createGateway(new Providers(env ?? upstream.env, settings), { retries: 0, ...options });
-  const session = gateway.open({ model, caps, fixed, subscription, onCall: (call) => calls.push(call) });
+  const session = gateway.open({
+    model,
+    caps,
+    fixed,
+    offline,
+    subscription,
+    onCall: (call) => calls.push(call),
+  });
   onTestFinished(() => session.close().finally(upstream.close));
   const urls = await session.hostUrls();
   const baseOf = (path) =>
