@@ -1,20 +1,12 @@
-import { digestOf } from "../../core/digest.ts";
 import { SetupFailure } from "../../core/setup.ts";
 import type { Environment } from "../../core/task.ts";
 import { byTest } from "../../formats/test-reports/results.ts";
 import type { Plan, Planner } from "../planner.ts";
 import { withTests } from "../verifier/sealed.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import {
-  asRejection,
-  Rejection,
-  type Suite,
-  type TestRun,
-  type Verdicts,
-  type Workshop,
-} from "../workshop.ts";
+import { Rejection, type Suite, type TestRun, type Verdicts, type Workshop } from "../workshop.ts";
 import { Bench } from "./bench.ts";
-import { Timings } from "./timings.ts";
+import { UntouchedTests } from "./untouched.ts";
 
 export interface ValidatorOptions {
   /** How often the tests run on a change's own code. */
@@ -29,9 +21,6 @@ export interface ValidatorOptions {
 /** Runs the tests once more on one state. */
 type Runner = () => Promise<TestRun & { seconds: number }>;
 
-/** The rest of a verifier's time is kept for a slower machine, or a slower solution. */
-const SHARE_OF_TIMEOUT = 0.5;
-
 /** Before its fix, a test may hang. It gets this many times the longest run so far. */
 const HANG = { factor: 10, leastSec: 120 };
 
@@ -43,15 +32,15 @@ export class Validator implements Workshop {
   readonly #planner: Planner;
   readonly #options: ValidatorOptions;
   readonly #idle: Bench[] = [];
-  readonly #timings = new Timings();
+  readonly #untouched: UntouchedTests;
   /** The longest run so far of a whole suite, and of a part of one. */
   readonly #longestSec = { whole: 0, part: 0 };
-  #isWholeTooSlow = false;
 
   constructor(planner: Planner, options: ValidatorOptions) {
     this.trees = planner.trees;
     this.#planner = planner;
     this.#options = options;
+    this.#untouched = new UntouchedTests(planner, options);
   }
 
   run(code: Tree, suite: Suite): Promise<TestRun> {
@@ -79,32 +68,15 @@ export class Validator implements Workshop {
     );
   }
 
-  async validate(before: Tree, after: Tree, suite: Suite): Promise<Verdicts> {
-    const whole: Suite = { ...suite, untouched: "all" };
-    const commandsOf = async (each: Suite): Promise<string> =>
-      digestOf((await this.#planner.plan(each)).commands);
-    if (suite.narrow || (await commandsOf(suite)) === (await commandsOf(whole)))
-      return this.#compare(before, after, suite);
-    if (this.#options.allTests) return this.#compare(before, after, whole);
-
-    const budgetSec = this.#planner.settings.test_timeout_sec * SHARE_OF_TIMEOUT;
-    const ofWhole = this.#isWholeTooSlow
-      ? undefined
-      : await this.#compare(before, after, whole, budgetSec).catch(asRejection);
-    if (ofWhole && !(ofWhole instanceof Rejection)) return ofWhole;
-
-    const start = await this.#compare(before, after, suite);
-    // The affected tests ended in time, so it was not this change that hung.
-    if (ofWhole?.reason === "timeout") this.#isWholeTooSlow = true;
-    const untouched = await this.#timings.fitting(this.#planner, suite, budgetSec, (each, limitSec) =>
-      this.#onBench(
-        () => this.#planner.plan(each),
-        async (on) => (await on(after, suite.tests, limitSec))(),
-      ),
-    );
-    if (untouched.length === 0) return start;
-    const widened = await this.#compare(before, after, { ...suite, untouched }).catch(asRejection);
-    return widened instanceof Rejection ? start : widened;
+  validate(before: Tree, after: Tree, suite: Suite): Promise<Verdicts> {
+    return this.#untouched.validate(suite, {
+      compare: (each, limitSec) => this.#compare(before, after, each, limitSec),
+      run: (each, limitSec) =>
+        this.#onBench(
+          () => this.#planner.plan(each),
+          async (on) => (await on(after, suite.tests, limitSec))(),
+        ),
+    });
   }
 
   #compare(before: Tree, after: Tree, suite: Suite, limitSec = Infinity): Promise<Verdicts> {
