@@ -1,6 +1,7 @@
 // npm run bench [-- PART...] [--json]. docs/speed.md has the method.
 import { availableParallelism, loadavg } from "node:os";
 import { cluster, crowd } from "./cluster.mjs";
+import { controls } from "./controls.mjs";
 import { gateway } from "./gateway.mjs";
 import { MAIN, medianOf, ms, row, run, timed } from "./measure.mjs";
 import { bubblewrap, docker, scale } from "./trials.mjs";
@@ -12,7 +13,7 @@ async function help() {
   return [row("holdout --help / a bare node", `${ms(own)} / ${ms(floor)}`, own / floor, { atMost: 3 })];
 }
 
-const PARTS = { help, gateway, workspace, bubblewrap, docker, scale, cluster, crowd };
+const PARTS = { help, gateway, workspace, bubblewrap, docker, controls, scale, cluster, crowd };
 
 const named = process.argv.slice(2).filter((word) => word !== "--json");
 const isJson = process.argv.includes("--json");
