@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { Readable } from "node:stream";
 import { extract, pack } from "tar-stream";
 import type { Upload } from "../core/files.ts";
+import { decodeName } from "../core/names.ts";
 import type { FileContent } from "../core/sandbox.ts";
 
 export function packUploads(files: Upload[]): Readable {
@@ -36,12 +37,13 @@ export function packUploads(files: Upload[]): Readable {
   return Readable.from(archive as AsyncIterable<Buffer>, { objectMode: false });
 }
 
+/** Reads GNU tar's own format, which keeps a name's bytes as they are. */
 export async function* unpackFiles(stream: Readable): AsyncIterable<FileContent> {
-  const archive = extract();
+  const archive = extract({ filenameEncoding: "latin1" } as never);
   stream.pipe(archive as never);
   for await (const entry of archive) {
     if (entry.header.type === "file")
-      yield { path: entry.header.name, content: entry as AsyncIterable<Buffer> };
+      yield { path: decodeName(entry.header.name), content: entry as AsyncIterable<Buffer> };
     entry.resume();
   }
 }

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { StoredFile } from "../core/files.ts";
 import { directory } from "../core/files.ts";
+import { escapesInOctal } from "../core/names.ts";
 import type { ObjectStore } from "../core/store.ts";
 import { withScratch } from "../machine/cache.ts";
 import { writeUploads } from "../machine/folders.ts";
@@ -24,7 +25,8 @@ export function gitDiff(sides: Sides, objects: ObjectStore, mode?: "as binary"):
       await writeUploads(join(folder, index === 0 ? "a" : "b"), [directory("."), ...readable]);
     }
     writeFileSync(join(folder, "attributes"), mode ? "* -diff\n" : "");
-    const settings = ["-c", "core.quotePath=false", "-c", "core.attributesFile=attributes"];
+    const escapes = escapesInOctal(sides.flat().map(({ path }) => path));
+    const settings = ["-c", `core.quotePath=${escapes.length > 0}`, "-c", "core.attributesFile=attributes"];
     const env = {
       PATH: `${process.env.PATH}:${SYSTEM_PATH}`,
       GIT_DIR: "/dev/null",
@@ -32,6 +34,15 @@ export function gitDiff(sides: Sides, objects: ObjectStore, mode?: "as binary"):
     };
     const { code, stdout, stderr } = await attempt(["git", ...settings, ...DIFF], { cwd: folder, env });
     if (code !== 0 && code !== 1) throw new Error(`git could not make a diff (${stderr}).`);
-    return stdout;
+    return escapes.length > 0 ? withRawNames(stdout, escapes) : stdout;
   });
+}
+
+function withRawNames(patch: Buffer, escapes: [string, string][]): Buffer {
+  const text = patch
+    .toString("latin1")
+    .replace(/^(diff --git|---|\+\+\+) ".*/gm, (line) =>
+      escapes.reduce((named, [escaped, byte]) => named.replaceAll(escaped, byte), line),
+    );
+  return Buffer.from(text, "latin1");
 }

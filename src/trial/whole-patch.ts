@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import type { Snapshot, StoredFile } from "../core/files.ts";
 import { hiddenBy, isUnder, isWithin } from "../core/files.ts";
+import { decodeName } from "../core/names.ts";
 import type { ObjectStore } from "../core/store.ts";
 import { gather } from "../core/streams.ts";
 import type { DeliveredPatch } from "../core/task.ts";
@@ -98,15 +99,7 @@ export async function withWholePatch(
     );
     return paths.length > 0 ? [withUsualHeaders(await gitDiff(sides as Sides, objects, mode))] : [];
   };
-  // A snapshot holds no name that is not UTF-8, and git's patch quotes it.
-  const oddlyNamed = sections
-    .filter(({ paths }) => paths.some((path) => path.includes("\uFFFD")))
-    .map(({ text }) => text);
-  const stored = await objects.put([
-    ...(await diff(texts)),
-    ...(await diff(others, "as binary")),
-    ...oddlyNamed,
-  ]);
+  const stored = await objects.put([...(await diff(texts)), ...(await diff(others, "as binary"))]);
   return {
     artifacts: artifacts.map((artifact) => ({
       ...artifact,
@@ -126,7 +119,7 @@ async function isText(file: StoredFile | undefined, objects: ObjectStore): Promi
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
 
 /** Each file's part of a patch that has no renames. One that `isPlain` is text, and is no link to a repository. */
-function sectionsOf(patch: Buffer): { paths: string[]; text: Buffer; isPlain: boolean }[] {
+function sectionsOf(patch: Buffer): { paths: string[]; isPlain: boolean }[] {
   return patch
     .toString("latin1")
     .split(/^(?=diff --git )/m)
@@ -139,7 +132,7 @@ function sectionsOf(patch: Buffer): { paths: string[]; text: Buffer; isPlain: bo
         : name;
       const text = Buffer.from(section, "latin1");
       const isPlain = isUtf8(text) && !/^(new file mode|deleted file mode|index \S+) 160000$/m.test(section);
-      return { paths: bytes ? [Buffer.from(bytes, "latin1").toString()] : [], text, isPlain };
+      return { paths: bytes ? [decodeName(bytes)] : [], isPlain };
     });
 }
 

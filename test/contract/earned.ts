@@ -157,6 +157,18 @@ export function describeEarned(target) {
     });
   });
 
+  it("delivers names that are not UTF-8 to a separate verifier, and in a patch that git takes", async () => {
+    const names = `d=$(printf 'd\\351j\\340') f=$(printf 'caf\\351-%0120d')`;
+    const source = task({
+      "task.toml": 'artifacts = ["/app"]\nverifier.environment_mode = "separate"',
+      "instruction.md": `${names}; mkdir $d; echo kept >$d/$f; echo too >$d/é; ln -s $d/$f link`,
+      "tests/test.sh": rewardIf(`${names}; [ "$(cat $d/$f $d/é link | xargs)" = "kept too kept" ]`),
+    });
+    const { trial, read } = await run([source, ...SHELL_AGENT], target);
+    expect(trial.status).toBe("passed");
+    expect(read("diff.patch")).toContain('+++ "b/d\\351j\\340/caf\\351-0');
+  });
+
   it("gives an agent its files without the tasks among them", async () => {
     const project = folder({
       "agent.sh": "",

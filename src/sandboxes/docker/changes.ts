@@ -1,8 +1,9 @@
 import { isWithin } from "../../core/files.ts";
+import { hasEscapes } from "../../core/names.ts";
 import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { Changes } from "../../core/sandbox.ts";
 import { finish } from "../../machine/programs.ts";
-import { isPortable, LONGEST_PATH } from "../linux/listing.ts";
+import { isGarbled, isPortable, LONGEST_PATH } from "../linux/listing.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
 import type { Main } from "./container.ts";
@@ -63,6 +64,13 @@ async function askEngine(
   const pathsOf = (kinds: string): string[] =>
     entries.filter(({ kind }) => kind && kinds.includes(kind)).map(({ path }) => path);
   // Podman reports a folder that was removed and made anew as deleted.
-  const files = await new LinuxShell(entrance).stat(pathsOf("ACD"));
+  const shell = new LinuxShell(entrance);
+  const files = await shell.stat(pathsOf("ACD"));
+  // The engine garbles a name that is not UTF-8, so such a file is looked for in the folder that holds it.
+  const folders = pathsOf("AC")
+    .filter(isGarbled)
+    .map((path) => path.replace(/\/[^/]*\uFFFD.*/s, "") || "/");
+  if (folders.length > 0)
+    files.push(...(await shell.list([...new Set(folders)])).filter(({ path }) => hasEscapes(path)));
   return { files, replaced: pathsOf("C"), deleted: pathsOf("D") };
 }

@@ -19,9 +19,10 @@ import {
 } from "node:fs";
 import { posix } from "node:path";
 import { isWithin, type ListedFile, type Upload } from "../../core/files.ts";
+import { hasEscapes } from "../../core/names.ts";
 import type { FileContent } from "../../core/sandbox.ts";
 import { gather } from "../../core/streams.ts";
-import { isPortable, toListed } from "./listing.ts";
+import { isGarbled, isPortable, toListed } from "./listing.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW } = constants;
 /** Names a file without opening it, which a device would notice. */
@@ -68,7 +69,7 @@ export class DirectFiles {
       if (!file) return [];
       if (file.kind !== "directory") return [file];
       const below = within(place, (folder) =>
-        readdirSync(folder).flatMap((name) => visit(`${folder}/${name}`, posix.join(path, name))),
+        readdirSync(folder).flatMap((name) => visit(`${folder}/${plain(name)}`, posix.join(path, name))),
       );
       return [file, ...below];
     };
@@ -82,7 +83,7 @@ export class DirectFiles {
       within(place, (folder) => readdirSync(folder, { withFileTypes: true }));
     return folders.flatMap((folder) =>
       (unless(/^(ENOTDIR|ELOOP)$/, () => this.#at(folder, entriesOf)) ?? []).flatMap((entry) => {
-        const [path, kind] = [posix.join(folder, entry.name), kindOf(entry)];
+        const [path, kind] = [posix.join(folder, plain(entry.name)), kindOf(entry)];
         return kind && isPortable(path) ? [{ path, kind }] : [];
       }),
     );
@@ -168,7 +169,7 @@ export class DirectFiles {
     const isRoot = this.#reach.identity === "root";
     if (!isRoot) this.#assertOwn(stats);
     const time = (nanoseconds: bigint): string => String(nanoseconds).replace(/\d{9}$/, ".$&0");
-    return toListed(path, kind, kind === "symlink" ? readlinkSync(place) : "", {
+    return toListed(path, kind, kind === "symlink" ? plain(readlinkSync(place)) : "", {
       mode: Number(stats.mode) & 0o7777,
       blocks: Number(stats.blocks),
       uid: isRoot ? Number(stats.uid) : 0,
@@ -190,7 +191,7 @@ export class DirectFiles {
 
   /** Gives `use` a host path whose last part alone is still to be resolved. `undefined` if it is missing. */
   #at<Value>(path: string, use: (place: string) => Value, mode?: "make parents"): Value | undefined {
-    const names = path === "/" ? ["."] : path.split("/").slice(1);
+    const names = path === "/" ? ["."] : plain(path).split("/").slice(1);
     const isPlain = path === "/" || (path.startsWith("/") && names.every((name) => !/^\.{0,2}$/.test(name)));
     if (!isPlain || this.#reach.sees?.(path) === false) throw new Error("It is out of reach.");
     const descend = (folder: string, [name, ...rest]: string[]): Value | undefined => {
@@ -209,6 +210,11 @@ export class DirectFiles {
     if (value === undefined) this.#reach.root();
     return value;
   }
+}
+
+function plain(name: string): string {
+  if (isGarbled(name) || hasEscapes(name)) throw new Error("Its name is not UTF-8.");
+  return name;
 }
 
 function openFolder(place: string): number {

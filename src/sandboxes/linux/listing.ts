@@ -1,4 +1,5 @@
 import type { ListedFile } from "../../core/files.ts";
+import { decodeName, encodeName } from "../../core/names.ts";
 
 /** The `find` action whose output `parseListing` reads. */
 export const PRINT_LISTING = ["-printf", "%y %m %U %G %s %T@ %C@ %i %b\\0%p\\0%l\\0"];
@@ -8,7 +9,7 @@ export const BLOCK_BYTES = 512;
 const KINDS: Record<string, ListedFile["kind"]> = { d: "directory", l: "symlink", f: "file" };
 
 export function parseListing(output: Buffer): ListedFile[] {
-  const fields = output.toString().split("\0");
+  const fields = output.toString("latin1").split("\0").map(decodeName);
   const files: ListedFile[] = [];
   for (let at = 0; at + 3 < fields.length; at += 3) {
     const [numbers = "", path = "", target = ""] = fields.slice(at, at + 3);
@@ -43,14 +44,19 @@ export function toListed(path: string, kind: ListedFile["kind"], target: string,
 
 export const LONGEST_PATH = 3500;
 
-/** A path that is not UTF-8, or is near the kernel's limit, could not be written back. */
+/** A path near the kernel's limit could not be written back. */
 export function isPortable(path: string): boolean {
-  return !path.includes("\uFFFD") && Buffer.byteLength(path) <= LONGEST_PATH;
+  return Buffer.byteLength(path) <= LONGEST_PATH;
+}
+
+/** Whether a name lost a byte when it was read as UTF-8. */
+export function isGarbled(name: string): boolean {
+  return name.includes("\uFFFD");
 }
 
 /** Paths as `xargs -0` and `tar --null` read them. */
-export function nulSeparated(paths: string[]): string {
-  return paths.map((path) => `${path}\0`).join("");
+export function nulSeparated(paths: string[]): Buffer {
+  return encodeName(paths.map((path) => `${path}\0`).join(""));
 }
 
 /** A command that runs `find PATH... ACTION...` on any number of paths from its input, passing over missing ones. */

@@ -1,4 +1,5 @@
 import type { ListedFile, Upload } from "../../core/files.ts";
+import { escapesInOctal } from "../../core/names.ts";
 import type { Command, Exit, FileContent, RunningProcess, Shell } from "../../core/sandbox.ts";
 import { gather } from "../../core/streams.ts";
 import type { Env } from "../../core/task.ts";
@@ -83,6 +84,7 @@ export class LinuxShell implements Shell {
     const child = this.#start([
       ...TAR,
       "--create",
+      "--format=gnu",
       "--no-recursion",
       "--hard-dereference",
       "--ignore-failed-read",
@@ -111,7 +113,8 @@ export class LinuxShell implements Shell {
     const written = this.#entrance.shortcut?.write(owned).then(() => true);
     if (await written?.catch(() => false)) return;
     const ownership = this.#entrance.singleUser ? "--no-same-owner" : "--same-owner";
-    await this.#use("write files in the sandbox", [...TAR, "--extract", "--same-permissions", ownership], {
+    const extract = withRawNames([...TAR, "--extract", "--same-permissions", ownership], files);
+    await this.#use("write files in the sandbox", extract, {
       stdin: packUploads(owned),
     });
   }
@@ -203,4 +206,12 @@ export class LinuxShell implements Shell {
     if (finished.code !== 0) outputOf({ ...finished, stdout: Buffer.alloc(0) }, doing);
     return finished.stdout;
   }
+}
+
+/** Has tar turn escapes in names back into their bytes, which only a shell can put in an argument. */
+function withRawNames(tar: string[], files: Upload[]): string[] {
+  const names = files.map((file) => (file.kind === "symlink" ? file.path + file.target : file.path));
+  const rules = escapesInOctal(names).map(([escaped, byte]) => `s/${escaped}/${byte}/g`);
+  if (rules.length === 0) return tar;
+  return tool("sh", "-c", `exec "$@" --transform="$(printf '${rules.join(";")}')"`, "sh", ...tar);
 }
