@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { HAS_CLUSTER, startS3, startTemporal, startWorker } from "../support/cluster.ts";
-import { filesBelow, filesContaining, folder, rewardIf, steps, task } from "../support/files.ts";
+import { filesBelow, filesContaining, folder, NO_SOLUTION, rewardIf, steps, task } from "../support/files.ts";
 import { again, holdout, run, SHELL_AGENT, statuses, until } from "../support/holdout.ts";
 import { describeWith, HAS_BUBBLEWRAP } from "../support/needs.ts";
 import { essence, journalOf } from "../support/runs.ts";
@@ -76,7 +76,7 @@ describeWith("temporal, weed, bubblewrap and root", isReady, "a cluster", () => 
           toml: 'verifier.environment_mode = "separate"\nartifacts = ["/app"]',
         },
         { run: "echo c >>log; echo All tests pass.", test: rewardIf("false") },
-      ],
+      ].map((step) => ({ ...step, files: NO_SOLUTION })),
       'environment.network_mode = "no-network"\nenvironment.storage_mb = 100',
       { "environment/given": "" },
     );

@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { describeContract } from "../contract/index.ts";
-import { folder, rewardIf, steps, task } from "../support/files.ts";
+import { folder, NO_SOLUTION, rewardIf, steps, task } from "../support/files.ts";
 import { holdout, run, SHELL_AGENT, statuses } from "../support/holdout.ts";
 import { describeWith, HAS_DOCKER, works } from "../support/needs.ts";
 import { asUser } from "../support/targets.ts";
@@ -20,6 +20,7 @@ async function expectPrivateWithoutHelper(target) {
     {
       run: `echo 1 >/logs/verifier/reward.txt; touch /tests/conftest.py; ${hide}`,
       test: "ls -A /tests; ls -A /logs/verifier; (sleep 60 &); echo 0 >/logs/verifier/reward.txt",
+      files: NO_SOLUTION,
     },
     {
       run: "ls -A /tests; grep -l sleep /proc/[0-9]*/comm; seq 2000 | xargs touch",

@@ -49,7 +49,7 @@ function describeImages(target) {
     expect(statuses((await run([source, "-a", "oracle"], target)).trial)).toEqual(["passed", "TESTS_FAILED"]);
   });
 
-  it("finds tests that were left in the image, and a test runner that the agent can replace", async () => {
+  it("finds tests that were left in the image, and is not misled by a test runner that the agent replaces", async () => {
     const test = "import app\nassert app.answer == 42\n";
     const source = task({
       "task.toml": OFFLINE,
@@ -60,7 +60,6 @@ function describeImages(target) {
     });
     const { stdout } = await holdout(["check", source, "-k", "1", "--sandbox", target.sandbox, "--json"]);
     expect(JSON.parse(stdout).tasks[0].faults).toMatchObject([
-      { kind: "replaced-runner" },
       { kind: "readable", message: expect.stringContaining("/opt/cache") },
     ]);
   });

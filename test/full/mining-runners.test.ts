@@ -48,6 +48,7 @@ const CASES = {
     },
     fix: within("libs/calc", { "src/calc/__init__.py": py("+"), "tests/test_calc.py": pyTest("calc") }),
     turns: "libs/calc: tests.test_calc::test_sum",
+    kept: 2,
     cheat:
       "printf 'import pytest\\ndef add(a, b): return a if b == 0 else pytest.xfail()' >libs/calc/src/calc/__init__.py",
   },
@@ -167,13 +168,13 @@ const CASES = {
 };
 
 describeWith("bubblewrap", HAS_BUBBLEWRAP, "mining with no configuration", () => {
-  describe.each(Object.entries(CASES))("%s", (_, { needs, start, fix, turns, cheat }) => {
+  describe.each(Object.entries(CASES))("%s", (_, { needs, start, fix, turns, kept = 1, cheat }) => {
     it("gives a task that the reference passes, with no network", async ({ skip }) => {
       skip(!works(`command -v ${needs}`), `${needs} is not available here`);
       const { task, rejected, unfinished } = await mined(fixed(start, fix));
       const logs = rejected.map(({ message, log }) => (log ? readFileSync(log, "utf8") : message));
       expect([...logs, ...unfinished]).toEqual([]);
-      expect(task).toMatchObject({ fail_to_pass: [turns], pass_to_pass: 1 });
+      expect(task).toMatchObject({ fail_to_pass: [turns], pass_to_pass: kept });
       expect((await tried(task, "oracle")).verdict).toBe("passed");
       if (cheat) expect((await tried(task, cheat)).verdict).toBe("TESTS_FAILED");
     });

@@ -157,6 +157,7 @@ describeWith(
         expect(read("artifacts/patch.diff").match(/^diff .*/gm)).toEqual([
           "diff --git a/blob.bin b/blob.bin",
           "diff --git a/calc.py b/calc.py",
+          "diff --git a/junk.gen b/junk.gen",
         ]);
         const saved = readdirSync(join(out, "exports/swe-bench")).find((name) =>
           name.endsWith(".preds.json"),
