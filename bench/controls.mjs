@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { AT_ONCE, folder, MAIN, ms, row, run, timed } from "./measure.mjs";
 import { FILES } from "./one-line-task.mjs";
 
-const TASKS = 200;
+const TASKS = 50;
 
 /** What a failing trial costs beside a passing one: at a task's first failure, and over five attempts. */
 export async function controls() {
