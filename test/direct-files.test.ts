@@ -16,16 +16,21 @@ const filesIn = (root, reach) => new DirectFiles({ root: () => root, identity, .
 describe.runIf(process.platform === "linux")("a sandbox's files, reached from the host", () => {
   it("are listed as find lists them", async () => {
     const root = folder({ "app/a b/é\n.txt": "text", "app/empty": "" });
-    execFileSync(
-      "sh",
-      ["-c", "ln -s /nowhere link; mkfifo fifo; chmod 4750 empty; touch \"$(printf '\\377')\""],
-      { cwd: join(root, "app") },
-    );
+    execFileSync("sh", ["-c", "ln -s /nowhere link; mkfifo fifo; chmod 4750 empty"], {
+      cwd: join(root, "app"),
+    });
     const sorted = (files) =>
       files.map(({ uid: _uid, gid: _gid, ...file }) => file).sort((a, b) => (a.path < b.path ? -1 : 1));
     expect(sorted(filesIn(root).list(["/app", "/missing/too"]))).toEqual(
       sorted(relocate(await find([], [join(root, "app")]), root, "/")),
     );
+  });
+
+  it("are left to find where a name is not UTF-8", async () => {
+    const root = folder();
+    execFileSync("sh", ["-c", "touch \"$(printf '\\377')\""], { cwd: root });
+    expect(() => filesIn(root).list(["/"])).toThrow("not UTF-8");
+    expect(await find([], [root], ["-type", "f"])).toMatchObject([{ path: `${root}/\u{10ffff}` }]);
   });
 
   it("are never reached through a link or a path that climbs", async () => {

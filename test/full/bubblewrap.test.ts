@@ -1,10 +1,10 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { describeContract } from "./contract/index.ts";
-import { addFiles, folder, task, taskFiles, within } from "./support/files.ts";
-import { run, SHELL_AGENT } from "./support/holdout.ts";
-import { describeWith, HAS_BUBBLEWRAP } from "./support/needs.ts";
+import { describeContract } from "../contract/index.ts";
+import { addFiles, folder, task, taskFiles, within } from "../support/files.ts";
+import { run, SHELL_AGENT } from "../support/holdout.ts";
+import { describeWith, HAS_BUBBLEWRAP } from "../support/needs.ts";
 
 const sandbox = "bubblewrap";
 const oneUser = process.getuid() !== 0;

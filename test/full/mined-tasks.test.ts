@@ -1,12 +1,12 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
-import { init } from "../src/api/init.ts";
-import { loadTasks } from "../src/api/tasks.ts";
-import { filesBelow, folder } from "./support/files.ts";
-import { git, repositoryOf } from "./support/history.ts";
-import { FIX, fixed, mined, nodeTest, tried } from "./support/mining.ts";
-import { describeWith, HAS_BUBBLEWRAP } from "./support/needs.ts";
+import { init } from "../../src/api/init.ts";
+import { loadTasks } from "../../src/api/tasks.ts";
+import { filesBelow, folder } from "../support/files.ts";
+import { git, repositoryOf } from "../support/history.ts";
+import { FIX, fixed, mined, nodeTest, tried } from "../support/mining.ts";
+import { describeWith, HAS_BUBBLEWRAP } from "../support/needs.ts";
 
 const MARKER = "marker_of_the_future";
 const code = (sign, more = "") => `exports.add = (a, b) => a ${sign} b; exports.one = 1; ${more}\n`;
