@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { addFiles, filesBelow, task, within } from "./support/files.ts";
-import { again, run, SHELL_AGENT } from "./support/holdout.ts";
-import { describeWith, HAS_BUBBLEWRAP } from "./support/needs.ts";
+import { addFiles, filesBelow, task, within } from "../support/files.ts";
+import { again, run, SHELL_AGENT } from "../support/holdout.ts";
+import { describeWith, HAS_BUBBLEWRAP } from "../support/needs.ts";
 
 const MANY = Object.fromEntries(
   Array.from({ length: 1100 }, (_, index) => [`many/${index}`, `file ${index}`]),

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { folder, rewardIf, steps, task } from "./support/files.ts";
-import { holdout } from "./support/holdout.ts";
+import { folder, rewardIf, steps, task } from "../support/files.ts";
+import { holdout } from "../support/holdout.ts";
 
 async function check(source, ...flags) {
   const { status, stdout } = await holdout([
