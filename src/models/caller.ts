@@ -11,7 +11,7 @@ import type { Secrets } from "../core/secrets.ts";
 import { Allowance } from "./allowance.ts";
 import type { Budget } from "./budget.ts";
 import { type Ending, type Exchange, reject } from "./exchange.ts";
-import { addressToFetch, withoutWebTools } from "./hosted-tools.ts";
+import { keepOffline } from "./hosted-tools.ts";
 import { NO_TOKENS } from "./meter.ts";
 import type { Prices } from "./prices.ts";
 import type { Providers, Upstream } from "./providers.ts";
@@ -80,15 +80,15 @@ export class Caller {
     );
     if (typeof upstream === "string") return reject(response, 400, upstream);
 
-    const address = offline && addressToFetch(body);
-    if (address)
+    const allowed = offline ? keepOffline(body) : { body };
+    if ("address" in allowed)
       return reject(
         response,
         400,
-        `This task has no public network, so the provider may not fetch ${address}.`,
+        `This task has no public network, so the provider may not fetch ${allowed.address}.`,
       );
 
-    const request = toRequest(route, offline ? withoutWebTools(body) : body, fixed ? named?.name : undefined);
+    const request = toRequest(route, allowed.body, fixed ? named?.name : undefined);
     const model = { provider: upstream.provider, name: request.name ?? named?.name ?? "unknown" };
     const terms: Exchange = { request, headers, upstream, secrets, signal };
     const pass = (): Promise<Ending> =>

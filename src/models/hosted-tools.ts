@@ -12,10 +12,16 @@ const FETCHED = /^(file_url|image_url|file_?uri)$/i;
 
 type Fields = Record<string, unknown>;
 
-/** A request without the provider's own web tools, which would pass a task's network policy. Others stay as they are. */
-export function withoutWebTools(body: Buffer): Buffer {
+/** What may go upstream from a client with no public network, or the address that it asks the provider to fetch. */
+export function keepOffline(body: Buffer): { body: Buffer } | { address: string } {
   const request = parseJson(body.toString());
-  if (!isObject(request)) return body;
+  if (!isObject(request)) return { body };
+  const address = addressToFetch(request);
+  return address ? { address } : { body: withoutWebTools(request, body) };
+}
+
+/** A request without the provider's own web tools, which would pass a task's network policy. Others stay as they are. */
+function withoutWebTools(request: Fields, body: Buffer): Buffer {
   const kept = withoutWebFields(request);
   if (Array.isArray(kept.tools)) {
     const tools = kept.tools
@@ -30,8 +36,7 @@ export function withoutWebTools(body: Buffer): Buffer {
 }
 
 /** The first address that a request's messages ask the provider to fetch. */
-export function addressToFetch(body: Buffer): string | undefined {
-  const { messages, input, contents } = (parseJson(body.toString()) ?? {}) as Fields;
+function addressToFetch({ messages, input, contents }: Fields): string | undefined {
   // A set's loop also visits what is added meanwhile.
   const parts = new Set([messages, input, contents].flat().filter(isObject));
   for (const part of parts) {

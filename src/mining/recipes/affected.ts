@@ -31,16 +31,17 @@ export function affectedPackages(packages: Packages, changed: string[]): Tested[
 /** These packages, and those that can break with them: the rest of their workspace, and any that name their folder. */
 export function withDependents(packages: Packages, affected: Tested[]): Tested[] {
   const { checkout } = packages;
-  const dependsOn = (dependent: Tested, { store, folder }: Tested): boolean =>
-    dependent.store === store ||
+  const foldersNamedBy = ({ folder }: Tested): string[] =>
     checkout
-      .below(dependent.folder)
-      .filter((path) => posix.dirname(path) === dependent.folder)
+      .below(folder)
+      .filter((path) => posix.dirname(path) === folder)
       .flatMap((path) => checkout.text(path).match(/\.\.(\/[\w.@-]+)*/g) ?? [])
-      .some((named) => posix.join(dependent.folder, named) === folder);
-  const candidates = packages.all([]);
+      .map((named) => posix.join(folder, named));
+  const candidates = packages.all([]).map((other) => ({ other, named: foldersNamedBy(other) }));
   const found = new Set(affected);
-  for (const each of found) for (const other of candidates) if (dependsOn(other, each)) found.add(other);
+  for (const { store, folder } of found)
+    for (const { other, named } of candidates)
+      if (other.store === store || named.includes(folder)) found.add(other);
   return [...found];
 }
 
