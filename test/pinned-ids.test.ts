@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { prepare } from "../src/api/prepare.ts";
+import { TomlFile } from "../src/formats/toml-file.ts";
 import { CHECKOUT, folder, task } from "./support/files.ts";
 import { foresightRow, jsonl, rpgRow, sweBenchRow } from "./support/patch-datasets.ts";
 
@@ -54,6 +55,11 @@ const SAMPLES = {
 
 describe("a trial's id and grading digests", () => {
   it("stay as they were released, for every benchmark", async () => {
+    // A commission's grading digest holds the place of its `evaluate` line, which differs from clone to clone.
+    const { at } = TomlFile.prototype;
+    vi.spyOn(TomlFile.prototype, "at").mockImplementation(function (key) {
+      return at.call(this, key).replace(CHECKOUT, "");
+    });
     const planned = {};
     for (const [name, sample] of Object.entries(SAMPLES)) {
       // A plan for a cluster needs no sandbox and no key on this machine.
@@ -67,7 +73,7 @@ describe("a trial's id and grading digests", () => {
           "task.cmd.1.4a468b969a e5f0272bbf705da4 423cc52bba13a08d",
         ],
         "agentswe": [
-          "ticket-routing.cmd.1.eee821fc9d 1b4fcd56966bf061 f087f3b7c7995d59",
+          "ticket-routing.cmd.1.eee821fc9d 3bf6627c226574d7 396e2f69dccc4eb4",
         ],
         "foresight": [
           "acme__calc-1.cmd.1.e8fc459934 99287f9e1b9e2f3c 1e3dfed5cb7aee0f",
