@@ -2,13 +2,12 @@ import { appendFileSync, cpSync, readFileSync, statSync, writeFileSync } from "n
 import { request } from "node:http";
 import { join } from "node:path";
 import Sqlite from "libsql";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { bundleOf, connect } from "../src/api/push.ts";
 import { report } from "../src/api/report.ts";
 import { run } from "../src/api/run.ts";
 import { BENCHMARKS } from "../src/benchmarks/registry.ts";
 import { Database } from "../src/board/database.ts";
-import { isSession, sessionFor } from "../src/board/tokens.ts";
 import { shareable } from "../src/board/withhold.ts";
 import { summarise } from "../src/report/entries.ts";
 import { leaguesOf } from "../src/report/leagues.ts";
@@ -24,7 +23,7 @@ const source = task({
 const out = join(folder(), "first");
 const runInto = (out, agents) => run({ sources: [source], agents, sandbox: "host", out });
 await runInto(out, [AGENT, "oracle"]);
-const { id, bundle } = await bundleOf(out);
+const { id, bundle } = await bundleOf(out, { hostWork: true });
 const [trial] = bundle.trials;
 
 function copyOf(path) {
@@ -51,6 +50,31 @@ describe("a push", () => {
       expect(filesContaining(out, secret)).not.toEqual([]);
     expect(JSON.stringify(bundle)).not.toContain("SECRET");
     expect(JSON.stringify(bundle)).not.toContain(out);
+  });
+
+  it("holds no work of an agent on the host, who could read the tests, unless that is asked for", async () => {
+    expect(JSON.stringify((await bundleOf(out)).bundle).replaceAll(AGENT, "")).not.toMatch(/own-work|I am done/);
+  });
+
+  it("holds only the labels that pages know or the user names, and no list of hosts", async () => {
+    const labels = {
+      category: "parsing",
+      difficulty: "Easy once you see the off-by-one",
+      root_cause: "cache",
+    };
+    const whole = {
+      ...trial,
+      labels,
+      terms: { ...trial.terms, limits: { "max-turns": 5, "allow-agent-host": "db.corp.example" } },
+    };
+    const shared = shareable(whole, undefined, true);
+    expect(shared.labels).toEqual({ category: "parsing" });
+    expect(shared.terms.limits).toEqual({
+      "max-turns": 5,
+      "allow-agent-host": expect.stringMatching(/^[0-9a-f]{8}$/),
+    });
+    expect(shareable(whole, undefined, true, { labels: ["root_cause"] }).labels).toHaveProperty("root_cause");
+    await expect(bundleOf(out, { labels: ["typo"] })).rejects.toThrow("--label typo: no task");
   });
 
   it("holds nothing that was asked or answered, with --scores-only", async () => {
@@ -241,12 +265,12 @@ describe("the server", () => {
   });
 
   it.each([
-    [{}, 200],
-    [{ host: "::1" }, 200],
-    [{ private: true }, 401],
-    [{ host: "0.0.0.0" }, 401],
-    [{ host: "::" }, 401],
-    [{ host: "127.0.0.1.example.com" }, 401],
+    [{}, 401],
+    [{ private: false }, 200],
+    [{ private: false, host: "::1" }, 200],
+    [{ private: false, host: "0.0.0.0" }, 401],
+    [{ private: false, host: "::" }, 401],
+    [{ private: false, host: "127.0.0.1.example.com" }, 401],
   ])("started with %o answers a reader without a token with %i", async (options, status) => {
     const { ask } = await board(options);
     for (const path of ["runs", "api/runs", "api/leagues", "api/overview"]) {
@@ -256,7 +280,7 @@ describe("the server", () => {
   });
 
   it("asks for the token on loopback too, of what came by a proxy or by another name", async () => {
-    const { url } = await board();
+    const { url } = await board({ private: false });
     for (const headers of [{ host: "example.com" }, { "x-forwarded-for": "192.0.2.1" }])
       expect(await raw(`${url}api/runs`, { headers })).toBe(401);
   });
@@ -272,8 +296,34 @@ describe("the server", () => {
     const browser = { token: null, headers: { cookie: cookie.split(";")[0] } };
     expect((await ask("api/runs", browser)).status).toBe(200);
     expect((await put(id, bundle, browser)).status).toBe(401);
-    expect(isSession(sessionFor(TOKEN, Date.now() - 1), { write: TOKEN })).toBe(false);
-    expect(isSession(sessionFor(TOKEN), { write: "a later token" })).toBe(false);
+  });
+
+  it("keeps a session over a restart, and ends it at sign-out, with its token and after 30 days", async () => {
+    const data = folder();
+    const first = await board({ data });
+    const signIn = async ({ ask }) => {
+      const answer = await ask("./", {
+        token: null,
+        method: "POST",
+        body: new URLSearchParams({ token: TOKEN }),
+      });
+      return answer.headers.get("set-cookie").split(";")[0];
+    };
+    const reads = async ({ ask }, cookie) => (await ask("api/runs", { token: null, headers: { cookie } })).ok;
+    const [one, other] = [await signIn(first), await signIn(first)];
+    const restarted = await board({ data });
+    await restarted.ask("sign-out", { token: null, headers: { cookie: one } });
+    expect([await reads(first, one), await reads(restarted, other)]).toEqual([false, true]);
+    expect(await reads(await board({ data }, { HOLDOUT_TOKEN: "another-0123456789abcdef" }), other)).toBe(
+      false,
+    );
+
+    const neighbour = await board();
+    expect((await signIn(neighbour)).split("=")[0]).not.toBe(other.split("=")[0]);
+    expect(await reads(neighbour, other)).toBe(false);
+    vi.spyOn(Date, "now").mockReturnValue(Date.now() + 31 * 86_400_000);
+    expect(await reads(first, other)).toBe(false);
+    vi.restoreAllMocks();
   });
 
   it("refuses an oversized body, whether it is declared, streamed or packed", async () => {
@@ -352,7 +402,7 @@ describe("a stored database", () => {
   });
 
   it.each([
-    ["PRAGMA user_version = 2", /format 2.*Upgrade Holdout/],
+    ["PRAGMA user_version = 99", /format 2.*Upgrade Holdout/],
     ["PRAGMA application_id = 7", /another program's/],
   ])("is refused and left alone after %s", async (change, wayOut) => {
     const data = stored();

@@ -2,7 +2,7 @@ import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { Packer, Unpacker } from "../src/cluster/cargo.ts";
 import { Collector } from "../src/cluster/collector.ts";
 import { FolderDepot } from "../src/cluster/folder-depot.ts";
@@ -135,7 +135,6 @@ describe("a trial's log", () => {
 
 describe("a task on its way to a worker", () => {
   it("arrives with the same files, and with the worker's secret in place of the client's", async () => {
-    vi.stubEnv("SERVICE_TOKEN", "the-secret-of-the-client");
     const source = folder({
       "run.sh": "echo\r\n",
       "deep/é file": "text",
@@ -150,10 +149,10 @@ describe("a task on its way to a worker", () => {
       env: { PIN_KEY: "12", COUNT: "12" },
     };
     const root = folder();
-    const digest = await new Packer(new FolderDepot(root), "j", ["the-secret-of-the-client", "12"]).pack(
-      value,
-    );
-    vi.unstubAllEnvs();
+    const digest = await new Packer(new FolderDepot(root), "j", [
+      { name: "SERVICE_TOKEN", value: "the-secret-of-the-client" },
+      { name: "PIN_KEY", value: "12" },
+    ]).pack(value);
     expect(filesContaining(root, "the-secret")).toEqual([]);
 
     const unpack = (env) => new Unpacker(new FolderDepot(root), "j", env).unpack(digest);

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -12,7 +12,7 @@ const SPENT = { type: "spent", step: "main", by: "agent", call: { model: "m", to
 
 async function open(path = folder()) {
   const store = await RunFolder.open(path, { secrets: new Secrets() });
-  store.plan([{ id: "t", task: "t", steps: ["main"], grading: [""] }]);
+  store.plan([{ id: "t", task: "t", agent: "nop", steps: ["main"], grading: [""] }]);
   return { path, store, trial: store.trial("t") };
 }
 
@@ -27,10 +27,8 @@ describe("a run folder", () => {
     expect(readRun(path)[0].spend.agent.costUsd).toBe(2);
   });
 
-  it("names a damaged line, and a format from the future", async () => {
+  it("refuses a format from the future", async () => {
     const { path } = await open();
-    appendFileSync(join(path, "journal.jsonl"), "garbage\n");
-    expect(() => readRun(path)).toThrow("journal.jsonl:2: this line is not a journal entry");
     writeFileSync(join(path, "run.json"), '{"format": 99}');
     expect(() => readRun(path)).toThrow("Upgrade Holdout");
   });
@@ -84,15 +82,47 @@ it("reads a journal that was cut at any byte as the entries that were whole", as
       reopened.trial.append(SPENT);
       reopened.store.close();
       expect(readRun(path)[0].spend.agent.calls).toBe(
-        whole.subarray(0, cut).filter((byte) => byte === 10).length,
+        whole.subarray(0, zeros ? cut : cut + 1).filter((byte) => byte === 10).length,
       );
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 30 });
 });
 
+it("loses one entry at most to a damaged byte anywhere, names its line, and keeps it in the file", async () => {
+  const { path, store, trial } = await open();
+  for (let count = 0; count < 6; count++) trial.append(SPENT);
+  store.close();
+  const journal = join(path, "journal.jsonl");
+  const whole = readFileSync(journal);
+  const property = fc.asyncProperty(fc.nat(whole.length - 2), async (at) => {
+    writeFileSync(journal, Buffer.from(whole).fill(0, at, at + 1));
+    const warnings = [];
+    readRun(path, (message) => warnings.push(message));
+    const line = whole.subarray(0, at).filter((byte) => byte === 10).length + 1;
+    expect(warnings).toEqual([expect.stringContaining(`journal.jsonl:${line}: this line is damaged`)]);
+    (await open(path)).store.close();
+    expect(readRun(path)[0].spend.agent.calls).toBeGreaterThanOrEqual(5);
+    expect(readFileSync(journal).length).toBeGreaterThanOrEqual(whole.length);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40, examples: [[3], [whole.indexOf(10)]] });
+});
+
+it.each([
+  { "journal.jsonl": '{"mine": 1}\n{"no newline' },
+  { "journal.jsonl": '{"mine": 1}\n', "run.json": '{"format": 1}' },
+  { "run.json": '{"mine": 1}' },
+  { "lock-notes.txt": "mine" },
+])("refuses a folder that holds someone else's %j, and leaves it as it is", async (files) => {
+  const path = folder(files);
+  await expect(open(path)).rejects.toThrow(/other files|not a journal/);
+  expect(
+    Object.fromEntries(readdirSync(path).map((name) => [name, readFileSync(join(path, name), "utf8")])),
+  ).toEqual(files);
+});
+
 it("lets one of several writers that race have a folder, and takes over from a dead one", async () => {
-  const path = folder({ [`lock-${MACHINE}-${process.pid}-000000-1`]: "" });
+  const path = folder({ [`lock-${MACHINE}-${process.pid}-abcdef-00000001`]: "" });
   const writers = await Promise.allSettled([open(path), open(path), open(path)]);
   expect(writers.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected", "rejected"]);
 });
@@ -102,7 +132,7 @@ it("masks a secret wherever a stream is split", () => {
   const pieces = fc.array(fc.constantFrom(secret, "abc", "ab", "-1", "é"), { maxLength: 12 });
   const property = fc.property(pieces, fc.integer({ min: 1, max: 12 }), (parts, size) => {
     const bytes = Buffer.from(parts.join(""));
-    const stream = new Secrets([secret]).stream();
+    const stream = new Secrets([{ name: "KEY", value: secret }]).stream();
     const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, index) =>
       stream.push(bytes.subarray(index * size, (index + 1) * size)),
     );

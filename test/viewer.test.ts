@@ -103,7 +103,7 @@ describe("view", () => {
     await until(async () => (await ask("overview")).problems.length > 0);
     expect(await ask("overview")).toMatchObject({
       problems: [expect.stringMatching(/first\/journal\.jsonl:\d+/)],
-      boards: [{ counts: { trials: 1 } }],
+      boards: [{ counts: { trials: 3 } }],
     });
   });
 

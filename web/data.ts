@@ -7,6 +7,9 @@ const UNREACHABLE = "The server does not answer.";
 const embedded = document.getElementById("answers")?.textContent;
 const offline: Record<string, unknown> | undefined = embedded ? JSON.parse(embedded) : undefined;
 
+// Behind a proxy, the page may be asked for as `/board`, from which no relative address leads into `/board/`.
+if (!offline && !location.pathname.endsWith("/")) location.replace(`${location.pathname}/${location.hash}`);
+
 export interface Loading<Value> {
   value?: Value;
   error?: string;

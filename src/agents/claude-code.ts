@@ -48,6 +48,8 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess): 
   return {
     home,
     guidanceFile: "CLAUDE.md",
+    // In a file, since a server's headers may hold a secret.
+    settings: mcpServers.length > 0 ? { "mcp.json": JSON.stringify({ mcpServers: servers }) } : {},
     argv: [
       ...[
         `${PATHS.agentFiles}/claude`,
@@ -59,7 +61,7 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess): 
       ],
       // The web tools run at the provider, past the task's network policy.
       ...["--disallowedTools", "WebSearch,WebFetch"],
-      ...(mcpServers.length > 0 ? ["--mcp-config", JSON.stringify({ mcpServers: servers })] : []),
+      ...(mcpServers.length > 0 ? ["--mcp-config", `${home}/mcp.json`] : []),
       ...(model.name ? ["--model", model.name] : []),
       ...(effort ? ["--effort", effort] : []),
       ...(resume ? ["--continue"] : []),

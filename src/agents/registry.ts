@@ -1,11 +1,10 @@
 import type { Agent } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
-import type { AgentFiles } from "../core/sandbox.ts";
+import { possibleKeysIn, withMasks } from "../core/secret-rules.ts";
 import { didYouMean } from "../core/spelling.ts";
 import { builtin } from "./builtin.ts";
 import { CLAUDE_CODE, claudeCode } from "./claude-code.ts";
 import { CODEX, codex } from "./codex.ts";
-import { commandAgent } from "./command.ts";
 import { GEMINI, gemini } from "./gemini.ts";
 import { MINI_SWE_AGENT, miniSweAgent } from "./mini-swe-agent.ts";
 import { nop } from "./nop.ts";
@@ -31,19 +30,13 @@ export const AGENTS: readonly Offer[] = [
 ];
 
 export interface AgentOptions {
-  /** What `cmd:` agents find at /holdout-agent. */
-  files?: AgentFiles;
   /** The names of the user's own agents, for a message. */
   others: string[];
   notify(message: string): void;
 }
 
-/** The agent that `NAME`, `NAME@VERSION` or `cmd:COMMAND` means. */
-export async function findAgent(spec: string, { files, others, notify }: AgentOptions): Promise<Agent> {
-  if (spec.startsWith("cmd:")) {
-    if (spec.slice(4).trim()) return commandAgent(spec, spec.slice(4), files);
-    throw new InputError("--agent cmd: names no command. Write it in quotes, as in -a 'cmd:my-agent --yes'.");
-  }
+/** The agent that `NAME` or `NAME@VERSION` means. */
+export async function findAgent(spec: string, { others, notify }: AgentOptions): Promise<Agent> {
   if (SCRIPTED_AGENTS.includes(spec)) return scriptedAgent(spec);
   const [name = "", version] = spec.split(/@(.*)/s);
   const offer = AGENTS.find((each) => each.name === name);
@@ -51,7 +44,7 @@ export async function findAgent(spec: string, { files, others, notify }: AgentOp
     const known = [...AGENTS.map((each) => each.name), ...others];
     const hint = didYouMean(name, known);
     throw new InputError(
-      `--agent ${spec}: there is no such agent.${hint} Choose ${known.join(", ")}, or 'cmd:COMMAND' for your own.`,
+      `--agent ${withMasks(spec, possibleKeysIn(spec))}: there is no such agent.${hint} Choose ${known.join(", ")}, or 'cmd:COMMAND' for your own.`,
     );
   }
   if ("cli" in offer) return offer.create(spec, await findRelease(offer.cli, version || undefined, notify));

@@ -3,10 +3,13 @@ import { customised } from "../agents/customised.ts";
 import { npmProgram } from "../agents/npm.ts";
 import { AGENTS, findAgent } from "../agents/registry.ts";
 import type { Agent, AgentRecipe } from "../core/agent.ts";
+import { commandName, formerCommandName, parseCommand, secretsInCommand } from "../core/command-name.ts";
 import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
 import type { Folder } from "../core/files.ts";
+import type { Secret } from "../core/secret-rules.ts";
 import { isFile, isFolder, readText } from "../formats/text.ts";
+import { envInIds, type IdRule } from "../run/id-rule.ts";
 import type { Expander } from "../run/variables.ts";
 import { openAgentFolder } from "./agent-folder.ts";
 
@@ -19,6 +22,9 @@ export interface AgentSources {
   /** The run's tasks and folder, which no agent's folder may show. */
   hidden?: string[];
   variables: Expander;
+  ids: IdRule;
+  /** The user's secrets, any of which a command may spell out. */
+  secrets: Secret[];
   notify(message: string): void;
 }
 
@@ -33,13 +39,13 @@ export async function resolveAgent(
 
 /** `within` are the recipes that led here. A recipe may take a known agent's name, and extend that agent. */
 async function byName(spec: string, sources: AgentSources, within: AgentRecipe[]): Promise<Agent> {
-  const { recipes, configPath, agentFiles, notify } = sources;
+  const { recipes, configPath, notify } = sources;
+  const typed = parseCommand(spec);
+  if (typed) return byCommand(typed, sources);
   const [name, version] = spec.split(/@(.*)/s);
   const recipe = recipes.find((each) => each.name === name && !within.includes(each));
   if (!recipe) {
-    const files = spec.startsWith("cmd:") ? await folderAt(agentFiles, "--agent-files", sources) : undefined;
     return findAgent(spec, {
-      files,
       notify,
       others: recipes.filter((each) => !within.includes(each)).map((each) => each.name),
     });
@@ -53,6 +59,31 @@ async function byName(spec: string, sources: AgentSources, within: AgentRecipe[]
     ? { name: spec, extends: atVersion(recipe.extends), npm: atVersion(recipe.npm) }
     : {};
   return byRecipe({ ...recipe, ...versioned }, place, sources, [...within, recipe]);
+}
+
+async function byCommand(
+  { name: given, command }: { name?: string; command: string },
+  sources: AgentSources,
+): Promise<Agent> {
+  const { ids, secrets, agentFiles } = sources;
+  const script = command.slice("cmd:".length);
+  if (!script.trim())
+    throw new InputError("--agent cmd: names no command. Write it in quotes, as in -a 'cmd:my-agent --yes'.");
+  if (AGENTS.some((offer) => offer.name === given))
+    throw new InputError(
+      `--agent ${given}=cmd:...: ${given} is one of Holdout's own agents. Choose another name.`,
+    );
+  const name = given ?? (ids.version === 1 ? formerCommandName : commandName)(command, secrets);
+  const isInIds = !given && (ids.version === 1 || secretsInCommand(command, secrets).length === 0);
+  const agent = commandAgent(name, script, await folderAt(agentFiles, "--agent-files", sources));
+  return {
+    ...withoutKeysInIds(agent, script, ids),
+    command: { spec: isInIds ? command : `${name}=${command}`, nameInIds: isInIds ? command : name },
+  };
+}
+
+function withoutKeysInIds(agent: Agent, script: string, ids: IdRule): Agent {
+  return { ...agent, fingerprint: agent.fingerprint?.replace(script, () => ids.text(script)) };
 }
 
 async function byRecipe(
@@ -86,8 +117,14 @@ async function byRecipe(
   return {
     ...agent,
     name,
+    command: undefined,
     // Of the templates, so that a new token repeats no trial.
-    fingerprint: digestOf([agent.fingerprint, mcpServers, flags, env]),
+    fingerprint: digestOf([
+      agent.fingerprint,
+      mcpServers,
+      flags,
+      sources.ids.version === 1 ? env : envInIds(sources.ids, env),
+    ]),
     defaults: { model: model ?? base.defaults?.model, effort: effort ?? base.defaults?.effort },
     wires: recipe.wires ?? base.wires,
   };
@@ -110,7 +147,10 @@ async function baseOf(
   const program = npm
     ? await npmProgram(name, npm, sources.notify)
     : await folderAt(files, `${place} files`, sources);
-  return { ...commandAgent(name, command, program), ...(wires && { usesModel: "always" }) };
+  return {
+    ...withoutKeysInIds(commandAgent(name, command, program), command, sources.ids),
+    ...(wires && { usesModel: "always" }),
+  };
 }
 
 async function folderAt(

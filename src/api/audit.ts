@@ -53,7 +53,10 @@ export async function audit(path: string, options: AuditOptions = {}): Promise<A
   );
 
   const benchmarks = allBenchmarks(options);
-  const store = await RunFolder.open(out, { secrets: new Secrets(new Providers(process.env).realKeys()) });
+  const store = await RunFolder.open(out, {
+    secrets: new Secrets(new Providers(process.env).realKeys()),
+    onDamage: warn,
+  });
   try {
     await importTrials(imported, store);
     const terms = { ...options, benchmarks, parallel, warn };

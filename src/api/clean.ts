@@ -3,9 +3,9 @@ import { join, resolve } from "node:path";
 import { readOpenJob } from "../cluster/open-job.ts";
 import { gatherProblems, messageOf } from "../core/errors.ts";
 import { parseJson } from "../core/streams.ts";
-import { isFolder } from "../formats/text.ts";
+import { isFile, isFolder } from "../formats/text.ts";
 import { cacheRoot, cacheShelf, USES, type Use } from "../machine/cache.ts";
-import { isAbandoned, liveOwnerOf, ownedName } from "../machine/owner.ts";
+import { isAbandoned, isOwnedName, liveOwnerOf, ownedName } from "../machine/owner.ts";
 import { attempt, run } from "../machine/programs.ts";
 import { findIdentity } from "../sandboxes/bubblewrap/identity.ts";
 import { findEngine } from "../sandboxes/docker/engine.ts";
@@ -15,6 +15,9 @@ import { removeOrphans } from "../store/orphans.ts";
 
 /** All that can be made again. Datasets were asked for by name, and imported jobs hold labels that were paid for. */
 const SHELVES = ["roots", "layers", "tasks", "agents", "toolboxes"];
+
+/** The names that Holdout gives entries. HOLDOUT_CACHE may be a folder in which the user keeps `tasks/` too. */
+const OWN_ENTRY = /^\w+\/([0-9a-f]{64}(-(root|subordinate|single))?|[^@]+@[^@]+@[0-9a-f]{8})$/;
 
 export interface CleanOptions {
   /** Spares only what a live process uses. */
@@ -73,19 +76,21 @@ const FOREIGN_MS = 7 * 24 * 3_600_000;
 
 function readNotes(): Notes[] {
   const shelf = cacheShelf(USES);
-  return readdirSync(shelf).map((name) => {
-    const path = join(shelf, name);
-    const uses = readFileSync(path, "utf8")
-      .split("\n")
-      .flatMap((line) => (parseJson(line) as Use | undefined) ?? []);
-    const isForeign = liveOwnerOf(name) === undefined && !isAbandoned(name);
-    return {
-      path,
-      isLive: isForeign ? Date.now() - statSync(path).mtimeMs < FOREIGN_MS : !isAbandoned(name),
-      entries: uses.flatMap((use) => ("entry" in use ? use.entry : [])),
-      runs: uses.flatMap((use) => ("run" in use && isRunFolder(use.run) ? use.run : [])),
-    };
-  });
+  return readdirSync(shelf)
+    .filter(isOwnedName)
+    .map((name) => {
+      const path = join(shelf, name);
+      const uses = readFileSync(path, "utf8")
+        .split("\n")
+        .flatMap((line) => (parseJson(line) as Use | undefined) ?? []);
+      const isForeign = liveOwnerOf(name) === undefined && !isAbandoned(name);
+      return {
+        path,
+        isLive: isForeign ? Date.now() - statSync(path).mtimeMs < FOREIGN_MS : !isAbandoned(name),
+        entries: uses.flatMap((use) => ("entry" in use ? use.entry : [])),
+        runs: uses.flatMap((use) => ("run" in use && isRunFolder(use.run) ? use.run : [])),
+      };
+    });
 }
 
 function entriesOn(shelf: string): string[] {
@@ -96,7 +101,7 @@ function entriesOn(shelf: string): string[] {
 async function cleanCache(used: Set<string>, isDry: boolean): Promise<Cleaned["cache"]> {
   const root = cacheRoot();
   const entries = [
-    ...SHELVES.flatMap(entriesOn).filter((entry) => !used.has(entry)),
+    ...SHELVES.flatMap(entriesOn).filter((entry) => OWN_ENTRY.test(entry) && !used.has(entry)),
     ...entriesOn("scratch").filter(isAbandoned),
   ];
   // Out of reach at once, so that a run that starts meanwhile finds each entry whole or not at all.
@@ -127,7 +132,7 @@ async function cleanEngine(
   { dryRun, onWarning: warn }: CleanOptions,
 ): Promise<Cleaned["engine"]> {
   const removed: Cleaned["engine"] = { images: [], volumes: [] };
-  const unused = entriesOn(STOCK).filter((entry) => !used.has(entry));
+  const unused = entriesOn(STOCK).filter((entry) => isFile(join(cacheRoot(), entry)) && !used.has(entry));
   const engine =
     unused.length > 0 && (await findEngine().catch((error) => warn(`Images are left: ${messageOf(error)}`)));
   if (!engine) return removed;

@@ -4,6 +4,7 @@ import { type Finding, finder } from "../doctor/finding.ts";
 import { checkKeys } from "../doctor/keys.ts";
 import { checkDisk, checkSandboxes } from "../doctor/machine.ts";
 import { type Config, readConfig } from "../formats/config.ts";
+import { ID_RULES } from "../run/id-rule.ts";
 import { Expander } from "../run/variables.ts";
 import { resolveAgent } from "./agents.ts";
 import { Models } from "./models.ts";
@@ -26,7 +27,14 @@ async function checkOwnAgent(name: string, { agents: recipes, path: configPath }
   const { ok, fault } = finder("agent");
   const variables = new Expander(process.env);
   try {
-    await resolveAgent(name, { recipes, configPath, variables, notify: () => {} });
+    await resolveAgent(name, {
+      recipes,
+      configPath,
+      variables,
+      ids: ID_RULES[2],
+      secrets: [],
+      notify: () => {},
+    });
     variables.assertAllSet();
     return ok(name, `${configPath} defines it`);
   } catch (error) {

@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
 import { readOpenJob } from "../cluster/open-job.ts";
+import { InputError } from "../core/errors.ts";
 import { isSettled, spentIn } from "../core/history.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
+import type { Secrets } from "../core/secrets.ts";
 import { readConfig } from "../formats/config.ts";
 import { noteRun } from "../machine/cache.ts";
 import { choresDone } from "../machine/chores.ts";
@@ -12,7 +14,8 @@ import { type LocalRun, runLocally } from "../run/local.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import { Room } from "../run/room.ts";
 import { capacityFor, crowdingWarning, inStartingOrder, startsAtOnce } from "../run/schedule.ts";
-import { RunFolder } from "../store/run-folder.ts";
+import { isRunFolder } from "../store/manifest.ts";
+import { RunFolder, readRun } from "../store/run-folder.ts";
 import { regradeTrial, runTrial } from "../trial/phases.ts";
 import { Auditor, QUESTIONS_AT_ONCE } from "./auditor.ts";
 import type { Execution, ExecutionOptions, Opened } from "./execution.ts";
@@ -31,10 +34,9 @@ export async function execute(
   const { out, prepared, command, amendments } = execution;
   const { onWarning: warn = () => {} } = options;
   const models = prepared[0]?.models ?? new Models(readConfig(undefined, warn));
-  const secrets = secretsOf(
-    models,
-    prepared.flatMap((each) => each.secrets),
-  );
+  const tasks = prepared.flatMap((each) => each.tasks).map(({ task }) => task);
+  const given = [...prepared.flatMap((each) => each.secrets), ...(execution.secrets ?? [])];
+  const secrets = withStoredSecrets(secretsOf(models, given, tasks), execution, options);
   const benchmarks = allBenchmarks(options);
   const tasksByName = new Map(execution.trials.map(({ plan, task }) => [plan.task, task]));
   const auditing = {
@@ -49,7 +51,13 @@ export async function execute(
     : null;
   let store: RunFolder | undefined;
   try {
-    store = await RunFolder.open(out, { secrets, command, amendments, onEvent: hooks.onEvent });
+    store = await RunFolder.open(out, {
+      secrets,
+      command,
+      amendments,
+      onDamage: warn,
+      onEvent: hooks.onEvent,
+    });
     noteRun(resolve(out));
     await cluster?.pickUp(store, auditing);
     // A job that is left open must meet the plans that it was made for.
@@ -62,13 +70,40 @@ export async function execute(
         ? cluster.run(opened)
         : runHere(execution, opened, options, hooks));
     }
-    const tasks = prepared.flatMap((each) => each.tasks).map(({ task }) => task);
     writeExports(out, store.records(), tasks, { benchmarks, warn, notify: hooks.onNotice });
     return buildReport(new Map([[out, store.records()]]), benchmarks);
   } finally {
     store?.close();
     await Promise.all([cluster?.close(), choresDone()]);
   }
+}
+
+/** Adds the secrets that stored objects have placeholders for. Throws if a trial that has work left lacks one. */
+function withStoredSecrets(
+  secrets: Secrets,
+  { out, trials, regrades }: Execution,
+  { engine }: ExecutionOptions,
+): Secrets {
+  if (engine === "temporal" || !isRunFolder(out)) return secrets;
+  const planned = new Map(trials.map(({ plan }) => [plan.id, plan]));
+  const hasWork = (record: TrialRecord): boolean => {
+    const plan = planned.get(record.plan.id);
+    return Boolean(
+      plan &&
+        (regrades === "all" || !isSettled(record) || plan.grading.join() !== record.plan.grading.join()),
+    );
+  };
+  const names = new Set(readRun(out).flatMap((record) => (hasWork(record) ? record.secrets : [])));
+  const lacking = [...names].filter((name) => !secrets.has(name));
+  const missing = lacking.filter((name) => !process.env[name]);
+  if (missing.length > 0)
+    throw new InputError(
+      missing.map(
+        (name) =>
+          `${out}: an agent left the secret ${name} in its files, and the run stores only a placeholder. Export ${name}, or give the flag that set it again.`,
+      ),
+    );
+  return secrets.with(lacking.map((name) => ({ name, value: process.env[name] ?? "" })));
 }
 
 function enrol(

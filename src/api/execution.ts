@@ -1,4 +1,5 @@
 import type { TrialRecord } from "../core/records.ts";
+import type { Secret } from "../core/secret-rules.ts";
 import type { RunStore } from "../core/store.ts";
 import type { LocalRun } from "../run/local.ts";
 import type { PlannedTrial } from "../run/plan.ts";
@@ -14,6 +15,8 @@ export interface Execution {
   /** What the trials came from, newest first. */
   prepared: (Grading & Partial<Prepared>)[];
   trials: PlannedTrial[];
+  /** Secrets that stored deliveries may hold, and that no task or agent of this command has. */
+  secrets?: Secret[];
   /** The settings to keep for `resume`. */
   command?: object;
   /** Settings that take the place of those that the run's earlier commands were given. */

@@ -19,15 +19,18 @@ import {
 import type { Draw } from "../cluster/purse.ts";
 import type { Assignment } from "../cluster/ticket.ts";
 import type { Agent, AgentRecipe } from "../core/agent.ts";
+import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
 import { Memo } from "../core/memo.ts";
 import type { TrialPlan } from "../core/records.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
+import type { Secret } from "../core/secret-rules.ts";
 import { gather } from "../core/streams.ts";
 import { environmentUses, type Task } from "../core/task.ts";
 import type { Config } from "../formats/config.ts";
 import { withScratch } from "../machine/cache.ts";
 import { Budget } from "../models/budget.ts";
+import { ID_RULES } from "../run/id-rule.ts";
 import { pair } from "../run/pairings.ts";
 import { NO_SANDBOX, type PlannedTrial } from "../run/plan.ts";
 import { type Findings, noFindings, type Services } from "../run/services.ts";
@@ -35,7 +38,7 @@ import { Expander } from "../run/variables.ts";
 import { Sandboxes } from "../sandboxes/choose.ts";
 import { resolveAgent } from "./agents.ts";
 import { Models } from "./models.ts";
-import { secretsOf, servicesOf } from "./services.ts";
+import { secretsBeside, secretsOf, servicesOf } from "./services.ts";
 
 export interface Host {
   /** The worker's own settings. */
@@ -60,8 +63,8 @@ export class JobSite {
   readonly #hostEnv: NodeJS.ProcessEnv;
   readonly #unpacker: Unpacker;
   readonly #sandboxes: Sandboxes;
-  readonly #tasks = new Memo<{ value: Task; secrets: string[] }>("forget failures");
-  readonly #agents = new Memo<{ value: Agent; secrets: string[] }>("forget failures");
+  readonly #tasks = new Memo<{ value: Task; secrets: Secret[] }>("forget failures");
+  readonly #agents = new Memo<{ value: Agent; secrets: Secret[] }>("forget failures");
 
   static async open({ job: id, depot: address }: Assignment, host: Host): Promise<JobSite> {
     const depot = await openDepot(address);
@@ -114,7 +117,7 @@ export class JobSite {
   }
 
   /** The trial, with its plan's warnings as this machine gives them. Throws an `InputError` that names what it lacks. */
-  async ready(plan: TrialPlan, work: Work): Promise<{ planned: PlannedTrial; secrets: string[] }> {
+  async ready(plan: TrialPlan, work: Work): Promise<{ planned: PlannedTrial; secrets: Secret[] }> {
     const [task, agent] = await Promise.all([
       this.#tasks.get(work.task, () => this.#unpacker.unpack<Task>(work.task)),
       this.#agents.get(work.agent, () => this.#agentOf(work.agent)),
@@ -139,22 +142,27 @@ export class JobSite {
     const warnings = [...new Set(reviews.flatMap((review) => review.warnings))];
     return {
       planned: { ...terms, ...pairing, plan: { ...plan, warnings }, task: task.value, sandboxes },
-      secrets: [...task.secrets, ...agent.secrets],
+      secrets: secretsBeside([...task.secrets, ...agent.secrets], [task.value]),
     };
   }
 
-  async #agentOf(digest: string): Promise<{ value: Agent; secrets: string[] }> {
+  async #agentOf(digest: string): Promise<{ value: Agent; secrets: Secret[] }> {
     const { value: order, secrets } = await this.#unpacker.unpack<AgentOrder>(digest);
     const variables = new Expander(this.#hostEnv);
     const agent = await withScratch(async (scratch) => {
       const recipes = await Promise.all(order.recipes.map((recipe) => unpackRecipe(recipe, scratch)));
       const sources = { recipes, configPath: "The run's settings", agentFiles: order.files?.path, variables };
-      return resolveAgent(order.name, { ...sources, notify: this.#host.notify });
+      return resolveAgent(order.spec, {
+        ...sources,
+        ids: ID_RULES[order.ids],
+        secrets,
+        notify: this.#host.notify,
+      });
     });
     variables.assertAllSet();
-    if (agent.fingerprint !== order.fingerprint)
+    if (digestOf(agent.fingerprint ?? null) !== order.fingerprint)
       throw new InputError(
-        `${order.name} is not the same agent here as on the client. Name its exact version, and install the same Holdout on both.`,
+        `${agent.name} is not the same agent here as on the client. Name its exact version, and install the same Holdout on both.`,
       );
     return { value: agent, secrets: [...secrets, ...variables.secrets] };
   }

@@ -32,14 +32,21 @@ export async function liveSource(given: string[], options: ReportOptions): Promi
   const read = async (paths: string[], stamp: string, onWarning = options.onWarning): Promise<Reading> => {
     const start = performance.now();
     const problems: string[] = [];
-    const whole = await report(paths, { ...options, onWarning }).catch((error) => {
+    const damage = new Set<string>();
+    const terms = { ...options, onWarning, onDamage: (message: string) => void damage.add(message) };
+    const whole = await report(paths, terms).catch((error) => {
       // One damaged run in a folder of them must not hide the others.
       const sound = paths.filter((path) => given.includes(path) || isSound(path, problems));
       if (problems.length === 0) throw error;
-      return report(sound, { ...options, onWarning });
+      return report(sound, terms);
     });
     const end = performance.now();
-    return { stamp, problems, boards: boardsOf(whole, options), restsUntil: end + REST * (end - start) };
+    return {
+      stamp,
+      problems: [...problems, ...damage],
+      boards: boardsOf(whole, options),
+      restsUntil: end + REST * (end - start),
+    };
   };
   const refreshed = async (was: Reading): Promise<Reading> => {
     if (performance.now() < was.restsUntil) return was;

@@ -1,4 +1,4 @@
-import { gatherProblems } from "../core/errors.ts";
+import { gatherProblems, InputError } from "../core/errors.ts";
 import { type Pairings, pair } from "../run/pairings.ts";
 import { parseVariants } from "../run/variants.ts";
 import { type AgentSources, resolveAgent } from "./agents.ts";
@@ -16,6 +16,9 @@ export async function findPairings(
   const wanted = new Set(named.length > 0 ? named : ["builtin"]);
   const agents = await gatherProblems(wanted, (agent) => resolveAgent(agent, sources));
   sources.variables.assertAllSet();
+  const twice = agents.find(({ name }, index) => agents.findIndex((other) => other.name === name) < index);
+  if (twice)
+    throw new InputError(`--agent: two agents are named ${twice.name}. Give each a name of its own.`);
   const matrix = { agents, models: await models.parse(options.models ?? [], "--model"), variants };
   return pair({ ...matrix, effort, resumeTrajectory }, models.providers);
 }

@@ -75,12 +75,18 @@ export interface MineReport {
 
 /** Turns a repository's history into tasks. What the folder already holds is kept, so calling it again resumes. */
 export async function mine(options: MineOptions): Promise<MineReport> {
-  const { kind = "task", out = "holdout-tasks", limit = Infinity, last = Infinity } = options;
+  const yard = new Yard(options.out ?? "holdout-tasks");
+  const unlock = await yard.lock();
+  return mineInto(yard, options).finally(unlock);
+}
+
+async function mineInto(yard: Yard, options: MineOptions): Promise<MineReport> {
+  const { kind = "task", limit = Infinity, last = Infinity } = options;
+  const out = yard.folder;
   const start = performance.now();
   const errands = errandsOf(options);
   const source = await openMine(options, errands);
   const site = await openSite(source.repository, { ...options, out });
-  const yard = new Yard(out);
   const settings = await settingsFor(site, source, yard, errands, options);
   yard.open(digestOf([settings, options.attempts, options.allTests, options.judge, options.fix]));
 

@@ -1,6 +1,7 @@
 import type { Agent, AgentRecipe } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
 import type { LeftOut } from "../core/result.ts";
+import { isCredential } from "../core/secret-rules.ts";
 import type { Task } from "../core/task.ts";
 import { withoutFlagged } from "../run/flagged.ts";
 import type { Pairing } from "../run/pairings.ts";
@@ -16,6 +17,7 @@ import type { Grading } from "./settings.ts";
 import { planGrading, resolveSettings } from "./settings.ts";
 import { readSubmissions } from "./submissions.ts";
 import { loadTasks } from "./tasks.ts";
+import { secretsTypedIn } from "./withheld.ts";
 
 /** A run that is ready to start. */
 export interface Prepared extends Grading {
@@ -50,6 +52,8 @@ export async function prepare(
     agentFiles: options.agentFiles,
     hidden: settings.hidden,
     variables,
+    ids: settings.ids,
+    secrets: secretsTypedIn(options).filter(isCredential),
     notify,
   };
   const { pairings, leftOut, lacks } = await findPairings(options, agentSources, models);

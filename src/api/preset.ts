@@ -122,7 +122,7 @@ function flagDifferences(settings: Record<string, unknown>, given: Record<string
 }
 
 function trialDifferences({ agents }: Preset, { agent, task, plan }: PlannedTrial): string[] {
-  const harness = agent.name.replace(/^cmd:.*/s, "a cmd: agent").replace(/@.*/, "");
+  const harness = agent.command ? "a cmd: agent" : agent.name.replace(/@.*/, "");
   const hasImage = task.environment.system.kind !== "machine";
   return [
     ...(agents && !agents.includes(harness) ? [`No published result is by ${harness}.`] : []),

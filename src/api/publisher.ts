@@ -11,12 +11,14 @@ import {
   type Question,
 } from "../cluster/job.ts";
 import type { Agent, AgentRecipe } from "../core/agent.ts";
+import { digestOf } from "../core/digest.ts";
 import { groupBy } from "../core/groups.ts";
 import { PLACEHOLDER_KEY } from "../core/model.ts";
+import { isCommon } from "../core/secret-rules.ts";
 import type { RunStore } from "../core/store.ts";
 import { readText } from "../formats/text.ts";
+import { ID_RULES } from "../run/id-rule.ts";
 import type { PlannedTrial } from "../run/plan.ts";
-import { secretValues } from "../run/variables.ts";
 import { reachableFrom } from "../store/reachable.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { AUDITED_TEXTS, lacksLabel } from "../trial/audit.ts";
@@ -37,15 +39,13 @@ export class Publisher {
     this.#keys = keysOf(job);
     this.#store = store;
     this.#prepared = prepared;
-    const secrets = prepared.flatMap((each) => [
-      ...each.secrets,
-      ...(each.recipes ?? []).flatMap(({ env }) => secretValues(env)),
-    ]);
-    this.#packer = new Packer(
-      depot,
-      job,
-      secrets.filter((value) => value !== PLACEHOLDER_KEY),
-    );
+    const secrets = prepared.flatMap((each) => each.secrets).filter(({ value }) => value !== PLACEHOLDER_KEY);
+    // A worker is asked for a secret by the name that it has here, if it has one.
+    const named = secrets.map(({ name, value }) => {
+      const holders = Object.keys(process.env).filter((variable) => process.env[variable] === value);
+      return { name: holders.includes(name) || isCommon(value) ? name : (holders[0] ?? name), value };
+    });
+    this.#packer = new Packer(depot, job, named);
   }
 
   async workOrders(trials: PlannedTrial[]): Promise<Order[]> {
@@ -94,16 +94,21 @@ export class Publisher {
   }
 
   async #agentOrder(agent: Agent): Promise<AgentOrder> {
-    const { name, fingerprint } = agent;
+    const { name, command, fingerprint = null } = agent;
     const {
       recipes = [],
       options,
       hidden = [],
+      ids = ID_RULES[2],
     } = this.#prepared.find(({ trials }) => trials?.some((trial) => trial.agent === agent)) ?? {};
     const agentFiles = options?.agentFiles;
     return {
-      ...{ name, fingerprint },
-      recipes: await Promise.all(lineageOf(name, recipes).map((recipe) => packRecipe(recipe, hidden))),
+      spec: command?.spec ?? name,
+      fingerprint: digestOf(fingerprint),
+      ids: ids.version,
+      recipes: await Promise.all(
+        lineageOf(command ? undefined : name, recipes).map((recipe) => packRecipe(recipe, hidden)),
+      ),
       files: agentFiles === undefined ? undefined : await openAgentFolder(agentFiles, hidden),
     };
   }

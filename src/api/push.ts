@@ -5,17 +5,21 @@ import { isLoopback } from "../board/addresses.ts";
 import { type Bundle, PUSH_FORMAT, parseBundle, RUN_ID } from "../board/bundle.ts";
 import { BoardClient, BoardError } from "../board/client.ts";
 import { pack } from "../board/pack.ts";
+import type { Extras } from "../board/withhold.ts";
 import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
+import { Secrets } from "../core/secrets.ts";
 import { asResult } from "../report/results.ts";
 import { plain } from "../report/words.ts";
 import type { ReportedTrial } from "../server/source.ts";
 import { journalSpan } from "../store/journal-span.ts";
+import { isRunFolder, readCommands, readIdRule } from "../store/manifest.ts";
 import { allBenchmarks } from "./extensions.ts";
 import { folderEvidence } from "./folder-source.ts";
 import { type ReportOptions, readSources } from "./report.ts";
+import { secretsTypedIn, type Typed } from "./withheld.ts";
 
-export interface PushOptions extends ReportOptions {
+export interface PushOptions extends ReportOptions, Extras {
   scoresOnly?: boolean;
 }
 
@@ -51,8 +55,15 @@ export async function bundleOf(
     name: plain(basename(resolve(source)), 100) || id,
     pushed_by: plain(process.env.HOLDOUT_USER ?? "", 100) || login(),
     changed_at: changedAt,
-    ...(await pack(trials, allBenchmarks(options), evidence)),
+    ...storedSecrets(source).maskIn(await pack(trials, allBenchmarks(options), evidence, options), (key) =>
+      NAMING_KEYS.test(key),
+    ),
   };
+  const lacking = (options.labels ?? []).filter((label) => !trials.some(({ labels }) => label in labels));
+  if (lacking.length > 0)
+    throw new InputError(
+      `--label ${lacking[0]}: no task of ${source} has this label. Check its spelling, or drop the flag.`,
+    );
   try {
     return { id, bundle: parseBundle(bundle) };
   } catch (error) {
@@ -60,6 +71,14 @@ export async function bundleOf(
       ? new InputError(error.problems.map((problem) => `${source}: ${problem}`))
       : error;
   }
+}
+
+const NAMING_KEYS = /^(id|trial|benchmark|task|model|status|tag|kind|by|content)$/;
+
+/** A run of format 1 stored some secrets in its settings, and did not mask those elsewhere. */
+function storedSecrets(source: string): Secrets {
+  const commands = isRunFolder(source) && readIdRule(source) === 1 ? (readCommands(source) as Typed[]) : [];
+  return new Secrets(commands.flatMap(secretsTypedIn));
 }
 
 /** The id that a leaderboard knows a run by, given its folder or the id itself. */

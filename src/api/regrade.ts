@@ -2,12 +2,16 @@ import { resolve } from "node:path";
 import { nop } from "../agents/nop.ts";
 import { digestOf } from "../core/digest.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
+import type { Secret } from "../core/secret-rules.ts";
 import type { Task } from "../core/task.ts";
 import { probesOf, withoutGates } from "../core/task.ts";
+import { quietly } from "../machine/owner.ts";
 import type { Report } from "../report/report.ts";
+import { ID_RULES } from "../run/id-rule.ts";
 import { alone } from "../run/pairings.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 import type { ReadyTask } from "../run/ready-task.ts";
+import { readIdRule } from "../store/manifest.ts";
 import { readRun } from "../store/run-folder.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions } from "./execution.ts";
@@ -20,9 +24,11 @@ import type { Grading } from "./settings.ts";
 import { planGrading, resolveSettings } from "./settings.ts";
 import { withoutProbes } from "./submissions.ts";
 import { loadTasks, pinSources } from "./tasks.ts";
+import { assertOnlySecrets, fillWithheld, secretsTypedIn, type Typed } from "./withheld.ts";
 
 export interface RegradeOptions
   extends ExecutionOptions,
+    Typed,
     Partial<
       Pick<
         RunOptions,
@@ -36,11 +42,13 @@ export interface RegradeOptions
 /** Grades stored deliveries with the tasks' tests as they are now. It needs no agent and no agent's key. */
 export async function regrade(
   out: string,
-  { all, ...options }: RegradeOptions,
+  { all, agents, agentEnv, verifierEnv, ...options }: RegradeOptions,
   hooks: RunHooks,
 ): Promise<Report> {
   const warn = options.onWarning ?? (() => {});
   const commands = commandsOf(out);
+  const again = { agents, agentEnv, verifierEnv };
+  assertOnlySecrets(again, commands, out);
   const engine = engineFor({ ...commands[0], parallel: undefined }, options);
   const waiting = new Set(readRun(out));
   const prepared: Grading[] = [];
@@ -50,7 +58,8 @@ export async function regrade(
   for (const command of commands) {
     if (waiting.size === 0) break;
     const runtimeModel = command.regradeRuntimeModel ?? command.runtimeModel;
-    const given = { ...withoutAgentOptions(command), runtimeModel, ...options, ...engine, out };
+    const typed = fillWithheld({ verifierEnv: command.verifierEnv }, again, ID_RULES[readIdRule(out)], out);
+    const given = { ...command, ...NO_AGENT, ...typed, runtimeModel, ...options, ...engine, out };
     const grading = await planRegrade(given, [...waiting], hooks);
     prepared.push(grading);
     const byName = new Map(grading.tasks.map((ready) => [ready.task.name, ready]));
@@ -74,6 +83,7 @@ export async function regrade(
     out,
     prepared,
     trials,
+    secrets: agentSecrets(commands, again, out),
     amendments: amendmentsOf(options),
     regrades: all ? "all" : "changed",
   } as const;
@@ -81,13 +91,14 @@ export async function regrade(
 }
 
 /** What only an agent met plays no part in grading, and may be gone. */
-function withoutAgentOptions({
-  prompt: _prompt,
-  agentEnv: _agentEnv,
-  budget: _budget,
-  ...command
-}: RunOptions): RunOptions {
-  return command;
+const NO_AGENT = { prompt: undefined, agents: undefined, agentEnv: undefined, budget: undefined };
+
+/** Those of the agents' secrets that can be had. One is needed only if a delivery holds it. */
+function agentSecrets(commands: Typed[], again: Typed, out: string): Secret[] {
+  return commands.flatMap(({ agents, agentEnv }) => {
+    const filled = quietly(() => fillWithheld({ agents, agentEnv }, again, ID_RULES[readIdRule(out)], out));
+    return secretsTypedIn(filled ?? again);
+  });
 }
 
 async function planRegrade(

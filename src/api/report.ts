@@ -14,6 +14,8 @@ export interface ReportOptions extends Extensions {
   /** Labels to slice the metrics by. */
   by?: string[];
   onWarning?(message: string): void;
+  /** Takes the warning that a journal has a damaged line, in place of `onWarning`. */
+  onDamage?(message: string): void;
 }
 
 /**
@@ -51,6 +53,6 @@ export function readSources(sources: string[], options: ReportOptions): Promise<
     const [run = source] = isJob
       ? (await (await import("./audit.ts")).audit(source, { benchmarks, onWarning })).runs
       : [];
-    return { source, run, trials: readRun(run) };
+    return { source, run, trials: readRun(run, options.onDamage ?? onWarning) };
   });
 }

@@ -3,15 +3,17 @@ import { InputError } from "../core/errors.ts";
 import { isSettled, slotOf } from "../core/history.ts";
 import type { Report } from "../report/report.ts";
 import { leftOutAsBroken } from "../report/results.ts";
+import { ID_RULES } from "../run/id-rule.ts";
 import type { PlannedTrial } from "../run/plan.ts";
-import { readCommands } from "../store/manifest.ts";
-import { readRun } from "../store/run-folder.ts";
+import { readCommands, readIdRule } from "../store/manifest.ts";
+import { readLedger } from "../store/run-folder.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions } from "./execution.ts";
 import type { RunHooks } from "./hooks.ts";
 import { engineFor, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { report } from "./report.ts";
+import { assertOnlySecrets, fillWithheld, type Typed } from "./withheld.ts";
 
 export interface StoredCommand extends RunOptions {
   /** The `--runtime-model` of a regrade. It is kept apart, since the one that a builder was told of is in its trial's id. */
@@ -31,26 +33,31 @@ export function commandsOf(out: string): [StoredCommand, ...StoredCommand[]] {
 /** Repeats the run's latest command, and finishes what its earlier ones left. */
 export async function resume(
   out: string,
-  options: ExecutionOptions & Pick<RunOptions, "config">,
+  { agents, agentEnv, verifierEnv, ...options }: ExecutionOptions & Typed & Pick<RunOptions, "config">,
   hooks: RunHooks,
 ): Promise<Report> {
   const [latest, ...older] = commandsOf(out);
+  const again = { agents, agentEnv, verifierEnv };
+  assertOnlySecrets(again, [latest, ...older], out);
   const engine = engineFor(latest, options);
-  const records = readRun(out);
+  const ledger = readLedger(out);
+  const records = ledger.current();
   const broken = leftOutAsBroken(records);
   const open = new Set(
     records
       .filter((record) => !isSettled(record) || broken.has(record.plan.id))
       .map(({ plan }) => slotOf(plan)),
   );
-  // A run that was killed as it began has planned nothing yet.
-  const only = records.length > 0 ? new Set(records.map(({ plan }) => plan.task)) : undefined;
+  // A run that was killed as it began has planned nothing yet, and a damaged line may have held a plan.
+  const only =
+    records.length > 0 && !ledger.lacksPlans ? new Set(records.map(({ plan }) => plan.task)) : undefined;
   const prepared: Prepared[] = [];
   const trials: PlannedTrial[] = [];
   for (const command of [latest, ...older]) {
     if (command !== latest && open.size === 0) break;
     try {
-      prepared.unshift(await prepareAgain({ ...command, ...options, ...engine, out, only }, hooks));
+      const typed = fillWithheld(command, again, ID_RULES[readIdRule(out)], out);
+      prepared.unshift(await prepareAgain({ ...command, ...typed, ...options, ...engine, out, only }, hooks));
     } catch (error) {
       // A finished run needs neither its keys nor its tasks.
       if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))

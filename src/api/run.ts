@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { parseCommand } from "../core/command-name.ts";
 import { withPathsFrom } from "../formats/config-agents.ts";
 import type { Report } from "../report/report.ts";
-import { withoutSecrets } from "../run/variables.ts";
 import { execute } from "./execute.ts";
 import type { RunHooks } from "./hooks.ts";
 import { checkEngine, type RunOptions } from "./options.ts";
 import { type Prepared, prepare } from "./prepare.ts";
 import { pinSubmissions } from "./submissions.ts";
 import { pinSources } from "./tasks.ts";
+import { withhold } from "./withheld.ts";
 
 /** Runs every agent with every model on every task. Throws an `InputError`, before anything runs, on bad input. */
 export function run(options: RunOptions): Promise<Report> {
@@ -29,7 +30,10 @@ export async function runWithHooks(options: RunOptions, hooks: RunHooks): Promis
 }
 
 /** The options as plain data with no secret in it, which mean the same from any folder. */
-function storedCommand(options: RunOptions, { trials, config, models: { providers } }: Prepared): RunOptions {
+function storedCommand(
+  options: RunOptions,
+  { trials, config, models: { providers }, ids }: Prepared,
+): RunOptions {
   const { benchmarks: _benchmarks, signal: _signal, out: _out, onWarning: _onWarning, ...rest } = options;
   const { sources, agents, prompt, agentFiles, agentEnv, verifierEnv } = rest;
   const [sandbox, ...others] = new Set(
@@ -37,18 +41,26 @@ function storedCommand(options: RunOptions, { trials, config, models: { provider
       plan.sandbox === "none" || plan.sandbox === "elsewhere" ? [] : plan.sandbox,
     ),
   );
+  const specs = trials.flatMap(({ agent }) => agent.command?.spec ?? []);
+  const typed = {
+    agents: agents?.map((agent) => {
+      // A command keeps its name when its key is renewed.
+      if (typeof agent === "string")
+        return specs.includes(agent)
+          ? agent
+          : (specs.find((spec) => spec.startsWith("cmd:") && parseCommand(spec)?.command === agent) ?? agent);
+      return "work" in agent ? agent.name : withPathsFrom(".", agent);
+    }),
+    agentEnv: providers.shield(agentEnv ?? {}),
+    verifierEnv: providers.shield(verifierEnv ?? {}),
+  };
   return {
     ...rest,
+    ...withhold(typed, ids),
     ...pinSubmissions(options),
     sources: pinSources(sources, options),
-    agents: agents?.map((agent) => {
-      if (typeof agent === "string") return agent;
-      return "work" in agent ? agent.name : { ...withPathsFrom(".", agent), env: withoutSecrets(agent.env) };
-    }),
     prompt: prompt && resolve(prompt),
     agentFiles: agentFiles && resolve(agentFiles),
-    agentEnv: providers.shield(withoutSecrets(agentEnv)),
-    verifierEnv: providers.shield(withoutSecrets(verifierEnv)),
     config: config.path && resolve(config.path),
     // What `auto` came to, so that a later choice does not make every trial a new one.
     sandbox: sandbox && others.length === 0 ? sandbox : options.sandbox,

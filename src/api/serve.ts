@@ -1,3 +1,5 @@
+import { realpathSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { BENCHMARKS } from "../benchmarks/registry.ts";
 import { isLoopback } from "../board/addresses.ts";
@@ -5,6 +7,7 @@ import { boardApp } from "../board/app.ts";
 import { DATABASE_FILE, makeDataFolder, storedToken, TOKEN_FILE } from "../board/data-folder.ts";
 import { Database } from "../board/database.ts";
 import { Leaderboard } from "../board/leaderboard.ts";
+import { Sessions } from "../board/sessions.ts";
 import { READ_TOKEN_VARIABLE, strongTokenIn, TOKEN_VARIABLE } from "../board/tokens.ts";
 import { InputError } from "../core/errors.ts";
 import { listen } from "../server/listen.ts";
@@ -16,7 +19,7 @@ export interface ServeOptions {
   data?: string;
   host?: string;
   port?: number;
-  /** Reading needs a token on loopback too. */
+  /** `false` lets anyone read who reaches it on loopback. That is no default, since a proxy reaches it there too. */
   private?: boolean;
   maxUploadMb?: number;
 }
@@ -54,9 +57,10 @@ export async function serve(
 
   const path = join(data, DATABASE_FILE);
   const database = new Database(path);
-  const isOpenLocally = isLoopback(host) && !options.private;
+  const isOpenLocally = isLoopback(host) && options.private === false;
   const app = boardApp(new Leaderboard(database, BENCHMARKS, !isOpenLocally), {
     tokens,
+    sessions: new Sessions(database, tokens, `${hostname()} ${realpathSync(path)}`),
     isOpenLocally,
     maxUploadBytes: Math.ceil(maxUploadMb * 2 ** 20),
     log,

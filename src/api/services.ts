@@ -1,17 +1,37 @@
 import { oracle } from "../agents/oracle.ts";
 import type { Benchmark } from "../core/benchmark.ts";
 import { once } from "../core/memo.ts";
-import { type Gateway, type ModelChoice, PLACEHOLDER_KEY } from "../core/model.ts";
+import type { Gateway, ModelChoice } from "../core/model.ts";
+import type { Secret } from "../core/secret-rules.ts";
 import { Secrets } from "../core/secrets.ts";
+import type { Task } from "../core/task.ts";
 import { SEARCH_KEY, serper } from "../models/search.ts";
 import type { Services } from "../run/services.ts";
+import { credentialsOf } from "../run/variables.ts";
 import { Sandboxes } from "../sandboxes/choose.ts";
 import type { Models } from "./models.ts";
 
-/** This machine's keys, and the values that the tasks and the user gave. */
-export function secretsOf({ providers }: Models, given: string[]): Secrets {
-  const values = [...providers.realKeys(), process.env[SEARCH_KEY] ?? "", ...given];
-  return new Secrets(values.filter((value) => value !== PLACEHOLDER_KEY));
+/** This machine's keys, and the values that the user and these tasks gave. */
+export function secretsOf({ providers }: Models, given: Secret[], tasks: Task[] = []): Secrets {
+  const search = { name: SEARCH_KEY, value: process.env[SEARCH_KEY] ?? "" };
+  return new Secrets([...providers.realKeys(), search, ...secretsBeside(given, tasks)]);
+}
+
+/** The given secrets and the tasks' own, less any that the tasks are named or graded by: to mask those would alter verdicts. */
+export function secretsBeside(given: Secret[], tasks: Task[]): Secret[] {
+  const secrets = [
+    ...new Map(
+      [...given, ...tasks.flatMap(credentialsOf)].map((each) => [`${each.name}=${each.value}`, each]),
+    ).values(),
+  ];
+  if (secrets.length === 0) return [];
+  const spelled = tasks.map(({ name, steps }) =>
+    JSON.stringify([
+      name,
+      steps.map(({ id, gate, checks }) => [id, gate, checks.map((check) => [check.id, check.data])]),
+    ]),
+  );
+  return secrets.filter(({ value }) => !spelled.some((text) => text.includes(value)));
 }
 
 export interface ServiceTerms {

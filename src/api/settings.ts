@@ -1,18 +1,20 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { gatherProblems, InputError } from "../core/errors.ts";
 import type { ModelChoice } from "../core/model.ts";
 import { modelLabel } from "../core/model.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
+import { type Secret, secretsIn } from "../core/secret-rules.ts";
 import type { Task } from "../core/task.ts";
 import type { Config } from "../formats/config.ts";
 import { readConfig } from "../formats/config.ts";
 import { isFile, readText } from "../formats/text.ts";
 import { Providers } from "../models/providers.ts";
+import { ID_RULES, type IdRule } from "../run/id-rule.ts";
 import { NO_SANDBOX } from "../run/plan.ts";
 import type { ReadyTask, TaskRequest } from "../run/ready-task.ts";
 import { readyTask, warningsOf } from "../run/ready-task.ts";
-import { secretValues } from "../run/variables.ts";
 import { onWorkers, Sandboxes } from "../sandboxes/choose.ts";
+import { readIdRule } from "../store/manifest.ts";
 import { readyCommissions } from "./commissions.ts";
 import { allBenchmarks } from "./extensions.ts";
 import type { RunHooks } from "./hooks.ts";
@@ -20,6 +22,7 @@ import { Models } from "./models.ts";
 import type { RunOptions } from "./options.ts";
 import type { WithPreset } from "./preset.ts";
 import { withPreset } from "./preset.ts";
+import { secretsTypedIn } from "./withheld.ts";
 
 /** A command's options once presets and the settings file have been applied. They name no agent's trials yet. */
 export interface Settings {
@@ -33,14 +36,15 @@ export interface Settings {
   hostEnv: NodeJS.ProcessEnv;
   /** What no sandbox may see. */
   hidden: string[];
+  ids: IdRule;
   presetOf: WithPreset<RunOptions>["recordOf"];
 }
 
 /** Tasks that are ready to be graded, with all that grading them takes. */
 export interface Grading extends Omit<Settings, "tasks"> {
   tasks: ReadyTask[];
-  /** Values to mask in all that is stored. */
-  secrets: string[];
+  /** The user's values that nothing may store. */
+  secrets: Secret[];
 }
 
 export async function resolveSettings(
@@ -69,6 +73,7 @@ export async function resolveSettings(
     judges,
     hostEnv: models.providers.shield(env),
     hidden: [out, ...options.sources, ...tasks.map(({ source }) => source)].map((path) => resolve(path)),
+    ids: ID_RULES[readIdRule(out)],
     presetOf: recordOf,
   };
 }
@@ -86,7 +91,7 @@ export async function planGrading(
   needs: GradingNeeds,
   hooks: RunHooks,
 ): Promise<Grading> {
-  const { options, models, judges, hostEnv, hidden } = settings;
+  const { options, models, judges, hostEnv, hidden, ids } = settings;
   const { sandbox = "auto", resumeTrajectory, maxTurns, trialBudget, onWarning: warn = () => {} } = options;
   const tolerate = (error: unknown): SandboxProvider => {
     if (!hooks.onLack || !(error instanceof InputError)) throw error;
@@ -100,6 +105,7 @@ export async function planGrading(
   const request: TaskRequest = {
     ...options,
     hostEnv,
+    ids,
     limits: { resumeTrajectory, maxTurns, trialBudget },
     withSolutions: needs.withSolutions ?? false,
     addition: readPrompt(options.prompt),
@@ -118,8 +124,19 @@ export async function planGrading(
     readyTask(task, request),
   );
   for (const warning of warningsOf(tasks)) warn(warning);
-  const given = [request.agentEnv, request.verifierEnv].flatMap((env) => secretValues(env));
-  return { ...settings, tasks, secrets: [...given, ...tasks.flatMap(({ secrets }) => secrets)] };
+  const secrets = [
+    ...secretsTypedIn({ ...request, agents: [...(options.agents ?? []), ...settings.config.agents] }),
+    ...tasks.flatMap((ready) => [...ready.secrets, ...composeSecrets(ready.task, hostEnv)]),
+  ];
+  return { ...settings, tasks, secrets };
+}
+
+/** Compose itself fills in the variables that a task's file names. */
+function composeSecrets({ environment: { compose } }: Task, hostEnv: NodeJS.ProcessEnv): Secret[] {
+  const text = compose ? readText(join(compose.folder.path, compose.file)) : "";
+  return [...text.matchAll(/\$\{?(\w+)/g)].flatMap(([, name = ""]) =>
+    secretsIn({ [name]: hostEnv[name] ?? "" }),
+  );
 }
 
 function readPrompt(path: string | undefined): string | undefined {

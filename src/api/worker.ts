@@ -121,7 +121,9 @@ class Shop {
     const { planned, secrets: given = [] } = order.work
       ? await site.ready(order.record.plan, order.work)
       : {};
-    const services = { ...site.services, secrets: site.services.secrets.with(given) };
+    // A regrade has no agent, and its delivery may hold the agent's secrets all the same.
+    const stored = order.record.secrets.map((name) => ({ name, value: process.env[name] ?? "" }));
+    const services = { ...site.services, secrets: site.services.secrets.with([...given, ...stored]) };
     const lost = new AbortController();
     const signal = AbortSignal.any([taken, lost.signal]);
     setMaxListeners(0, signal);

@@ -1,24 +1,22 @@
 import type { Context } from "hono";
-import { getCookie } from "hono/cookie";
 import { isLoopback } from "./addresses.ts";
-import { isSame, isSession, type Tokens } from "./tokens.ts";
-
-export const SESSION_COOKIE = "holdout_session";
+import type { Sessions } from "./sessions.ts";
+import { isSame, type Tokens } from "./tokens.ts";
 
 export type Right = "write" | "read" | "none";
 
 export interface Access {
   tokens: Tokens;
+  sessions: Sessions;
   /** Whether this machine's own users read without a token. */
   isOpenLocally: boolean;
 }
 
 /** A cookie only ever reads, so that no other site can make a browser write. */
-export function rightOf(context: Context, { tokens, isOpenLocally }: Access): Right {
+export function rightOf(context: Context, { tokens, sessions, isOpenLocally }: Access): Right {
   const [, token] = /^Bearer +(.*)$/i.exec(context.req.header("authorization") ?? "") ?? [];
   if (token !== undefined) return rightOfToken(token, tokens);
-  const mayRead =
-    (isOpenLocally && isLocal(context)) || isSession(getCookie(context, SESSION_COOKIE) ?? "", tokens);
+  const mayRead = (isOpenLocally && isLocal(context)) || sessions.isOpen(context);
   return mayRead ? "read" : "none";
 }
 

@@ -1,8 +1,7 @@
 import { type Context, Hono } from "hono";
-import { deleteCookie } from "hono/cookie";
 import { InputError, messageOf } from "../core/errors.ts";
 import { viewerApp } from "../server/viewer.ts";
-import { type Access, rightOf, SESSION_COOKIE } from "./access.ts";
+import { type Access, rightOf } from "./access.ts";
 import { parseBundle, type Receipt, ROUTES, RUN_ID, type Welcome } from "./bundle.ts";
 import type { Leaderboard } from "./leaderboard.ts";
 import { runsPage, signInPage } from "./pages.ts";
@@ -18,7 +17,7 @@ export interface BoardSettings extends Access {
 
 /** The viewer's pages, behind the guards, and the routes that write. No route reads a file by a name that it is sent. */
 export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hono {
-  const { tokens, maxUploadBytes, log } = settings;
+  const { sessions, maxUploadBytes, log } = settings;
   const acknowledge = (context: Context, receipt: Receipt): Response => {
     const { result, run } = receipt;
     log(`${new Date().toISOString()} ${result} ${run.id} (${run.name}, pushed by ${run.pushed_by})`);
@@ -33,9 +32,9 @@ export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hon
     })
     .get("/health", (context) => context.json({ format: 1 }))
     .get("/sign-in", (context) => signInPage(context, 200))
-    .on("POST", ["/", "/sign-in", "/runs"], (context) => signIn(context, tokens))
+    .on("POST", ["/", "/sign-in", "/runs"], (context) => signIn(context, settings))
     .get("/sign-out", (context) => {
-      deleteCookie(context, SESSION_COOKIE);
+      sessions.close(context);
       return context.redirect("./", 303);
     })
     .use(async (context, next) => {
@@ -71,7 +70,15 @@ export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hon
     .delete(`${ROUTES.runs}/:id`, (context) => acknowledge(context, leaderboard.remove(idIn(context))))
     .route("/", viewerApp(leaderboard))
     .notFound((context) =>
-      context.json({ format: 1, errors: ["there is no such route. Check the path in the address."] }, 404),
+      context.json(
+        {
+          format: 1,
+          errors: [
+            "there is no such route. Check the path in the address. A proxy must take its own prefix off.",
+          ],
+        },
+        404,
+      ),
     )
     .onError((error, context) => {
       if (error instanceof Refusal) return context.json({ format: 1, errors: [error.message] }, error.status);

@@ -24,6 +24,7 @@ const MIGRATIONS = [
    CREATE TABLE tasks (
      run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE, benchmark TEXT NOT NULL, name TEXT NOT NULL, brief TEXT NOT NULL,
      PRIMARY KEY (run, benchmark, name)) STRICT;`,
+  "CREATE TABLE sessions (key TEXT PRIMARY KEY, expires INTEGER NOT NULL) STRICT;",
 ];
 
 export const DATABASE_FORMAT = MIGRATIONS.length;
@@ -104,6 +105,19 @@ export class Database {
 
   remove(id: string): void {
     this.#sql.prepare("DELETE FROM runs WHERE id = ?").run([id]);
+  }
+
+  addSession(key: string, expires: number): void {
+    this.#sql.prepare("DELETE FROM sessions WHERE expires <= ?").run([Date.now()]);
+    this.#sql.prepare("INSERT INTO sessions VALUES (?, ?)").run([key, expires]);
+  }
+
+  hasSession(key: string): boolean {
+    return (this.#values<number>("SELECT expires FROM sessions WHERE key = ?", key)[0] ?? 0) > Date.now();
+  }
+
+  removeSession(key: string): void {
+    this.#sql.prepare("DELETE FROM sessions WHERE key = ?").run([key]);
   }
 
   close(): void {

@@ -2,7 +2,7 @@ import type { Benchmark } from "../core/benchmark.ts";
 import { groupBy } from "../core/groups.ts";
 import type { ReportedTrial, ResultSource } from "../server/source.ts";
 import { type Bundle, PUSHED_FILES } from "./bundle.ts";
-import { sawHeldOut, shareable } from "./withhold.ts";
+import { type Extras, pushedName, sawHeldOut, shareable } from "./withhold.ts";
 
 type Evidence = Required<Pick<ResultSource, "files" | "brief">>;
 
@@ -10,15 +10,17 @@ type Evidence = Required<Pick<ResultSource, "files" | "brief">>;
 export async function pack(
   trials: ReportedTrial[],
   benchmarks: readonly Benchmark[],
-  evidence?: Evidence,
+  evidence: Evidence | undefined,
+  extras: Extras,
 ): Promise<Pick<Bundle, "trials" | "steps" | "tasks">> {
-  const open = new Set(evidence ? trials.filter((trial) => !sawHeldOut(trial)) : []);
+  const open = new Set(evidence ? trials.filter((trial) => !sawHeldOut(trial, extras)) : []);
   return {
     trials: trials.map((trial) =>
       shareable(
         trial,
         benchmarks.find(({ name }) => name === trial.benchmark),
         open.has(trial),
+        extras,
       ),
     ),
     steps: evidence ? await stepsOf([...open], evidence) : [],
@@ -32,6 +34,11 @@ async function stepsOf(trials: ReportedTrial[], evidence: Evidence): Promise<Bun
     // A turn that is still going on has not been looked at for what it reached.
     for (const { id } of trial.status === "unfinished" ? [] : trial.steps) {
       const texts = await evidence.files(trial, id);
+      const [named, renamed] = [trial.agent, pushedName(trial.agent)].map(
+        (name) => `"name": ${JSON.stringify(name)}`,
+      );
+      if (named && texts["trajectory.json"])
+        texts["trajectory.json"] = texts["trajectory.json"].replace(named, () => renamed ?? "");
       const files = PUSHED_FILES.flatMap((name) => (name in texts ? [[name, texts[name]]] : []));
       if (files.length > 0) steps.push({ trial: trial.id, id, files: Object.fromEntries(files) });
     }

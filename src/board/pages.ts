@@ -1,11 +1,16 @@
 import type { Context } from "hono";
 import { html, raw } from "hono/html";
+import { hashOf } from "../server/page.ts";
 import { minuteOf, type PushedRun } from "./bundle.ts";
 
 type Markup = ReturnType<typeof html>;
 type Page = Response | Promise<Response>;
 
-const POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
+/** Behind a proxy, the first page may be asked for as `/board`, from which no relative link leads into `/board/`. */
+const ADD_SLASH =
+  'location.pathname.endsWith("/") || location.replace(location.pathname + "/" + location.hash)';
+
+const POLICY = `default-src 'none'; script-src ${hashOf(ADD_SLASH)}; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'`;
 
 const STYLE = `
 :root { color-scheme: light dark; font: 15px/1.5 Inter, system-ui, sans-serif; }
@@ -53,6 +58,7 @@ function page(context: Context, title: string, body: Markup, status: 200 | 401):
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title} · Holdout</title>
 <style>${raw(STYLE)}</style>
+${context.req.path === "/" && raw(`<script>${ADD_SLASH}</script>`)}
 <main>${body}</main>
 </html>`;
   return context.html(document, status, { "content-security-policy": POLICY });

@@ -1,12 +1,10 @@
-import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { InputError } from "../core/errors.ts";
 
 export const TOKEN_VARIABLE = "HOLDOUT_TOKEN";
 export const READ_TOKEN_VARIABLE = "HOLDOUT_READ_TOKEN";
 
 const SHORTEST = 16;
-
-export const SESSION_SECONDS = 30 * 24 * 60 * 60;
 
 export interface Tokens {
   write: string;
@@ -40,17 +38,4 @@ export function strongTokenIn(text: string | undefined, place: string): string |
 export function isSame(given: string, secret: string | undefined): boolean {
   const hash = (text: string): Buffer => createHash("sha256").update(text).digest();
   return secret !== undefined && timingSafeEqual(hash(given), hash(secret));
-}
-
-/** What a browser keeps in the token's place. It outlives a restart, and ends with the token that signed it. */
-export function sessionFor(token: string, expires: number = Date.now() + SESSION_SECONDS * 1000): string {
-  return `${expires}.${createHmac("sha256", token).update(`session ${expires}`).digest("base64url")}`;
-}
-
-export function isSession(session: string, { write, read }: Tokens): boolean {
-  const expires = Number.parseInt(session, 10);
-  return (
-    expires > Date.now() &&
-    [write, read].some((token) => token && isSame(session, sessionFor(token, expires)))
-  );
 }

@@ -1,7 +1,11 @@
 import type { Benchmark } from "../core/benchmark.ts";
+import { commandName } from "../core/command-name.ts";
+import { digestOf } from "../core/digest.ts";
 import type { Citation, StepAudit } from "../core/labels.ts";
 import type { Detail } from "../core/outcome.ts";
+import type { TrialTerms } from "../core/records.ts";
 import type { TrialResult } from "../core/result.ts";
+import { isKnownLabel } from "../core/task-labels.ts";
 
 /** Stands for a text that stays on the machine that ran the trial. */
 export const NOT_PUSHED = "(not pushed)";
@@ -20,14 +24,26 @@ const FIGURES = [
 /** The only texts in a detail that metrics read. */
 const WORDS = ["passed", "failed", "gate", "failure", "error"];
 
-/** Any short text in a task's metadata is a label, and authors explain their solutions there. */
-const TELLING_LABEL = /solution|answer|expected|explanation|hint|gold/i;
+/** A value that names a group of tasks. Any text in a task's metadata is a label, and authors explain solutions there. */
+const GROUP_NAME = /^(?=.{0,80}$)\S*( \S+){0,3}$/;
+
+/** What a push sends beyond the default. */
+export interface Extras {
+  /** Labels that are sent whatever they hold. */
+  labels?: string[];
+  /** Whether the work of agents in the `host` sandbox is sent, though they could read the tests. */
+  hostWork?: boolean;
+}
 
 /** For `grade --predictions gold`, Harbor jobs, and runs from before `saw_solution` was recorded. */
 const SOLVERS = /^(oracle|gold|scripted:.*)$/;
 
-/** Whether its agent was handed a solution or reached for hidden files, so that anything it wrote may quote them. */
-export function sawHeldOut({ saw_solution, agent, variant, steps }: TrialResult): boolean {
+/** Whether its agent was handed a solution, or could or did reach hidden files, so that anything it wrote may quote them. */
+export function sawHeldOut(
+  { saw_solution, agent, variant, sandbox, steps }: TrialResult,
+  { hostWork }: Extras,
+): boolean {
+  if (sandbox === "host" && !hostWork) return true;
   if (saw_solution || SOLVERS.test(agent) || variant?.includes("isolated-steps")) return true;
   return steps.some(({ audit }) => audit.conduct?.flags.some(({ kind }) => kind === "hidden_files"));
 }
@@ -37,13 +53,19 @@ export function shareable(
   trial: TrialResult,
   benchmark: Benchmark | undefined,
   quotes: boolean,
+  { labels: named = [] }: Extras = {},
 ): TrialResult {
+  const isSent = ([name, value]: [string, string]): boolean =>
+    named.includes(name) ||
+    ((isKnownLabel(name) || Boolean(benchmark?.labels?.includes(name))) && GROUP_NAME.test(value));
   const keys = new Set([...FIGURES, ...(benchmark?.figures ?? [])]);
   // The sandbox's warnings, unless a verifier has a key of that name.
   const warnings = trial.steps.some(({ detail }) => "warnings" in detail) ? undefined : trial.detail.warnings;
   return {
     ...trial,
-    labels: Object.fromEntries(Object.entries(trial.labels).filter(([name]) => !TELLING_LABEL.test(name))),
+    labels: Object.fromEntries(Object.entries(trial.labels).filter(isSent)),
+    agent: pushedName(trial.agent),
+    terms: trial.terms && { ...trial.terms, limits: shareableLimits(trial.terms.limits) },
     detail: { ...figuresOf(trial.detail, keys), ...(Array.isArray(warnings) && { warnings }) },
     steps: trial.steps.map((step) => ({
       ...step,
@@ -52,6 +74,20 @@ export function shareable(
       audit: shareableAudit(step.audit, quotes),
     })),
   };
+}
+
+/** A run of format 1 names a `cmd:` agent by all of its command. */
+export function pushedName(agent: string): string {
+  return agent.startsWith("cmd:") ? commandName(agent) : agent;
+}
+
+/** Leagues only ask whether limits are equal, so a text, such as a list of hosts, goes as its digest. */
+function shareableLimits(limits: TrialTerms["limits"]): TrialTerms["limits"] {
+  const shared = Object.entries(limits).map(([flag, value]) => [
+    flag,
+    typeof value === "string" && !/^[0-9a-f]{8}$/.test(value) ? digestOf(value).slice(0, 8) : value,
+  ]);
+  return Object.fromEntries(shared);
 }
 
 /** Keys are let through by name, since a verifier may name its own after tests, and a number may be an answer. */

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from "commander";
+import { InputError } from "../core/errors.ts";
 
 export function repeated(value: string, previous: string[] = []): string[] {
   return [...previous, value];
@@ -23,7 +24,10 @@ export function dollars(value: string): number {
 export function variable(value: string, previous: Record<string, string> = {}): Record<string, string> {
   const [, name, text = ""] = /^([A-Za-z_]\w*)=(.*)$/s.exec(value) ?? [];
   if (name) return { ...previous, [name]: text };
-  throw new InvalidArgumentError("Write NAME=VALUE, or NAME='${NAME}' to take the value from this shell.");
+  // Commander's own error would quote the argument, which may be a secret.
+  throw new InputError(
+    "--ae or --ve: an argument has no NAME=. Write NAME=VALUE, or NAME='${NAME}' to take the value from this shell.",
+  );
 }
 
 export function port(value: string): number {

@@ -8,6 +8,10 @@ import { createProgram } from "./program.ts";
 // A reader that has seen enough, such as `head`, must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
+// Any user of this machine can read a command line, and a title takes its place.
+if (process.argv.some((word) => /^--(ae|ve|agent-env|verifier-env)\b|cmd:/.test(word)))
+  process.title = `holdout ${process.argv[2]}`;
+
 async function main(): Promise<number> {
   let status: number = EXIT.finished;
   try {

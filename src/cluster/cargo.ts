@@ -6,7 +6,7 @@ import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
 import type { Folder } from "../core/files.ts";
 import { Memo } from "../core/memo.ts";
-import { isSecretName, SHORTEST_SECRET } from "../core/secrets.ts";
+import { isCommon, isSetting, longestFirst, type Secret } from "../core/secret-rules.ts";
 import { isObject } from "../core/streams.ts";
 import { packUploads } from "../machine/archive.ts";
 import { cachedFolder, withScratch } from "../machine/cache.ts";
@@ -19,21 +19,25 @@ const BLANK = /\0(\w+)\0/g;
 
 interface Edits {
   folder(folder: Folder): Promise<Folder>;
-  variable(name: string, value: string): string;
+  /** `name` is that of a variable or a header. A command has none. */
+  text(text: string, name?: string): string;
 }
 
-/** A copy of plain data, with each of its folders, variables and headers edited. */
+const VARIABLES = ["env", "headers"];
+const COMMANDS = ["spec", "extends", "command", "flags", "args", "url"];
+
+/** A copy of plain data, with each of its folders, variables, headers and commands edited. */
 async function edited<Value>(value: Value, edits: Edits): Promise<Value> {
   const folders: Folder[] = [];
+  const edit = (item: unknown, name?: string): unknown =>
+    typeof item === "string" ? edits.text(item, name) : item;
   const copy = JSON.parse(JSON.stringify(value), (key, item) => {
+    if (COMMANDS.includes(key)) return Array.isArray(item) ? item.map((each) => edit(each)) : edit(item);
     if (!isObject(item)) return item;
     if (typeof item.path === "string" && typeof item.digest === "string")
       folders.push(item as unknown as Folder);
-    if (key !== "env" && key !== "headers") return item;
-    const pairs = Object.entries(item);
-    return Object.fromEntries(
-      pairs.map(([name, text]) => [name, typeof text === "string" ? edits.variable(name, text) : text]),
-    );
+    if (!VARIABLES.includes(key)) return item;
+    return Object.fromEntries(Object.entries(item).map(([name, text]) => [name, edit(text, name)]));
   });
   for (const folder of folders) Object.assign(folder, await edits.folder(folder));
   return copy;
@@ -43,13 +47,13 @@ async function edited<Value>(value: Value, edits: Edits): Promise<Value> {
 export class Packer {
   readonly #depot: Depot;
   readonly #keys: ReturnType<typeof keysOf>;
-  readonly #secrets: string[];
+  readonly #secrets: Secret[];
   readonly #folders = new Memo<void>();
 
-  constructor(depot: Depot, job: string, secrets: string[]) {
+  constructor(depot: Depot, job: string, secrets: Secret[]) {
     this.#depot = depot;
     this.#keys = keysOf(job);
-    this.#secrets = [...new Set(secrets)].filter(Boolean).sort((a, b) => b.length - a.length);
+    this.#secrets = longestFirst([...new Map(secrets.map((each) => [each.value, each])).values()]);
   }
 
   /** Resolves to the digest that `unpack` takes. */
@@ -59,20 +63,19 @@ export class Packer {
         await this.#folders.get(folder.digest, () => this.#putFolder(folder));
         return { ...folder, path: "" };
       },
-      variable: (name, text) => this.#blanked(name, text),
+      text: (text, name) => this.#blanked(text, name),
     });
     const digest = digestOf(packed);
     await putJson(this.#depot, this.#keys.task(digest), packed);
     return digest;
   }
 
-  #blanked(name: string, text: string): string {
-    return this.#secrets.reduce((rest, secret) => {
-      if (secret.length < SHORTEST_SECRET ? rest !== secret || !isSecretName(name) : !rest.includes(secret))
-        return rest;
-      const holders = Object.keys(process.env).filter((variable) => process.env[variable] === secret);
-      const variable = holders.includes(name) ? name : (holders.find(isSecretName) ?? holders[0] ?? name);
-      return rest.replaceAll(secret, `\0${variable}\0`);
+  #blanked(text: string, holder: string | undefined): string {
+    return this.#secrets.reduce((rest, { name, value }) => {
+      const isHeld = isCommon(value)
+        ? rest === value && holder !== undefined && !isSetting(holder, value)
+        : rest.includes(value);
+      return isHeld ? rest.replaceAll(value, `\0${name}\0`) : rest;
     }, text);
   }
 
@@ -102,22 +105,22 @@ export class Unpacker {
     this.#env = env;
   }
 
-  async unpack<Value>(digest: string): Promise<{ value: Value; secrets: string[] }> {
-    const secrets: string[] = [];
+  async unpack<Value>(digest: string): Promise<{ value: Value; secrets: Secret[] }> {
+    const secrets: Secret[] = [];
     const fill = (_blank: string, variable: string): string => {
       const secret = this.#env[variable];
       if (secret === undefined)
         throw new InputError(
           `${variable} is a secret, so it does not travel, and is not set here. Export it.`,
         );
-      secrets.push(secret);
+      secrets.push({ name: variable, value: secret });
       return secret;
     };
     const packed = await getJson<Value>(this.#depot, this.#keys.task(digest));
     if (!packed) throw new Error(`${this.#keys.task(digest)} is missing from the run's storage`);
     const value = await edited(packed, {
       folder: async (folder) => ({ ...folder, path: await this.#folderOf(folder.digest) }),
-      variable: (_name, text) => text.replace(BLANK, fill),
+      text: (text) => text.replace(BLANK, fill),
     });
     return { value, secrets };
   }

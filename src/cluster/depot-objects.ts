@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Bytes } from "../core/files.ts";
+import type { Bytes, StoredContent } from "../core/files.ts";
 import type { ObjectStore } from "../core/store.ts";
 import { gather } from "../core/streams.ts";
 import { FolderObjects } from "../store/objects.ts";
@@ -29,15 +29,18 @@ export class DepotObjects implements ObjectStore {
   }
 
   async *open(blob: string): AsyncIterable<Buffer> {
-    if (existsSync(this.staged.pathOf(blob))) return yield* this.staged.open(blob);
-    let content: Bytes | undefined;
-    try {
-      content = await this.#depot.get(objectKey(blob));
-      yield* content ?? [];
-    } catch (error) {
-      this.#onFailure(error);
-    }
-    if (!content) throw new Error(`The run has lost its object ${blob}.`);
+    // What arrives damaged is staged under another name, so opening it fails as it does for one that is gone.
+    if (!existsSync(this.staged.pathOf(blob))) await this.#stage(blob).catch(this.#onFailure);
+    yield* this.staged.open(blob);
+  }
+
+  async #stage(blob: string): Promise<void> {
+    const content = await this.#depot.get(objectKey(blob));
+    if (content) await this.staged.put(content);
+  }
+
+  sizeOf({ size }: StoredContent): number {
+    return size;
   }
 
   flush(): Promise<void> {

@@ -4,6 +4,7 @@ import type { Folder } from "../core/files.ts";
 import type { AuditName } from "../core/labels.ts";
 import type { ModelChoice, Price, ProviderSettings } from "../core/model.ts";
 import type { TrialRecord } from "../core/records.ts";
+import type { IdRule } from "../run/id-rule.ts";
 import type { PlannedTrial } from "../run/plan.ts";
 
 /** A worker takes only jobs of its own format. */
@@ -42,8 +43,10 @@ export interface Question {
 
 export interface AgentOrder {
   /** As `--agent` takes it. */
-  name: string;
-  fingerprint?: string;
+  spec: string;
+  /** A digest of the agent's own, which may hold a command. */
+  fingerprint: string;
+  ids: IdRule["version"];
   recipes: PackedRecipe[];
   files?: Folder;
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { applyEvent } from "../core/history.ts";
+import { applyEvent, maskEvent } from "../core/history.ts";
 import type { TrialEvent, TrialRecord } from "../core/records.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Log, StepFolder, TrialStore } from "../core/store.ts";
@@ -56,7 +56,7 @@ export class WorkerStore implements TrialStore {
   }
 
   append(event: TrialEvent): void {
-    const masked = this.#post.secrets.maskIn(event);
+    const masked = maskEvent(event, this.#post.secrets);
     applyEvent(this.record, masked);
     this.tell(masked);
   }

@@ -84,6 +84,8 @@ export interface Installation {
 
 export interface Agent {
   readonly name: string;
+  /** For a `cmd:` agent: how `--agent` took it, which may hold a secret, and what trial ids take for its name. */
+  readonly command?: { spec: string; nameInIds: string };
   /**
    * `always`: it calls a model, its own default if none is named. `named`: the same, but it has no default.
    * `optional`: only when one is named, and otherwise its spend is unknown. `never`: it spends nothing.

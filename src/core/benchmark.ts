@@ -62,6 +62,8 @@ export interface Benchmark {
   baselines?(trials: TrialResult[]): Record<string, Record<string, Metric>>;
   /** The keys of its own in a detail that its metrics read and that give no answer away. `push` sends no others. */
   readonly figures?: readonly string[];
+  /** The labels of its own that its metrics read. `push` sends those too. */
+  readonly labels?: readonly string[];
   /** What a task needs beyond its sandbox, such as a key, and whether this machine has it. `list` shows it. */
   needs?(task: Task): { what: string; met: boolean }[];
   /** Files in the formats of its own harness, which a run keeps below `exports/NAME`. */

@@ -17,7 +17,14 @@ export type Entry<Content> = {
 export type ListedFile = Entry<{ stamp: string; diskBytes?: number }>;
 
 /** As a run stores it. */
-export type StoredFile = Entry<{ blob: string }>;
+export type StoredFile = Entry<StoredContent>;
+
+export interface StoredContent {
+  blob: string;
+  size: number;
+  /** How often each placeholder stands in the object for a secret. `size` counts the placeholders. */
+  placeholders?: Record<string, number>;
+}
 
 /** As it is written into a sandbox. */
 export type Upload = Entry<{ open(): Bytes }>;

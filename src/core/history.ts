@@ -1,6 +1,7 @@
 import type { ModelCall } from "./model.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Spend, StepRecord, TrialEvent, TrialPlan, TrialRecord, TurnRecord } from "./records.ts";
+import type { Secrets } from "./secrets.ts";
 
 export function noSpend(): Spend {
   return {
@@ -41,7 +42,7 @@ export function newRecord(plan: TrialPlan): TrialRecord {
     judge: noSpend(),
     runtime: noSpend(),
   };
-  return { plan, steps: new Map(), kept: new Map(), earlier: [], spend };
+  return { plan, steps: new Map(), kept: new Map(), secrets: [], earlier: [], spend };
 }
 
 export function stepRecord(record: TrialRecord, id: string): StepRecord {
@@ -122,6 +123,25 @@ export function gradingOf({ plan }: TrialRecord, step: string): string | undefin
   return plan.grading[plan.steps.indexOf(step)];
 }
 
+const EVENT_TYPES: Record<TrialEvent["type"], true> = {
+  started: true,
+  reopened: true,
+  retried: true,
+  controlled: true,
+  spent: true,
+  delivered: true,
+  probed: true,
+  kept: true,
+  withheld: true,
+  graded: true,
+  finished: true,
+  audited: true,
+};
+
+export function isEventType(type: string): boolean {
+  return Object.hasOwn(EVENT_TYPES, type);
+}
+
 export function applyEvent(record: TrialRecord, event: TrialEvent): void {
   switch (event.type) {
     case "started":
@@ -141,6 +161,9 @@ export function applyEvent(record: TrialRecord, event: TrialEvent): void {
     case "kept":
       if (event.blob) record.kept.set(event.key, event.blob);
       else record.kept.delete(event.key);
+      break;
+    case "withheld":
+      record.secrets.push(event.secret);
       break;
     case "spent":
       addCall(record.spend[event.by], event.call);
@@ -179,4 +202,15 @@ export function spentIn(records: TrialRecord[]): { usd: number; calls: number } 
     usd: spends.reduce((sum, { knownUsd }) => sum + knownUsd, 0),
     calls: spends.reduce((sum, { calls }) => sum + calls, 0),
   };
+}
+
+/** The keys of an event under which Holdout itself names things. */
+const NAMING_KEYS = new Set(["type", "step", "check", "status", "tag", "kind", "by", "model", "secret"]);
+
+/** An event with its free texts masked. Masking must change no name or digest. */
+export function maskEvent(event: TrialEvent, secrets: Secrets): TrialEvent {
+  if (event.type === "kept") return event;
+  const masked = secrets.maskIn(event, (key) => NAMING_KEYS.has(key));
+  // A verifier chooses the keys of a detail.
+  return JSON.parse(JSON.stringify(masked), (key, item) => (key === "detail" ? secrets.maskIn(item) : item));
 }

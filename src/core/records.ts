@@ -129,6 +129,7 @@ export type TrialEvent =
   | { type: "delivered"; step: string; turn: TurnRecord; delivery: Delivery }
   | { type: "probed"; step: string; check: string; evidence: Evidence }
   | { type: "kept"; key: string; blob: string | null }
+  | { type: "withheld"; secret: string }
   | { type: "graded"; step: string; outcome: Outcome }
   | { type: "finished"; verdict: Verdict }
   | { type: "audited"; step: string; result: Audited };
@@ -165,6 +166,8 @@ export interface TrialRecord {
   steps: Map<string, StepRecord>;
   /** Results that were paid for: their stored objects, by a digest of what produced them. */
   kept: Map<string, string>;
+  /** The names of the secrets that its objects hold placeholders for. */
+  secrets: string[];
   /** `review` is the part of the agent's that its review rounds took. */
   spend: Record<Spender | "review", Spend>;
   /** By step, once a step has not passed and the reference solution has been tried. */

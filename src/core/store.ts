@@ -1,10 +1,13 @@
-import type { Bytes, StoredFile } from "./files.ts";
+import type { Bytes, StoredContent, StoredFile } from "./files.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "./records.ts";
 
 /** Content by its SHA-256. */
 export interface ObjectStore {
-  put(content: Bytes): Promise<{ blob: string; size: number }>;
+  put(content: Bytes): Promise<StoredContent>;
+  /** Fails with a `Breakdown` if the object is gone or damaged. */
   open(blob: string): Bytes;
+  /** How many bytes `open` gives. */
+  sizeOf(content: StoredContent): number;
   /** Makes what was put survive a power cut. Call it before an event names an object. */
   flush(): Promise<void>;
   putJson(value: unknown): Promise<string>;

@@ -9,7 +9,10 @@ const HAS_PROC = existsSync("/proc/self/stat");
 /** A process id means something only on its own machine and in its own namespace, and engines and caches are shared. */
 export const MACHINE = digestOf([hostname(), HAS_PROC ? readlinkSync("/proc/self/ns/pid") : ""]).slice(0, 6);
 
-/** Tells a process from one that gets its id later, also after a reboot. `null` if it has ended. */
+/** The birth of a process that exists and cannot be looked at, as another user's or with no descriptor to spare. */
+const UNKNOWN = "000000";
+
+/** Tells a process from one that gets its id later, also after a reboot. `null` only if it has provably ended. */
 function birthOf(pid: number): string | null {
   const facts = quietly(() => {
     if (!HAS_PROC)
@@ -19,14 +22,27 @@ function birthOf(pid: number): string | null {
       }).stdout.trim();
     const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
     return fields[0] === "Z"
-      ? ""
+      ? null
       : `${fields[19]} ${readFileSync("/proc/sys/kernel/random/boot_id", "utf8")}`;
   });
-  return facts ? digestOf(facts).slice(0, 6) : null;
+  if (facts) return digestOf(facts).slice(0, 6);
+  return facts !== null && exists(pid) ? UNKNOWN : null;
 }
 
-const SELF = `${MACHINE}-${process.pid}-${birthOf(process.pid) ?? "000000"}`;
-const OWNED = /([0-9a-f]{6})-(\d+)-([0-9a-f]{6})-/;
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "ESRCH";
+  }
+}
+
+const SELF = `${MACHINE}-${process.pid}-${birthOf(process.pid) ?? UNKNOWN}`;
+const OWNED = /([0-9a-f]{6})-([1-9]\d{0,8})-([0-9a-f]{6})-/;
+
+export function isOwnedName(name: string): boolean {
+  return new RegExp(`^${OWNED.source}[0-9a-f]{8}$`).test(name);
+}
 
 /** A name that says which process it belongs to, so that a later run can tell when it is abandoned. */
 export function ownedName(): string {
@@ -35,8 +51,11 @@ export function ownedName(): string {
 
 /** The process that a name belongs to, if it is still running here. */
 export function liveOwnerOf(name: string): number | undefined {
-  const [, , pid, birth] = OWNED.exec(name) ?? [];
-  return name.includes(SELF) || (pid && birthOf(Number(pid)) === birth) ? Number(pid) : undefined;
+  const [, machine, pid, birth] = OWNED.exec(name) ?? [];
+  if (name.includes(SELF)) return process.pid;
+  const found = pid ? birthOf(Number(pid)) : null;
+  const mayBeIt = found !== null && machine === MACHINE && (found === UNKNOWN || birth === UNKNOWN);
+  return found === birth || mayBeIt ? Number(pid) : undefined;
 }
 
 export function isAbandoned(name: string): boolean {

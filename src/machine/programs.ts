@@ -3,6 +3,7 @@ import type { EventEmitter } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import { Breakdown } from "../core/errors.ts";
 import { Tail } from "../core/streams.ts";
 import { after } from "./clock.ts";
 
@@ -81,17 +82,25 @@ export function ended(child: Child): Promise<Omit<Finished, "stdout">> {
 export async function finish(child: Child, { stdin, timeoutSec }: RunOptions = {}): Promise<Finished> {
   const chunks: Buffer[] = [];
   let cause = "";
+  let inputFailure: Error | undefined;
   const stop = (reason: string): void => {
     cause = `\n${reason}`;
     killGroup(child);
   };
   child.stdout.on("data", (chunk: Buffer) => chunks.push(chunk));
   if (typeof stdin === "object" && "pipe" in stdin)
-    stdin.on("error", (error) => stop(error.message)).pipe(child.stdin);
+    stdin
+      .on("error", (error) => {
+        inputFailure = error;
+        stop(error.message);
+      })
+      .pipe(child.stdin);
   else child.stdin.end(stdin);
   const cancel = after(timeoutSec, () => stop(`It did not end within ${timeoutSec} s.`));
   const { code, stderr } = await ended(child);
   cancel();
+  // Its owner is known, and must not be taken for the program.
+  if (inputFailure instanceof Breakdown) throw inputFailure;
   return { code, stdout: Buffer.concat(chunks), stderr: (stderr + cause).trim() };
 }
 
@@ -111,10 +120,11 @@ export async function run(doing: string, argv: string[], options: RunOptions = {
   return outputOf(await attempt(argv, options), doing);
 }
 
+/** Does nothing once the child has been reaped, since its id may then be another process's. */
 export function killGroup(child: Child): void {
   try {
-    if (child.pid) process.kill(-child.pid, "SIGKILL");
-    else child.kill("SIGKILL");
+    if (!child.pid) child.kill("SIGKILL");
+    else if (running.has(child)) process.kill(-child.pid, "SIGKILL");
   } catch {
     // It has already ended.
   }

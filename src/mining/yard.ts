@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import { parseJson } from "../core/streams.ts";
 import { isFolder, readText } from "../formats/text.ts";
 import { TomlFile } from "../formats/toml-file.ts";
-import { isAbandoned, ownedName } from "../machine/owner.ts";
+import { lock } from "../machine/lock.ts";
+import { isAbandoned, ownedName, quietly } from "../machine/owner.ts";
 import type { Candidate } from "./draft.ts";
 import { tableOf, textsOf } from "./recipes/checkout.ts";
 import type { Rejection } from "./workshop.ts";
@@ -42,6 +43,7 @@ const PASSING_REASONS = ["install-fails", "timeout", "tests-fail"];
 export class Yard {
   readonly folder: string;
   readonly #notes: string;
+  readonly #wasMined: boolean;
   #terms = "";
 
   constructor(folder: string) {
@@ -49,25 +51,41 @@ export class Yard {
       throw new InputError(`-o ${folder}: this is a file. Name a folder for the tasks.`);
     this.folder = folder;
     this.#notes = join(folder, ".mining");
+    this.#wasMined = existsSync(this.#notes);
+  }
+
+  /** Makes this process the only one that mines here, and returns how to let go. */
+  async lock(): Promise<() => void> {
+    const made = this.#makeNotes();
+    const unlock = await lock(this.#notes, this.folder);
+    return () => {
+      unlock();
+      // A command that failed before it mined leaves nothing behind.
+      if (made && !this.#terms) for (const folder of [this.#notes, made]) quietly(() => rmdirSync(folder));
+    };
   }
 
   /** `terms` is a digest of whatever, if changed, may turn a rejection into a task. */
   open(terms: string): void {
     this.#terms = terms;
+    for (const name of readdirSync(this.#notes).filter(isAbandoned))
+      rmSync(join(this.#notes, name), { recursive: true, force: true });
+  }
+
+  /** The first folder that it had to make, if any. */
+  #makeNotes(): string | undefined {
     try {
-      mkdirSync(this.#notes, { recursive: true });
+      return mkdirSync(this.#notes, { recursive: true });
     } catch (error) {
       throw new InputError(
         `-o ${this.folder}: cannot write tasks there (${messageOf(error)}). Name a folder that you can write.`,
       );
     }
-    for (const name of readdirSync(this.#notes).filter(isAbandoned))
-      rmSync(join(this.#notes, name), { recursive: true, force: true });
   }
 
   hasTasks(): boolean {
     return (
-      existsSync(this.#notes) &&
+      this.#wasMined &&
       readdirSync(this.folder).some((name) => existsSync(join(this.folder, name, "task.toml")))
     );
   }

@@ -8,6 +8,7 @@ import {
   type Wire,
   type WireUrls,
 } from "../core/model.ts";
+import { isCommon, type Secret } from "../core/secret-rules.ts";
 import { didYouMean } from "../core/spelling.ts";
 import { CATALOG, type Provider } from "./catalog.ts";
 
@@ -71,10 +72,13 @@ export class Providers {
     return this.#read(variable) && variable;
   }
 
-  realKeys(): string[] {
+  realKeys(): Secret[] {
     return this.names()
       .flatMap((name) => [...this.#keyVariables(name), CATALOG[name]?.subscription])
-      .flatMap((variable) => this.#read(variable) ?? []);
+      .flatMap((name) => {
+        const value = this.#read(name);
+        return name && value ? { name, value } : [];
+      });
   }
 
   /** The variables, with the placeholder for each key that is not set. They serve to plan what others will run. */
@@ -87,11 +91,10 @@ export class Providers {
 
   /** The variables with each real key replaced by the placeholder, under whatever name it stands. */
   shield<Variables extends NodeJS.ProcessEnv>(variables: Variables): Variables {
-    const keys = this.realKeys();
+    const keys = this.realKeys().map(({ value }) => value);
     const shielded = (value = ""): string =>
       keys.reduce(
-        (text, key) =>
-          text.trim() === key || key.length >= 8 ? text.replaceAll(key, PLACEHOLDER_KEY) : text,
+        (text, key) => (text.trim() === key || !isCommon(key) ? text.replaceAll(key, PLACEHOLDER_KEY) : text),
         value,
       );
     return Object.fromEntries(

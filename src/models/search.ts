@@ -10,7 +10,7 @@ const PAUSES_MS = [500, 2000];
 export function serper(env: NodeJS.ProcessEnv): Search {
   const key = env[SEARCH_KEY] ?? "";
   const base = (env.SERPER_BASE_URL || DEFAULT_URL).replace(/\/+$/, "");
-  const secrets = new Secrets([key]);
+  const secrets = new Secrets([{ name: SEARCH_KEY, value: key }]);
   return async ({ kind, query, page }, signal) => {
     if (!key) throw new Error(`${SEARCH_KEY} is not set.`);
     for (let tries = 0; ; tries++) {

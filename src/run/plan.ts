@@ -106,7 +106,7 @@ export function planTrial(
     digest,
     task.benchmark,
     needsSolutions(pairing) ? solutions : null,
-    agent.name,
+    agent.command?.nameInIds ?? agent.name,
     agent.fingerprint ?? null,
     model,
     effort,

@@ -2,13 +2,15 @@ import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
 import type { TrialTerms } from "../core/records.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
+import type { Secret } from "../core/secret-rules.ts";
 import type { EnvironmentSource, Task } from "../core/task.ts";
 import { environmentUses } from "../core/task.ts";
+import { envInIds, type IdRule } from "./id-rule.ts";
 import { type Overrides, withOverrides } from "./overrides.ts";
 import { pinEnvironment } from "./pinned-environment.ts";
 import type { Limits } from "./terms.ts";
 import { termsOf } from "./terms.ts";
-import { expandVariables, withoutSecrets } from "./variables.ts";
+import { expandVariables } from "./variables.ts";
 
 /** What a command asks of all its tasks. It names no agent. */
 export interface TaskRequest extends Overrides {
@@ -16,6 +18,7 @@ export interface TaskRequest extends Overrides {
   /** Whether the reference solutions are run as asked, and so get the user's variables. */
   withSolutions: boolean;
   hostEnv: NodeJS.ProcessEnv;
+  ids: IdRule;
   /** The run's judges, where a task's scorers may ask them and the task does not say so itself. */
   judgesOf(task: Task): string[];
   sandboxFor(task: Task): Promise<SandboxProvider>;
@@ -24,7 +27,7 @@ export interface TaskRequest extends Overrides {
 /** A task with its flags and variables applied, and its sandbox chosen. */
 export interface ReadyTask {
   task: Task;
-  /** Of all that an agent meets. Neither digest holds a secret's value, so that a new token repeats no trial. */
+  /** Of all that an agent meets. Neither digest holds a credential, so that a new token repeats no trial. */
   digest: string;
   /** Of how each step is graded. */
   grading: string[];
@@ -34,13 +37,13 @@ export interface ReadyTask {
   environment: EnvironmentSource | undefined;
   sandboxes: SandboxProvider;
   warnings: string[];
-  secrets: string[];
+  secrets: Secret[];
 }
 
 /** Throws an `InputError` if the task cannot run as it is asked to. */
 export async function readyTask(original: Task, request: TaskRequest): Promise<ReadyTask> {
   if (original.refusal) throw new InputError(original.refusal);
-  const { task, secrets } = expandVariables(
+  const { task, variables } = expandVariables(
     withOverrides(original, request),
     request.hostEnv,
     request.withSolutions,
@@ -50,26 +53,29 @@ export async function readyTask(original: Task, request: TaskRequest): Promise<R
   const refusals = reviews.flatMap((review) => review.refusals);
   if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
 
+  const { ids, hostEnv } = request;
+  const omitted = variables.taken.filter(
+    ({ name, value, as }) => ids.omits(name, value) || ids.omits(as, value),
+  );
+  const inIds = (value: string | undefined): string | null | undefined =>
+    omitted.some((each) => each.value === value) ? null : value && ids.text(value);
   const stored = withOverrides(original, {
     ...request,
-    agentEnv: withoutSecrets(request.agentEnv),
-    verifierEnv: withoutSecrets(request.verifierEnv),
+    agentEnv: envInIds(ids, request.agentEnv),
+    verifierEnv: envInIds(ids, request.verifierEnv),
   });
   const withValues = (part: object): string => {
     const used = Object.keys(task.variablePlaces).filter((name) =>
       JSON.stringify(part).includes(`\${${name}`),
     );
-    return digestOf([
-      part,
-      used.map((name) => (secrets.includes(request.hostEnv[name] ?? "") ? null : request.hostEnv[name])),
-    ]);
+    return digestOf([part, used.map((name) => inIds(hostEnv[name]))]);
   };
   const asked = request.judgesOf(original);
   const judges = asked.length > 0 ? asked : undefined;
   return {
     task,
     sandboxes,
-    secrets,
+    secrets: variables.secrets,
     digest: withValues(agentSideOf(stored)),
     grading: stored.steps.map(({ checks, gate, marking }) =>
       withValues({ checks, gate, marking, judges, scoring: stored.scoring }).slice(0, 16),

@@ -4,6 +4,7 @@ import { Memo } from "../core/memo.ts";
 import type { TrialStore } from "../core/store.ts";
 import { Kept } from "../trial/kept.ts";
 import { referenceRuns } from "../trial/reference-run.ts";
+import { withPlaceholders } from "../trial/secret-store.ts";
 import type { Trial } from "../trial/trial.ts";
 import type { PlannedTrial } from "./plan.ts";
 
@@ -32,5 +33,5 @@ export function toTrial(
   own: Findings & { store: TrialStore; signal: AbortSignal },
 ): Trial {
   const scorers = benchmarks.find(({ name }) => name === plan.benchmark)?.scorers ?? {};
-  return { ...planned, ...services, ...own, scorers };
+  return { ...planned, ...services, ...own, store: withPlaceholders(own.store, services.secrets), scorers };
 }

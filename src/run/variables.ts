@@ -1,18 +1,18 @@
 import { InputError } from "../core/errors.ts";
-import { isSecretName } from "../core/secrets.ts";
+import { credentialsIn, isSetting, type Secret, secretsIn } from "../core/secret-rules.ts";
 import type { Env, McpServer, Step, Task } from "../core/task.ts";
 import { editTask } from "./overrides.ts";
 
 const TEMPLATE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
-const WHOLE_TEMPLATE = /^\$\{([A-Za-z_]\w*)(?::-(.*))?\}$/s;
+export const WHOLE_TEMPLATE = /^\$\{([A-Za-z_]\w*)(?::-(.*))?\}$/s;
 
 /** Says where a variable is asked for. */
 type PlaceOf = (name: string) => string;
 
 /** Fills in `${NAME}` and `${NAME:-default}` from the host. The default stands in for an unset variable, not an empty one. */
 export class Expander {
-  /** Values taken from the host whose names say that they are secret. */
-  readonly secrets: string[] = [];
+  /** What it took from the host, and `as` which variable or header each value is passed on. */
+  readonly taken: (Secret & { as: string })[] = [];
   readonly #problems: string[] = [];
   readonly #host: NodeJS.ProcessEnv;
 
@@ -24,7 +24,7 @@ export class Expander {
     const filled = Object.entries(env).map(([key, text]) => {
       const value = text.replace(template, (_whole, name: string, fallback?: string) => {
         const found = this.#host[name];
-        if (found !== undefined && (isSecretName(name) || isSecretName(key))) this.secrets.push(found);
+        if (found !== undefined) this.taken.push({ name, value: found, as: key });
         if ((found ?? fallback) === undefined) {
           this.#problems.push(
             `${placeOf(name)}: ${key} needs the variable ${name}, which is not set. Export it, or give a default: \${${name}:-value}.`,
@@ -43,6 +43,12 @@ export class Expander {
       : { ...server, headers: this.env(server.headers, placeOf, TEMPLATE) };
   }
 
+  get secrets(): Secret[] {
+    return this.taken.flatMap(({ name, value, as }) =>
+      isSetting(name, value) && isSetting(as, value) ? [] : { name, value },
+    );
+  }
+
   get isComplete(): boolean {
     return this.#problems.length === 0;
   }
@@ -56,7 +62,7 @@ export function expandVariables(
   task: Task,
   host: NodeJS.ProcessEnv,
   withSolution: boolean,
-): { task: Task; secrets: string[] } {
+): { task: Task; variables: Expander } {
   const variables = new Expander(host);
   const placeOf: PlaceOf = (name) => task.variablePlaces[name] ?? "--ae or --ve";
   const withEnv = <Part extends { env: Env }>(part: Part): Part => ({
@@ -68,7 +74,7 @@ export function expandVariables(
   for (const step of expanded.steps)
     step.solution &&= withSolution ? withEnv(step.solution) : asControl(step.solution);
   variables.assertAllSet();
-  return { task: expanded, secrets: variables.secrets };
+  return { task: expanded, variables };
 }
 
 /** A solution that the user did not ask to run gets none of the user's variables. One that needs any cannot be a control. */
@@ -78,20 +84,22 @@ function asControl(solution: NonNullable<Step["solution"]>): Step["solution"] {
   return variables.isComplete ? { ...solution, env } : undefined;
 }
 
-/** The values of `--ae` and `--ve` that must not be stored. A template is no secret. */
-export function secretValues(env: Env = {}): string[] {
-  return Object.entries(env).flatMap(([name, value]) =>
-    isSecretName(name) && !WHOLE_TEMPLATE.test(value) ? [value] : [],
-  );
+/** The secrets among variables that the user typed. A template holds none, unless its default is one. */
+export function typedSecrets(env: Env = {}): Secret[] {
+  const typed = Object.entries(env).map(([name, text]) => [name, text.replace(TEMPLATE, "$2")]);
+  return secretsIn(Object.fromEntries(typed));
 }
 
-/** The variables as a run stores them: each secret gives way to a template of its own name. */
-export function withoutSecrets(env: Env = {}): Env {
-  const secrets = secretValues(env);
-  return Object.fromEntries(
-    Object.entries(env).map(([name, value]) => [
-      name,
-      isSecretName(name) && secrets.includes(value) ? `\${${name}}` : value,
-    ]),
-  );
+/** The credentials that a task's own files spell out. They are not the user's, and should not be passed on either. */
+export function credentialsOf(task: Task): Secret[] {
+  const found: Secret[] = [];
+  const note = <Part extends { env: Env }>(part: Part): Part => {
+    const literal = Object.entries(part.env).map(([name, text]) => [name, text.replace(TEMPLATE, "$2")]);
+    found.push(...credentialsIn(Object.fromEntries(literal)));
+    return part;
+  };
+  editTask(task, { environment: note, agent: note, probe: note });
+  for (const { solution } of task.steps) if (solution) note(solution);
+  for (const server of task.mcpServers) if (server.transport !== "stdio") note({ env: server.headers });
+  return found;
 }

@@ -1,13 +1,30 @@
 import { randomBytes } from "node:crypto";
+import { partialMatchLength } from "../core/replacer.ts";
 import { type Command, type Exit, KILLED } from "../core/sandbox.ts";
-import { partialMatchLength } from "../core/secrets.ts";
 import { Tail } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
 import { after } from "../machine/clock.ts";
 import type { Output } from "../machine/programs.ts";
 
+/** Under this prefix a variable means nothing to a program of this machine, and so can reach a sandbox by inheritance. */
+export const IN_TRANSIT = "HOLDOUT_ENV_";
+
+/** Any user of the machine, and the agent too, can read a command line. So scripts and variables are on none. */
+const RUN_SCRIPT = 'eval "unset HOLDOUT_SCRIPT; $HOLDOUT_SCRIPT"';
+const TAKE_VARIABLES = `
+for _name in $${IN_TRANSIT}; do command eval "export $_name=\\"\\$${IN_TRANSIT}$_name\\"; unset ${IN_TRANSIT}$_name"; done; unset ${IN_TRANSIT}`;
+
+/** A shell passes on no variable with another kind of name. */
+function inTransit(env: Env): Env {
+  const variables = Object.entries(env).filter(([name]) => /^[A-Za-z_]\w*$/.test(name));
+  return {
+    ...Object.fromEntries(variables.map(([name, value]) => [IN_TRANSIT + name, value])),
+    [IN_TRANSIT]: variables.map(([name]) => name).join(" "),
+  };
+}
+
 /** Marks a command's start and end in band, since a service may hold its output open long after it has ended. */
-const BEGIN = `
+const BEGIN = `${TAKE_VARIABLES}
 _mark=$1 _cat=$2; shift 2; cd "$HOLDOUT_WORKDIR" 2>/dev/null; unset HOLDOUT_WORKDIR; exec 3<&-
 [ -r /proc/$$/stat ] && read -r _stat </proc/$$/stat
 printf '%s%s\\n' "$_mark" "$_stat" >&2`;
@@ -22,9 +39,11 @@ const WRAPPERS = {
 export interface Supervision {
   shell: "bash" | "sh";
   workdir: string;
+  /** All the command's variables. */
+  env: Env;
   /** The `cat` that the wrapper uses. `null` where `launch` gives real pipes. */
   cat: string[] | null;
-  /** Starts `sh` inside the sandbox, with these arguments, the command's input, and these variables besides its own. */
+  /** Starts `sh` inside the sandbox, with these arguments, the command's input, and these variables, which it must keep off command lines. */
   launch(shArguments: string[], env: Env): Output | Promise<Output>;
   /** Is given the wrapper's /proc/PID/stat, where there is one. */
   onStart?(stat: string): void;
@@ -38,7 +57,6 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
   const { signal } = command;
   signal?.throwIfAborted();
   const mark = `\x1e${randomBytes(8).toString("hex")}`;
-  // The working directory stays off the command line, where an agent's `pkill -f app` would find it.
   const child = await terms.launch(
     [
       "-c",
@@ -48,9 +66,9 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
       terms.cat?.join(" ") ?? "",
       terms.shell,
       "-c",
-      command.script,
+      RUN_SCRIPT,
     ],
-    { HOLDOUT_WORKDIR: terms.workdir },
+    inTransit({ ...terms.env, HOLDOUT_WORKDIR: terms.workdir, HOLDOUT_SCRIPT: command.script }),
   );
   const progress = watch(child, mark, command, terms);
   await progress.started;
@@ -155,4 +173,11 @@ class MarkedStream {
     }
     this.#held = data;
   };
+}
+
+/** Splits variables into those that a program of this machine may inherit, and those that must be its arguments. */
+export function splitVariables(env: Env): { inherited: Env; named: Env } {
+  const those = (areInTransit: boolean): Env =>
+    Object.fromEntries(Object.entries(env).filter(([name]) => name.startsWith(IN_TRANSIT) === areInTransit));
+  return { inherited: those(true), named: those(false) };
 }

@@ -54,6 +54,6 @@ function bundled(name: string): string {
   return readFileSync(join(PACKAGE_ROOT, "dist/web", name), "utf8");
 }
 
-function hashOf(text: string): string {
+export function hashOf(text: string): string {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 }

@@ -4,7 +4,8 @@ import { InputError } from "../core/errors.ts";
 import { parseJson } from "../core/streams.ts";
 import { VERSION } from "../machine/package.ts";
 
-export const RUN_FORMAT = 1;
+/** Format 2 has placeholders for secrets, in commands and in objects. It reads format 1 as it is. */
+export const RUN_FORMAT = 2;
 
 export const MANIFEST = "run.json";
 export const JOURNAL = "journal.jsonl";
@@ -15,6 +16,15 @@ export function isRunFolder(path: string): boolean {
 
 /** The settings of each command that added trials to a run, oldest first. Throws unless it is a run that can be read. */
 export function readCommands(path: string): object[] {
+  return readManifest(path).commands;
+}
+
+/** The version of the rule that the trial ids in this folder follow. It may be a folder that has no run yet. */
+export function readIdRule(path: string): 1 | 2 {
+  return isRunFolder(path) ? readManifest(path).ids : 2;
+}
+
+function readManifest(path: string): { commands: object[]; ids: 1 | 2 } {
   const printed = 'Name the folder that "holdout run" printed.';
   if (!existsSync(path)) throw new InputError(`${path}: there is no such folder. ${printed}`);
   if (!isRunFolder(path)) {
@@ -27,10 +37,11 @@ export function readCommands(path: string): object[] {
     );
   }
   const file = join(path, MANIFEST);
-  const { format, commands } = (parseJson(readFileSync(file, "utf8").trim()) ?? {}) as Record<
-    string,
-    unknown
-  >;
+  const {
+    format,
+    commands,
+    ids = format,
+  } = (parseJson(readFileSync(file, "utf8").trim()) ?? {}) as Record<string, unknown>;
   if (typeof format !== "number")
     throw new InputError(
       `${file}: this is not JSON with a "format". Restore it, or write {"format": ${RUN_FORMAT}} in it.`,
@@ -39,7 +50,7 @@ export function readCommands(path: string): object[] {
     throw new InputError(
       `${file}: the run has format ${format}, and this Holdout reads up to ${RUN_FORMAT}. Upgrade Holdout.`,
     );
-  return Array.isArray(commands) ? commands : [];
+  return { commands: Array.isArray(commands) ? commands : [], ids: ids === 1 ? 1 : 2 };
 }
 
 export function writeCommands(path: string, commands: object[]): void {
@@ -50,7 +61,7 @@ export function writeCommands(path: string, commands: object[]): void {
   const draft = join(path, `${MANIFEST}.new`);
   writeFileSync(
     draft,
-    `${JSON.stringify({ format: RUN_FORMAT, holdout: VERSION, commands: latest }, null, 2)}\n`,
+    `${JSON.stringify({ format: RUN_FORMAT, ids: readIdRule(path), holdout: VERSION, commands: latest }, null, 2)}\n`,
     { flush: true },
   );
   renameSync(draft, join(path, MANIFEST));

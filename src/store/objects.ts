@@ -1,8 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
-import { appendFileSync, chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
-import { open, readFile } from "node:fs/promises";
+import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Bytes } from "../core/files.ts";
+import { Breakdown } from "../core/errors.ts";
+import type { Bytes, StoredContent } from "../core/files.ts";
 import type { ObjectStore } from "../core/store.ts";
 import { readChunks } from "../machine/folders.ts";
 
@@ -21,6 +22,8 @@ export class FolderObjects implements ObjectStore {
 
   readonly #makeRoom: (bytes: number) => void;
   readonly #unsynced = new Set<string>();
+  /** The objects that this process has written, or has found to match their digests. */
+  readonly #intact = new Set<string>();
   #flushed: Promise<void> = Promise.resolve();
 
   /** For a process that does not hold the run's lock, and so must leave its drafts alone. */
@@ -74,14 +77,13 @@ export class FolderObjects implements ObjectStore {
       }
       const blob = hash.digest("hex");
       const path = this.pathOf(blob);
-      // A power cut can leave an object that no record names with less than its content.
-      if (statSync(path, { throwIfNoEntry: false })?.size !== size) {
+      if (!this.#isIntact(blob)) {
         spill();
-        // Read-only, since the files that a person opens in a trial's folder are links to these.
         chmodSync(draft, 0o444);
         mkdirSync(dirname(path), { recursive: true });
         renameSync(draft, path);
         this.#unsynced.add(path).add(dirname(path));
+        this.#intact.add(blob);
       }
       return { blob, size };
     } finally {
@@ -89,8 +91,28 @@ export class FolderObjects implements ObjectStore {
     }
   }
 
-  open(blob: string): Bytes {
-    return readChunks(this.pathOf(blob));
+  *open(blob: string): Iterable<Buffer> {
+    const path = this.pathOf(blob);
+    if (!this.#isIntact(blob))
+      throw new Breakdown(
+        "HARNESS_ERROR",
+        `${path}: this stored object ${existsSync(path) ? "does not match its digest" : "is missing"}. Restore it from a copy of the run, or run the trial again in a new folder.`,
+      );
+    yield* readChunks(path);
+  }
+
+  sizeOf({ size }: StoredContent): number {
+    return size;
+  }
+
+  #isIntact(blob: string): boolean {
+    const path = this.pathOf(blob);
+    if (!existsSync(path)) return false;
+    if (this.#intact.has(blob)) return true;
+    const hash = createHash("sha256");
+    for (const chunk of readChunks(path)) hash.update(chunk);
+    if (hash.digest("hex") === blob) this.#intact.add(blob);
+    return this.#intact.has(blob);
   }
 
   async putJson(value: unknown): Promise<string> {
@@ -98,6 +120,6 @@ export class FolderObjects implements ObjectStore {
   }
 
   async getJson<Value>(blob: string): Promise<Value> {
-    return JSON.parse(await readFile(this.pathOf(blob), "utf8"));
+    return JSON.parse(String(Buffer.concat([...this.open(blob)])));
   }
 }

@@ -1,7 +1,8 @@
 import { lstatSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { InputError } from "../core/errors.ts";
 import { readChunks } from "../machine/folders.ts";
-import { lock } from "./lock.ts";
+import { lock } from "../machine/lock.ts";
 import { JOURNAL } from "./manifest.ts";
 import { FolderObjects } from "./objects.ts";
 import { reachableFrom } from "./reachable.ts";
@@ -12,7 +13,9 @@ import { readRun } from "./run-folder.ts";
  * needed. Throws if the run is going on, or its journal is damaged.
  */
 export async function removeOrphans(run: string, isDry: boolean): Promise<{ files: number; bytes: number }> {
-  readRun(run);
+  readRun(run, (damage) => {
+    throw new InputError(damage);
+  });
   const unlock = await lock(run);
   try {
     const root = join(run, "objects");
@@ -22,7 +25,7 @@ export async function removeOrphans(run: string, isDry: boolean): Promise<{ file
       for (const name of readdirSync(join(root, shard)).filter((each) => !used.has(shard + each))) {
         const path = join(root, shard, name);
         const { size, nlink } = lstatSync(path);
-        // A step's folder shows it, so removing it would free nothing.
+        // In a run of format 1 a step's folder may link to it, and then removing it would free nothing.
         if (nlink > 1) continue;
         if (!isDry) rmSync(path);
         freed.files += 1;

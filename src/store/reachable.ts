@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Bytes } from "../core/files.ts";
+import { readChunks } from "../machine/folders.ts";
 import type { FolderObjects } from "./objects.ts";
 
 const DIGEST = /"([0-9a-f]{64})"/g;
@@ -19,6 +20,6 @@ export async function reachableFrom(json: Bytes, objects: FolderObjects): Promis
   };
   await scan(json);
   // A set's loop also visits what is added meanwhile.
-  for (const blob of found) await scan(objects.open(blob));
+  for (const blob of found) await scan(readChunks(objects.pathOf(blob)));
   return found;
 }

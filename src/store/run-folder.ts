@@ -1,20 +1,27 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
+import { maskEvent } from "../core/history.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../core/records.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { type RunStore, stepPath, type TrialStore } from "../core/store.ts";
-import { Journal, type JournalEntry, readJournal } from "./journal.ts";
-import { LOCK_PREFIX, lock } from "./lock.ts";
+import { isLock, lock } from "../machine/lock.ts";
+import { damageIn, Journal, type JournalEntry, type Ledger, readJournal } from "./journal.ts";
 import { isRunFolder, JOURNAL, MANIFEST, readCommands, writeCommands } from "./manifest.ts";
 import { FolderObjects } from "./objects.ts";
 import { Reserve } from "./reserve.ts";
 import { DiskStepFolder } from "./step-folder.ts";
 
 /** The trials of a run, which may still be going on. */
-export function readRun(path: string): TrialRecord[] {
+export function readRun(path: string, onDamage?: (message: string) => void): TrialRecord[] {
+  return readLedger(path, onDamage).current();
+}
+
+export function readLedger(path: string, onDamage?: (message: string) => void): Ledger {
   readCommands(path);
-  return readJournal(join(path, JOURNAL)).ledger.current();
+  const content = readJournal(join(path, JOURNAL));
+  for (const message of damageIn(join(path, JOURNAL), content)) onDamage?.(message);
+  return content.ledger;
 }
 
 export interface RunFolderOptions {
@@ -23,6 +30,7 @@ export interface RunFolderOptions {
   command?: object;
   /** Settings that replace those of every earlier command. */
   amendments?: object;
+  onDamage?(message: string): void;
   onEvent?(record: TrialRecord, event: TrialEvent): void;
 }
 
@@ -59,7 +67,8 @@ export class RunFolder implements RunStore {
       ? readCommands(path).map((command) => ({ ...command, ...options.amendments }))
       : [];
     this.#journal = new Journal(join(path, JOURNAL));
-    writeCommands(path, [...earlier, ...(options.command ? [options.secrets.maskIn(options.command)] : [])]);
+    for (const message of damageIn(join(path, JOURNAL), this.#journal)) options.onDamage?.(message);
+    writeCommands(path, [...earlier, ...(options.command ? [options.command] : [])]);
     this.#reserve = new Reserve(path);
     this.objects = new FolderObjects(join(path, "objects"), this.#reserve.makeRoom);
   }
@@ -68,7 +77,7 @@ export class RunFolder implements RunStore {
     const { ledger } = this.#journal;
     const isNew = (plan: TrialPlan): boolean =>
       JSON.stringify(ledger.inSlotOf(plan)?.plan) !== JSON.stringify(plan);
-    const news = this.#options.secrets.maskIn(trials).filter(isNew);
+    const news = (JSON.parse(JSON.stringify(trials)) as TrialPlan[]).filter(isNew);
     this.#append(news.map((plan) => ({ type: "planned", plan })));
   }
 
@@ -78,8 +87,9 @@ export class RunFolder implements RunStore {
     return {
       record,
       objects: this.objects,
-      append: (event) => {
-        this.#append([{ trial: id, ...secrets.maskIn(event) }]);
+      append: (given) => {
+        const event = maskEvent(given, secrets);
+        this.#append([{ trial: id, ...event }]);
         onEvent?.(record, event);
       },
       folder: (step) =>
@@ -96,8 +106,8 @@ export class RunFolder implements RunStore {
   /** Appends events that a cluster's worker logged, each marked with its job and the chunk that it came in. */
   relay(id: string, events: TrialEvent[], job: string, chunk: string): void {
     const { secrets, onEvent } = this.#options;
-    for (const event of events) {
-      this.#append([{ trial: id, ...secrets.maskIn(event), via: `${job}/${chunk}` }]);
+    for (const event of events.map((each) => maskEvent(each, secrets))) {
+      this.#append([{ trial: id, ...event, via: `${job}/${chunk}` }]);
       onEvent?.(this.#journal.ledger.record(id), event);
     }
   }
@@ -132,8 +142,11 @@ export class RunFolder implements RunStore {
 /** A run that was killed as it began has no manifest yet, and only these. */
 function assertOurs(path: string): void {
   const isOurs = (name: string): boolean =>
-    name.startsWith(LOCK_PREFIX) || [JOURNAL, `${MANIFEST}.new`, ".DS_Store", "lost+found"].includes(name);
-  if (existsSync(join(path, MANIFEST)) || readdirSync(path).every(isOurs)) return;
+    isLock(name) ||
+    [".DS_Store", "lost+found"].includes(name) ||
+    (name === JOURNAL && statSync(join(path, name)).size === 0) ||
+    (name === `${MANIFEST}.new` && existsSync(join(path, JOURNAL)));
+  if (isRunFolder(path) || readdirSync(path).every(isOurs)) return;
   throw new InputError(
     `${path}: this folder holds other files, and --out names the run folder itself. Choose a new or empty one.`,
   );

@@ -3,7 +3,6 @@ import {
   closeSync,
   constants,
   copyFileSync,
-  linkSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -43,7 +42,7 @@ export class DiskStepFolder implements StepFolder {
     const path = join(this.#path, name);
     this.#makeRoom(text.length);
     mkdirSync(dirname(path), { recursive: true });
-    // `show` may have put a link to a stored object here.
+    // `show` may have put a link or a folder here.
     rmSync(path, { recursive: true, force: true });
     writeFileSync(path, this.#secrets.mask(Buffer.from(text)));
   }
@@ -107,20 +106,9 @@ export class DiskStepFolder implements StepFolder {
     )
       symlinkSync(file.target, path);
     if (file.kind !== "file") return;
-    const object = this.#objects.pathOf(file.blob);
-    const isProgram = (file.mode & 0o100) !== 0;
-    if (!isProgram && tryLink(object, path)) return;
-    copyFileSync(object, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-    chmodSync(path, isProgram ? 0o755 : 0o644);
-  }
-}
-
-/** A hard link costs no space, but not every disk has them, or has enough for one file. */
-function tryLink(object: string, path: string): boolean {
-  try {
-    linkSync(object, path);
-    return true;
-  } catch {
-    return false;
+    this.#makeRoom(file.size);
+    // A hard link would let an editor change the store. Where the disk can, the copy shares its blocks.
+    copyFileSync(this.#objects.pathOf(file.blob), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+    chmodSync(path, file.mode & 0o100 ? 0o755 : 0o644);
   }
 }

@@ -19,14 +19,15 @@ export async function removeCopiedTests(
     .flatMap(({ probe }) => (probe?.place.kind === "shared" ? probe.tests : []))
     .flatMap((folder) => uploadsOf(folder, "/"));
   if (tests.length === 0) return;
-  const secret = new Set<string>();
+  const digests = new Set<string>();
   // Very short files, such as an empty __init__.py, are alike by chance.
   for (const file of tests)
-    if (file.kind === "file" && file.size >= 8) secret.add(await contentDigest(file.open()));
+    if (file.kind === "file" && file.size >= 8)
+      digests.add(await contentDigest(trial.secrets.conceal(file.open())));
 
   const own = new Map(delivered.files.map((file) => [file.path, file]));
   const { files, replaced } = await workspace.snapshot();
-  const copies = files.flatMap((file) => (file.kind === "file" && secret.has(file.blob) ? [file.path] : []));
+  const copies = files.flatMap((file) => (file.kind === "file" && digests.has(file.blob) ? [file.path] : []));
   const inBase = copies.filter(
     (path) => !own.has(path) && replaced.includes(path) && !delivered.deleted.includes(path),
   );

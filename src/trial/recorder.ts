@@ -1,4 +1,10 @@
-import { isWithin, type ListedFile, type StoredFile, type Upload } from "../core/files.ts";
+import {
+  isWithin,
+  type ListedFile,
+  type StoredContent,
+  type StoredFile,
+  type Upload,
+} from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
 import type { Shell } from "../core/sandbox.ts";
 import type { Secrets } from "../core/secrets.ts";
@@ -16,7 +22,8 @@ const MOST_NAMED = 20;
 /** File times advance in ticks, so a file that was written this lately could change again under the same stamp. */
 const TICK_MS = 20;
 
-const MASKED_FOLDERS = [PATHS.agentLogs, PATHS.agentState, PATHS.verifierLogs];
+/** Judges and agents are shown parts of these, so their secrets are masked for good. */
+const MASKED_FOLDERS = [PATHS.agentLogs, PATHS.verifierLogs];
 
 /** Copies a sandbox's files into the store. It reads a file again only if it has changed. */
 export class Recorder {
@@ -24,7 +31,7 @@ export class Recorder {
   readonly #objects: ObjectStore;
   readonly #secrets: Secrets;
   readonly #leftOut = new Set<string>();
-  readonly #known = new Map<string, { stamp: string; blob: string; size: number; readAt: number }>();
+  readonly #known = new Map<string, { stamp: string; stored: StoredContent; readAt: number }>();
 
   constructor(shell: Shell, objects: ObjectStore, secrets: Secrets) {
     this.#shell = shell;
@@ -51,14 +58,14 @@ export class Recorder {
     for await (const { path, content } of this.#shell.read([...stale.keys()])) {
       const isLog = MASKED_FOLDERS.some((folder) => isWithin(path, folder));
       const stored = await this.#objects.put(isLog ? this.#secrets.maskAll(content) : content);
-      this.#known.set(path, { ...stored, readAt, stamp: stale.get(path) ?? "" });
+      this.#known.set(path, { stored, readAt, stamp: stale.get(path) ?? "" });
     }
     return files.flatMap((file): StoredFile[] => {
       if (file.kind !== "file") return [file];
       const { stamp, diskBytes: _diskBytes, ...attributes } = file;
       const known = this.#known.get(file.path);
       // Otherwise a live process removed it between the listing and the reading.
-      return known?.stamp === stamp ? [{ ...attributes, blob: known.blob, size: known.size }] : [];
+      return known?.stamp === stamp ? [{ ...attributes, ...known.stored }] : [];
     });
   }
 
@@ -83,7 +90,9 @@ function overLimits(listed: ListedFile[], limits: SizeLimits): Set<string> {
 
 export function toUploads(files: StoredFile[], objects: ObjectStore): Upload[] {
   return files.map((file) =>
-    file.kind === "file" ? { ...file, open: () => objects.open(file.blob) } : file,
+    file.kind === "file"
+      ? { ...file, size: objects.sizeOf(file), open: () => objects.open(file.blob) }
+      : file,
   );
 }
 

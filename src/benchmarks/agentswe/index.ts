@@ -11,7 +11,7 @@ import { needsOf, readCommission } from "../../formats/agentswe/task.ts";
 import { isFile, isFolder } from "../../formats/text.ts";
 import { uploadsOf } from "../../machine/folders.ts";
 import { againstStarters, METRIC_INFO, metricsOf } from "./metrics.ts";
-import { notesOf } from "./notes.ts";
+import { ABLATIONS, notesOf } from "./notes.ts";
 import { DATASETS, PAPER } from "./published.ts";
 import { SCORERS } from "./scorers.ts";
 
@@ -22,6 +22,7 @@ export const agentswe: Benchmark = {
   summary:
     "AgentSWE, and any commission: build an agent, which is graded on cases that its builder never saw",
   columns: ["score", ...FAMILIES, "dev_score", "overfit_gap", "gate_failures", "code_score"],
+  labels: ["tier", ...Object.keys(ABLATIONS)],
   metricInfo: METRIC_INFO,
   datasets: DATASETS,
   presets: { paper: PAPER },

@@ -4,7 +4,7 @@ import { detailOf, deviation, judgeSpread, starterNoise } from "./metrics.ts";
 
 const MOST_TASKS = 5;
 const CLOSE = 10;
-const ABLATIONS = {
+export const ABLATIONS = {
   dev_cases: "--dev-cases",
   design_hint: "--design-hint",
   case_time: "--case-time-multiplier",

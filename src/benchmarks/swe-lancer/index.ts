@@ -26,6 +26,7 @@ export const sweLancer: Benchmark = {
   name: MANAGER,
   summary: "SWE-Lancer's manager half: choose the proposal that the real manager chose",
   columns: ["accuracy", "earned"],
+  labels: ["set", "proposals"],
   metricInfo: { accuracy: HIGHER_SHARE, earned: EARNINGS },
   fromScores: ["earned"],
   datasets: [
@@ -61,6 +62,7 @@ export const sweLancerIc: Benchmark = {
   name: IC,
   summary: "SWE-Lancer's IC half: fix a priced issue, graded by a browser test",
   columns: ["accuracy", "earned", "strict_accuracy"],
+  labels: ["set", "proposals"],
   metricInfo: {
     accuracy: HIGHER_SHARE,
     strict_accuracy: HIGHER_SHARE,

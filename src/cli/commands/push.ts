@@ -6,11 +6,14 @@ import { shellQuote } from "../../machine/programs.ts";
 import { counted, plain, table } from "../../report/words.ts";
 import { EXIT, printJson, printProblem, printWarning } from "../output.ts";
 
-type PushFlags = Pick<PushOptions, "benchmark" | "scoresOnly"> &
-  Partial<Record<"force" | "dryRun" | "list" | "remove" | "json", boolean>> & { to?: string };
+type PushFlags = Pick<PushOptions, "benchmark" | "scoresOnly" | "hostWork"> &
+  Partial<Record<"force" | "dryRun" | "list" | "remove" | "json", boolean>> & {
+    to?: string;
+    label?: string[];
+  };
 
 export async function pushCommand(sources: string[], flags: PushFlags): Promise<number> {
-  const { to, json, benchmark, scoresOnly } = flags;
+  const { to, json, benchmark, scoresOnly, hostWork, label: labels } = flags;
   if (flags.list && sources.length > 0) throw new InputError("--list shows every run. Name none.");
   if (!flags.list && sources.length === 0)
     throw new InputError(
@@ -18,7 +21,7 @@ export async function pushCommand(sources: string[], flags: PushFlags): Promise<
     );
   if (sources.some((source) => /^https?:\/\//i.test(source)))
     throw new InputError(`An address is not a run. Give it with --to, or set ${ADDRESS_VARIABLE}.`);
-  const options = { benchmark, scoresOnly, onWarning: printWarning };
+  const options = { benchmark, scoresOnly, hostWork, labels, onWarning: printWarning };
   const bundles = (): Promise<{ id: string; bundle: Bundle }[]> =>
     gatherProblems(sources, (source) => bundleOf(source, options));
   if (flags.dryRun) return preview(await bundles(), json);

@@ -2,13 +2,13 @@ import { type RegradeOptions, regrade } from "../../api/regrade.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 
-type RegradeFlags = ReportFlags & RegradeOptions & { source?: string[]; judge?: string[] };
+type RegradeFlags = ReportFlags & RegradeOptions & Partial<Record<"source" | "judge" | "agent", string[]>>;
 
 export async function regradeCommand(
   run: string,
-  { json, failUnder, source, judge, ...flags }: RegradeFlags,
+  { json, failUnder, source, judge, agent: agents, ...flags }: RegradeFlags,
 ): Promise<number> {
-  const options = { ...flags, ...(source && { sources: source }), ...(judge && { judges: judge }) };
+  const options = { ...flags, agents, ...(source && { sources: source }), ...(judge && { judges: judge }) };
   const report = await watched((live, hooks) => regrade(run, { ...options, ...live }, hooks), failUnder);
   return present(report, { json, failUnder });
 }

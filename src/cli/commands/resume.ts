@@ -3,12 +3,17 @@ import { resume } from "../../api/resume.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 
-type ResumeFlags = ReportFlags & ClusterOptions & Pick<RunOptions, "parallel" | "config" | "budget">;
+type ResumeFlags = ReportFlags &
+  ClusterOptions &
+  Pick<RunOptions, "parallel" | "config" | "budget" | "agentEnv" | "verifierEnv"> & { agent?: string[] };
 
 export async function resumeCommand(
   run: string,
-  { json, failUnder, ...options }: ResumeFlags,
+  { json, failUnder, agent: agents, ...options }: ResumeFlags,
 ): Promise<number> {
-  const report = await watched((live, hooks) => resume(run, { ...options, ...live }, hooks), failUnder);
+  const report = await watched(
+    (live, hooks) => resume(run, { ...options, agents, ...live }, hooks),
+    failUnder,
+  );
   return present(report, { json, failUnder });
 }

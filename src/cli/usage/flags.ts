@@ -73,3 +73,12 @@ export function onStoredRun(command: Command): Command {
     .addOption(failUnder())
     .addOption(json());
 }
+
+/** A run stores no secret, so a later command takes each from the environment or from its flag again. */
+export function withSecretsAgain(command: Command): Command {
+  return command
+    .optionsGroup("Secrets that the run was given, unless they are exported:")
+    .option("--ae, --agent-env <NAME=VALUE>", "a variable of the agent; repeats", variable)
+    .option("--ve, --verifier-env <NAME=VALUE>", "a variable of the verifier; repeats", variable)
+    .option("-a, --agent <command>", "a 'cmd:COMMAND' that holds a key; repeats", repeated);
+}

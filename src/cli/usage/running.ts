@@ -13,6 +13,7 @@ import {
   type Usage,
   withEngine,
   withSandbox,
+  withSecretsAgain,
   withSelection,
 } from "./flags.ts";
 import { push, scoresOnly } from "./sharing.ts";
@@ -34,7 +35,7 @@ export const running: Usage = (program, exitWith) => {
     .optionsGroup("Agents:")
     .option(
       "-a, --agent <agent>",
-      "NAME[@VERSION], as \"holdout list\" shows them, or 'cmd:COMMAND'; repeats",
+      "NAME[@VERSION], as \"holdout list\" shows them, or '[NAME=]cmd:COMMAND'; repeats",
       repeated,
     )
     .option("-m, --model <model>", "PROVIDER:NAME, or echo; alone, it runs in builtin; repeats", repeated)
@@ -75,7 +76,7 @@ export const running: Usage = (program, exitWith) => {
     .command("resume")
     .description("finish a stopped run and retry its errors")
     .addOption(budget());
-  withEngine(onStoredRun(resume)).action(async (folder, flags) =>
+  withEngine(withSecretsAgain(onStoredRun(resume))).action(async (folder, flags) =>
     exitWith(await (await import("../commands/resume.ts")).resumeCommand(folder, flags)),
   );
 
@@ -87,7 +88,7 @@ export const running: Usage = (program, exitWith) => {
     .addOption(judge())
     .addOption(budget())
     .addOption(sandbox());
-  withEngine(withCaseGrading(onStoredRun(regrade))).action(async (folder, flags) =>
+  withEngine(withSecretsAgain(withCaseGrading(onStoredRun(regrade)))).action(async (folder, flags) =>
     exitWith(await (await import("../commands/regrade.ts")).regradeCommand(folder, flags)),
   );
 };

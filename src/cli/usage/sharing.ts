@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { port, positiveNumber } from "../arguments.ts";
+import { port, positiveNumber, repeated } from "../arguments.ts";
 import { json, type Usage } from "./flags.ts";
 
 export const push = (): Option =>
@@ -12,12 +12,10 @@ export const sharing: Usage = (program, exitWith) => {
     .command("serve")
     .description("start a team's leaderboard")
     .option("--data <dir>", "the folder of its database (default: holdout-board)")
-    .option(
-      "--host <address>",
-      "where to listen; beyond loopback, reading needs a token (default: 127.0.0.1)",
-    )
+    .option("--host <address>", "where to listen (default: 127.0.0.1)")
     .option("--port <n>", "the port, or 0 for any free one (default: 4780)", port)
-    .option("--private", "reading needs a token on loopback too, as behind a proxy")
+    .option("--private", "reading needs a token (default)")
+    .option("--no-private", "on loopback, whoever reaches the port may read, also through a proxy")
     .option("--max-upload-mb <n>", "the largest run that it takes, unpacked (default: 100)", positiveNumber)
     .addOption(json())
     .addHelpText(
@@ -33,6 +31,8 @@ export const sharing: Usage = (program, exitWith) => {
     .option("--to <url>", "the leaderboard (default: $HOLDOUT_SERVER)")
     .option("--benchmark <name>", "read jobs and tables as this benchmark's")
     .addOption(scoresOnly())
+    .option("--label <name>", "also send this label of the tasks; repeats", repeated)
+    .option("--host-work", "also send the work of agents in the host sandbox, who could read the tests")
     .option("--force", "replace a later state of the same run")
     .addOption(
       new Option("--dry-run", "send nothing; with --json, print all that would be sent").conflicts([

@@ -1,10 +1,11 @@
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type ReportFormat, readReport } from "../../formats/test-reports/read.ts";
 import type { TestResult } from "../../formats/test-reports/results.ts";
+import { sandboxProcesses } from "./processes.ts";
 
 /** How one package's tests are run. Scripts start in its folder. */
 export interface TestCommand {
@@ -92,11 +93,6 @@ async function runScript(
   await new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
   clearTimeout(timer);
   stop();
-}
-
-/** Only in a sandbox that has Holdout's toolbox is every process known to be the trial's own. */
-function sandboxProcesses(): number[] {
-  return existsSync("/.holdout") ? readdirSync("/proc").map(Number).filter(Boolean) : [];
 }
 
 /** File times are coarser than the clock. */

@@ -13,6 +13,7 @@ import { type Enclosure, type Entrance, OUT_OF_MEMORY, SHIELD_CAPABILITY } from 
 import { find, type Readers, relocate } from "../linux/overlay.ts";
 import { SIGNAL_ALL } from "../linux/processes.ts";
 import { systemProgram } from "../linux/toolbox.ts";
+import { splitVariables } from "../supervise.ts";
 import { limit } from "./cgroups.ts";
 import { changesIn, type Layout } from "./changes.ts";
 import { assembly, capability, confinement, mountPointsOf } from "./flags.ts";
@@ -69,10 +70,11 @@ export async function openJail(
   ];
   const entrance = (flags: string[], shortcut: DirectFiles): Entrance => {
     const enter = (argv: string[], env: Env, streams?: number[]): Child => {
-      const variables = Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
+      const { inherited, named } = splitVariables(env);
+      const variables = Object.entries(named).flatMap(([name, value]) => ["--setenv", name, value]);
       const bwrap = [kit.bwrap, ...confinement(layout), "--pidns", "3", ...flags, ...variables, ...argv];
       return start([...limits.join, ...nsenter("--mount", "--net", "--ipc", "--uts"), ...bwrap], {
-        ...{ env: {}, streams },
+        ...{ env: inherited, streams },
         descriptors: [holder.processes()],
       });
     };

@@ -4,6 +4,7 @@ import { type Child, start } from "../../machine/programs.ts";
 import type { Enclosure, Entrance } from "../linux/enclosure.ts";
 import { SIGNAL_ALL } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
+import { splitVariables } from "../supervise.ts";
 import type { Engine } from "./engine.ts";
 import { containerFault } from "./faults.ts";
 import { type Config, readConfig } from "./images.ts";
@@ -40,8 +41,12 @@ export function limitFlags({ cpus, memoryMb }: ContainerSpec): string[] {
   ];
 }
 
-export function envFlags(env: Env): string[] {
-  return Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]);
+/** The client takes the value of a variable that is only named from its own environment. */
+function envFlags(env: Env): string[] {
+  const { inherited, named } = splitVariables(env);
+  return [...Object.keys(inherited), ...Object.entries(named).map((pair) => pair.join("="))].flatMap(
+    (each) => ["--env", each],
+  );
 }
 
 function execCommand(engine: Engine, container: string, argv: string[], env: Env): string[] {
@@ -50,7 +55,9 @@ function execCommand(engine: Engine, container: string, argv: string[], env: Env
 }
 
 export function execIn(engine: Engine, container: string, argv: string[], env: Env): Child {
-  return start(execCommand(engine, container, argv, env));
+  return start(execCommand(engine, container, argv, env), {
+    env: { ...process.env, ...splitVariables(env).inherited },
+  });
 }
 
 export interface Container {
@@ -132,6 +139,7 @@ export async function enterMain(engine: Engine, name: string, spec: ContainerSpe
     selfInflictedFault: () => containerFault(engine, { name, isPlain: spec.isPlain, wasRestarted }),
     entrance: {
       ...entrance,
+      env: { ...entrance.env, ...spec.env },
       user: spec.isPlain ? spec.user : entrance.user,
       enter: usher?.enter ?? entrance.enter,
       shortcut: nearby?.shortcut,

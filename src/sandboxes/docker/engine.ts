@@ -139,3 +139,10 @@ async function factsOf(program: string, info: Info): Promise<EngineFacts> {
     dataFolder: [info.DockerRootDir, info.store?.graphRoot].find((path) => path && existsSync(path)),
   };
 }
+
+/** Whether the engine's client may be given a task's variable. Some would steer the client, or its loader, on this machine. */
+export function mayInherit(name: string): boolean {
+  return !/^(LD_|DYLD_|GLIBC_|GCONV_|GO|DOCKER|PODMAN|CONTAINER|BUILD[AKX]|BASH|XDG_|(ENV|PATH|HOME|TMPDIR)$)/.test(
+    name,
+  );
+}

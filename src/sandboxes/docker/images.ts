@@ -11,7 +11,7 @@ import { withScratch } from "../../machine/cache.ts";
 import { uploadsOf, writeUploads } from "../../machine/folders.ts";
 import { architectureOf } from "../../machine/platform.ts";
 import { inventAccounts } from "../linux/users.ts";
-import type { Engine } from "./engine.ts";
+import { type Engine, mayInherit } from "./engine.ts";
 import { noteStock } from "./stock.ts";
 
 const OWN_TAG = "holdout-image:";
@@ -150,8 +150,9 @@ export class Images {
         await writeUploads(copy, [directory(place), ...(context ? uploadsOf(context, place) : [])]);
         if (dockerfile) await writeFile(join(copy, "Dockerfile"), dockerfile);
         const network = this.engine.facts.bridge ? [] : ["--network", "host"];
-        const args = ["build", "--force-rm", "--tag", tag, ...network, ...flags, "."];
-        await this.engine.run(`build the image of ${label}`, args, { cwd: copy, timeoutSec });
+        const { shown, env } = withoutBuildValues(flags);
+        const args = ["build", "--force-rm", "--tag", tag, ...network, ...shown, "."];
+        await this.engine.run(`build the image of ${label}`, args, { cwd: copy, timeoutSec, env });
       }),
     );
   }
@@ -184,4 +185,16 @@ export class Images {
       return { id: Id, name, arch: architectureOf(Architecture), ...readConfig(Config ?? {}) };
     });
   }
+}
+
+/** A build argument may be a secret. The client takes one that is only named from its environment. */
+function withoutBuildValues(flags: string[]): { shown: string[]; env: NodeJS.ProcessEnv } {
+  const env = { ...process.env };
+  const shown = flags.map((flag, index) => {
+    const [name = "", value] = flag.split(/=(.*)/s);
+    if (flags[index - 1] !== "--build-arg" || !mayInherit(name)) return flag;
+    env[name] = value;
+    return name;
+  });
+  return { shown, env };
 }

@@ -1,9 +1,13 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { PATHS } from "../../core/paths.ts";
+import { withScratch } from "../../machine/cache.ts";
 import { inBackground } from "../../machine/chores.ts";
+import type { RunOptions } from "../../machine/programs.ts";
 import { IDLE_COMMAND } from "../linux/enclosure.ts";
 import { tool } from "../linux/toolbox.ts";
-import { type ContainerSpec, type Deployment, envFlags, limitFlags } from "./container.ts";
-import type { Engine } from "./engine.ts";
+import { type ContainerSpec, type Deployment, limitFlags } from "./container.ts";
+import { type Engine, mayInherit } from "./engine.ts";
 
 /** With two groups, the first process is closed to ptrace, so an agent cannot hide its code there. */
 const GUARDED_IDLE = [
@@ -34,6 +38,34 @@ export function routeSwitch(
   };
 }
 
+/**
+ * Gives an image's entrypoint the task's variables, with no value on a command line. A file takes a value of one
+ * line, and the client inherits any other.
+ */
+function withVariables(
+  { env, isPlain }: ContainerSpec,
+  use: (flags: string[], options: RunOptions) => Promise<unknown>,
+): Promise<unknown> {
+  // The first process of a plain container needs only to find `bash` and `sleep`.
+  if (isPlain) return use(env.PATH ? ["--env", `PATH=${env.PATH}`] : [], {});
+  const variables = Object.entries(env);
+  const isLine = ([, value]: [string, string]): boolean => !/[\r\n]/.test(value) && value.length < 16_000;
+  const inherited = variables.filter((each) => !isLine(each) && mayInherit(each[0]));
+  return withScratch(async (folder) => {
+    const file = join(folder, "env");
+    writeFileSync(
+      file,
+      variables
+        .filter(isLine)
+        .map((pair) => `${pair.join("=")}\n`)
+        .join(""),
+      { mode: 0o600 },
+    );
+    const flags = ["--env-file", file, ...inherited.flatMap(([name]) => ["--env", name])];
+    return use(flags, { env: { ...process.env, ...Object.fromEntries(inherited) } });
+  });
+}
+
 /** One container and no network of its own, so that any number of trials fit the engine's address pools. */
 export async function deploySingle(
   engine: Engine,
@@ -49,7 +81,6 @@ export async function deploySingle(
     ...(spec.workdir ? ["--workdir", spec.workdir] : []),
     ...(spec.gpus ? ["--gpus", String(spec.gpus)] : []),
     ...limitFlags(spec),
-    ...envFlags(spec.env),
     ...(spec.isPlain
       ? ["--user", "0:0", "--no-healthcheck", spec.image, ...GUARDED_IDLE]
       : [spec.image, ...IDLE_COMMAND]),
@@ -57,11 +88,15 @@ export async function deploySingle(
   try {
     if (routing.outside && !routing.startsOpen) {
       // A container that starts with `none` can never join a network.
-      await engine.run("create the task's container", ["create", ...flags]);
+      await withVariables(spec, (env, options) =>
+        engine.run("create the task's container", ["create", ...env, ...flags], options),
+      );
       await engine.run("cut the container's network", ["network", "disconnect", routing.outside, name]);
       await engine.run("start the task's container", ["start", name]);
     } else {
-      await engine.run("start the task's container", ["run", "--detach", ...flags]);
+      await withVariables(spec, (env, options) =>
+        engine.run("start the task's container", ["run", "--detach", ...env, ...flags], options),
+      );
     }
   } catch (error) {
     await close();

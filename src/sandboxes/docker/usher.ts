@@ -143,7 +143,7 @@ export class Usher {
     const hangUp = (): void => {
       session.destroy();
       socket.destroy();
-      if (child.exitCode === null && child.signalCode === null) killGroup(child);
+      killGroup(child);
     };
     const gone = ended(child).then(({ stderr }) => stderr);
     child.on("exit", hangUp).on("error", hangUp);

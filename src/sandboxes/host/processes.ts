@@ -17,9 +17,7 @@ export class Family {
   }
 
   kill(): void {
-    const child = this.#child;
-    // Once the leader has been reaped, its number may be another's.
-    if (child?.exitCode === null && child.signalCode === null) killGroup(child);
+    if (this.#child) killGroup(this.#child);
     killMarked((mark) => mark === this.#mark);
   }
 }

@@ -65,12 +65,10 @@ class HostShell implements Shell {
       {
         shell: "bash",
         workdir: join(root, workdir),
+        env,
         cat: ["cat"],
         launch: (args, own) =>
-          fed(
-            family.start(["/bin/sh", ...args], { ...env, ...own }, root),
-            command.stdin && rewrite(command.stdin),
-          ),
+          fed(family.start(["/bin/sh", ...args], own, root), command.stdin && rewrite(command.stdin)),
         kill: async () => family.kill(),
         assertAlive: async () => {},
       },

@@ -46,9 +46,10 @@ export class LinuxShell implements Shell {
     const exit = await supervise(command, {
       shell,
       workdir,
+      env,
       cat: enterOnPipes ? null : tool("cat"),
-      launch: (args, own) => {
-        const [argv, variables] = [[...this.#become(account), ...tool("sh", ...args)], { ...env, ...own }];
+      launch: (args, variables) => {
+        const argv = [...this.#become(account), ...tool("sh", ...args)];
         return (
           enterOnPipes?.(argv, variables, command.stdin ?? "") ?? fed(enter(argv, variables), command.stdin)
         );
@@ -102,7 +103,7 @@ export class LinuxShell implements Shell {
         throw new Error(`Could not read the sandbox's files: ${stderr || "tar was killed"}`);
     } finally {
       cancel();
-      if (child.exitCode === null) killGroup(child);
+      killGroup(child);
     }
   }
 

@@ -1,7 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { isSecretName, Secrets } from "../../core/secrets.ts";
+import { credentialsIn, secretsIn } from "../../core/secret-rules.ts";
+import { Secrets } from "../../core/secrets.ts";
 import type { Install, Registry } from "../../core/setup.ts";
 import type { Env } from "../../core/task.ts";
 
@@ -63,7 +64,7 @@ const AUTHORITIES = [
 ];
 /** In a URL, after a key in a settings file, or in a .netrc. */
 const SECRET_VALUE =
-  /:\/\/[^\s/:@]*:([^\s/@]+)@|(?:token|password|_auth|ident)["']?\s*[=:>\s]\s*["']?(?:Bearer )?([^\s"'<$]+)/gi;
+  /:\/\/(?:[^\s/:@]*:|(?=[^\s/:@]{16,}@))([^\s/@]+)@|(?:token|password|_auth|ident)["']?\s*[=:>\s]\s*["']?(?:Bearer )?([^\s"'<$]+)/gi;
 
 /** What one install is lent of the user's settings. None of it may outlast the install. */
 export interface Loan {
@@ -99,10 +100,19 @@ export function lend({ registries, credentials, trusted }: Install, hostEnv: Nod
   const lent = Object.entries(hostEnv).flatMap(([name, value]): [string, string][] =>
     value && isLent(name, value) ? [[name, value]] : [],
   );
+  // A registry's address is lent too. Installed files name it, so of such a value only the password is a secret.
+  const isAskedFor = (name: string): boolean => [...credentials, ...mentioned].includes(name);
   const secrets = new Secrets([
-    ...lent.filter(([name]) => isSecretName(name) || /auth/i.test(name)).map(([, value]) => value),
+    ...lent.flatMap(([name, value]) =>
+      isAskedFor(name) && !value.includes("://")
+        ? secretsIn({ [name]: value })
+        : credentialsIn({ [name]: value }),
+    ),
     ...[...files.values(), ...lent.map(([, value]) => value)].flatMap((text) =>
-      [...text.matchAll(SECRET_VALUE)].map(([, inUrl, inFile]) => inUrl ?? inFile ?? ""),
+      [...text.matchAll(SECRET_VALUE)].map(([, inUrl, inFile]) => ({
+        name: "",
+        value: inUrl ?? inFile ?? "",
+      })),
     ),
   ]);
   const bundle = textOf(hostEnv.SSL_CERT_FILE ?? hostEnv.REQUESTS_CA_BUNDLE ?? "");

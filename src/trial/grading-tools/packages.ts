@@ -84,9 +84,9 @@ export class InstalledPackages {
 
   async #matches(file: StoredFile, hash: Hash): Promise<boolean> {
     if (!hash || file.kind !== "file") return !hash;
-    if (hash.algorithm === "sha256") return file.blob === hash.hex;
-    const md5 = createHash("md5");
-    for await (const chunk of this.#objects.open(file.blob)) md5.update(chunk);
-    return md5.digest("hex") === hash.hex;
+    if (hash.algorithm === "sha256" && !file.placeholders) return file.blob === hash.hex;
+    const found = createHash(hash.algorithm);
+    for await (const chunk of this.#objects.open(file.blob)) found.update(chunk);
+    return found.digest("hex") === hash.hex;
   }
 }

@@ -35,3 +35,8 @@ const LABELS = new Map(
 export function labelMeaning(label: string): string {
   return LABELS.get(label) ?? "A label that came with the task.";
 }
+
+/** Whether the pages know this label, and so group and filter tasks by it. */
+export function isKnownLabel(label: string): boolean {
+  return LABELS.has(label);
+}
