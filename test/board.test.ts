@@ -53,7 +53,9 @@ describe("a push", () => {
   });
 
   it("holds no work of an agent on the host, who could read the tests, unless that is asked for", async () => {
-    expect(JSON.stringify((await bundleOf(out)).bundle).replaceAll(AGENT, "")).not.toMatch(/own-work|I am done/);
+    expect(JSON.stringify((await bundleOf(out)).bundle).replaceAll(AGENT, "")).not.toMatch(
+      /own-work|I am done/,
+    );
   });
 
   it("holds only the labels that pages know or the user names, and no list of hosts", async () => {

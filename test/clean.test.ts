@@ -23,7 +23,14 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "clean", () => {
     rmSync((await run([task({ "environment/other": "" }), "-a", "nop"], { sandbox, env })).out, {
       recursive: true,
     });
-    addFiles(env.HOLDOUT_CACHE, { "datasets/fetched/data": "" });
+    const own = [
+      "datasets/fetched/data",
+      "tasks/mine/task.toml",
+      "agents/mine.py",
+      "uses/notes.txt",
+      "scratch/draft",
+    ];
+    addFiles(env.HOLDOUT_CACHE, Object.fromEntries(own.map((path) => [path, ""])));
 
     const planned = await clean(env, "--dry-run");
     expect(rootsIn(env)).toHaveLength(needed.length + 1);
@@ -36,7 +43,10 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "clean", () => {
     expect(rootsIn(env)).toEqual(needed);
 
     await clean(env, "--all");
-    expect([rootsIn(env), existsSync(join(env.HOLDOUT_CACHE, "datasets/fetched/data"))]).toEqual([[], true]);
+    expect([rootsIn(env), own.filter((path) => !existsSync(join(env.HOLDOUT_CACHE, path)))]).toEqual([
+      [],
+      [],
+    ]);
     expect(statuses((await again("regrade", kept.out, ["--all"], { env })).trial)).toEqual(["passed"]);
   });
 

@@ -28,7 +28,11 @@ interface Form {
 
 /** The value, the keys and the lines in it, and each of those as JSON and a URL spell it. */
 function formsOf({ name, value }: Secret): Form[] {
-  const lines = value.split(/\r?\n/).filter((line) => line !== value && /^[\w+/=]{16,}$/.test(line));
+  // A diff puts a sign before each line. The armour of a PEM file is the same in all.
+  const lines = value
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => line.length >= 12 && !line.startsWith("-----"));
   const parts = new Set([value, value.trim(), ...possibleKeysIn(value).map((key) => key.value), ...lines]);
   const start = `${name.replace(/\W/g, "_").slice(0, 100)}:${checksumOf(value)}`;
   return [...parts].flatMap((part, index) =>

@@ -7,7 +7,9 @@ import type { Setup } from "./setup.ts";
 
 export type Env = Record<string, string>;
 
-export type Network = { mode: "public" } | { mode: "no-network" } | { mode: "allowlist"; hosts: string[] };
+/** A public network has no link-local addresses, but for those that the user has allowed. */
+export type Network =
+  { mode: "public"; linkLocal?: string[] } | { mode: "no-network" } | { mode: "allowlist"; hosts: string[] };
 
 export type System =
   | { kind: "machine" }

@@ -25,7 +25,7 @@ const FIXES: [RegExp, string][] = [
   [/user namespaces/, "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"],
   [/permission denied/i, 'sudo usermod -aG docker "$USER" && newgrp docker'],
   [/Start it/, process.platform === "darwin" ? "open -a Docker" : "sudo systemctl start docker"],
-  [/slirp4netns/, "sudo apt install slirp4netns"],
+  [/slirp4netns/, "sudo apt install slirp4netns iproute2"],
   [
     /uidmap/,
     'sudo apt install uidmap && sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 "$USER"',

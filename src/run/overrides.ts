@@ -80,7 +80,9 @@ export function withOverrides(task: Task, overrides: Overrides): Task {
 }
 
 function allowing(network: Network, hosts: string[]): Network {
-  if (hosts.length === 0 || network.mode === "public") return network;
+  const linkLocal = hosts.filter((host) => /^169\.254\.\d+\.\d+(\/\d+)?$/.test(host));
+  if (network.mode === "public") return linkLocal.length > 0 ? { ...network, linkLocal } : network;
+  if (hosts.length === 0) return network;
   return {
     mode: "allowlist",
     hosts: [

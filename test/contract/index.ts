@@ -1,5 +1,6 @@
 import { describeIsolation } from "./isolation.ts";
 import { describePort } from "./port.ts";
+import { describeSafety } from "./safety.ts";
 import { describeTasks } from "./tasks.ts";
 
 /**
@@ -10,5 +11,6 @@ export function describeContract(target) {
   // The port is driven from this process, and so cannot be tried as another user.
   if (!target.prefix) describePort(target);
   describeTasks(target);
+  describeSafety(target);
   if (target.sandbox !== "host") describeIsolation(target);
 }

@@ -1,17 +1,20 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, statSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import Sqlite from "libsql";
 import { chromium } from "playwright-core";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { bundleOf } from "../../src/api/push.ts";
-import { which } from "../../src/machine/programs.ts";
+import { SYSTEM_PATH, which } from "../../src/machine/programs.ts";
 import { asking, TOKEN } from "../support/board.ts";
 import { CHECKOUT, filesContaining, folder, SHARED_DATA, task } from "../support/files.ts";
-import { holdout, run } from "../support/holdout.ts";
+import { holdout, run, start, until } from "../support/holdout.ts";
 import { describeWith } from "../support/needs.ts";
 
 const CHROMIUM = which("chromium-headless-shell") ?? which("chromium");
+const NGINX = which("nginx", SYSTEM_PATH);
 const JOB = join(SHARED_DATA, "harbor-job");
 const env = { HOLDOUT_TOKEN: TOKEN };
 
@@ -97,6 +100,89 @@ describe("the leaderboard", () => {
     expect((await leagues())[0].entries).not.toEqual([]);
   });
 });
+
+/** nginx with TLS, as its plainest settings leave it: it tells the leaderboards nothing of itself. */
+async function behindProxy(paths) {
+  const [root, port] = [folder(), await freePort()];
+  const certificate = [
+    "-x509",
+    "-newkey",
+    "ec",
+    "-pkeyopt",
+    "ec_paramgen_curve:P-256",
+    "-nodes",
+    "-subj",
+    "/CN=localhost",
+  ];
+  execFileSync("openssl", ["req", ...certificate, "-keyout", "key", "-out", "cert"], {
+    cwd: root,
+    stdio: "ignore",
+  });
+  const places = Object.entries(paths).map(
+    ([path, url]) => `location /${path}/ { proxy_pass ${url}; } location = /${path} { proxy_pass ${url}; }`,
+  );
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
+    (kind) => `${kind}_temp_path ${root};`,
+  );
+  const settings = `daemon off; master_process off; pid ${root}/pid; events {} http { access_log off; ${temporary.join(" ")}
+    server { listen 127.0.0.1:${port} ssl; ssl_certificate cert; ssl_certificate_key key; ${places.join(" ")} } }`;
+  writeFileSync(join(root, "nginx.conf"), settings);
+  const proxy = start([NGINX, "-e", "stderr", "-c", join(root, "nginx.conf")]);
+  onTestFinished(() => proxy.child.kill() && proxy);
+  await until(() => existsSync(join(root, "pid")));
+  return `https://127.0.0.1:${port}`;
+}
+
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+describeWith(
+  "Chromium and nginx",
+  Boolean(CHROMIUM && NGINX),
+  "two leaderboards behind one TLS proxy",
+  () => {
+    it("each have their own session, keep every link below their path, and end it at sign-out", async () => {
+      const [one, two] = [await served(), await served()];
+      await one.push(join(CHECKOUT, "test/fixtures/runs/format-1/run"));
+      const origin = await behindProxy({ "teams/one": one.url, two: two.url });
+      const browser = await chromium.launch({ executablePath: CHROMIUM });
+      onTestFinished(() => browser.close());
+      const context = await browser.newContext({ ignoreHTTPSErrors: true });
+      const page = await context.newPage();
+      const signIn = async (path) => {
+        await page.goto(`${origin}/${path}`);
+        await page.waitForURL(`${origin}/${path}/`);
+        await page.getByLabel("Token").fill(TOKEN);
+        await page.getByRole("button", { name: "Sign in" }).click();
+        await page.getByRole("link", { name: "Sign out" }).waitFor();
+      };
+      await signIn("two");
+      await signIn("teams/one");
+      await page.getByText("Pushed: run (").waitFor();
+      const cookies = await context.cookies();
+      expect(cookies.map(({ path, secure }) => [path, secure]).sort()).toEqual([
+        ["/teams/one", true],
+        ["/two", true],
+      ]);
+      const links = await page.locator("a").evaluateAll((all) => all.map(({ href }) => href));
+      expect(links.filter((href) => !href.startsWith(`${origin}/teams/one/`))).toEqual([]);
+      await page.getByRole("link", { name: "Runs", exact: true }).click();
+      await page.getByRole("link", { name: "Leaderboard" }).click();
+      await page.getByRole("link", { name: "Sign out" }).click();
+      await page.getByLabel("Token").waitFor();
+      expect(page.url()).toBe(`${origin}/teams/one/`);
+
+      await context.addCookies(cookies);
+      const statusOf = async (path) => (await page.goto(`${origin}/${path}/api/runs`)).status();
+      expect([await statusOf("teams/one"), await statusOf("two")]).toEqual([401, 200]);
+    });
+  },
+);
 
 describeWith("Chromium", Boolean(CHROMIUM), "a private leaderboard", () => {
   it("signs a browser in, to the view that its link named, and out", async () => {

@@ -1,8 +1,8 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { describeContract } from "../contract/index.ts";
-import { addFiles, folder, task, taskFiles, within } from "../support/files.ts";
+import { addFiles, filesBelow, folder, task, taskFiles, within } from "../support/files.ts";
 import { run, SHELL_AGENT } from "../support/holdout.ts";
 import { describeWith, HAS_BUBBLEWRAP } from "../support/needs.ts";
 
@@ -35,8 +35,70 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "the bubblewrap sandbox", () => {
     );
     const options = { sandbox, out: join(shown, "run"), env: { PATH: `${shown}/bin:${process.env.PATH}` } };
     expect((await run([join(shown, "task"), ...SHELL_AGENT], options)).read("message.txt")).toBe(
-      "./bin/tool ./pyvenv.cfg ./visible",
+      "./bin/tool ./pyvenv.cfg",
     );
+  });
+
+  it("shows of PATH only what an installer has laid out", async () => {
+    const program = readFileSync("/bin/echo");
+    const script = "#!/bin/sh\necho PRIVATE\n";
+    const home = folder({
+      ...within("sdk", {
+        "bin/compile": program,
+        "lib/runtime": "shown\n",
+        "etc/npmrc": "PRIVATE",
+        ".condarc": "PRIVATE",
+      }),
+      ...within("maven", {
+        "bin/mvn": "#!/bin/sh\necho mvn\n",
+        "bin/m2.conf": "",
+        "conf/settings.xml": "PRIVATE",
+      }),
+      ...within("checkout", { "bin/built": program, "lib/fix.js": "PRIVATE", ".git/HEAD": "" }),
+      ...within("scripts", { "bin/deploy": script, "lib/fix.js": "PRIVATE" }),
+      ...within(".local", {
+        "bin/fetcher": program,
+        "bin/backup": script,
+        "share/keyrings/login": "PRIVATE",
+      }),
+      ...within(".local/share/uv/tools/lint", {
+        "pyvenv.cfg": "",
+        "bin/lint": "#!/bin/sh\necho lint\n",
+        "pip.conf": "PRIVATE",
+      }),
+    });
+    for (const path of filesBelow(home)) chmodSync(path, path.includes("/bin/") ? 0o755 : 0o644);
+    symlinkSync("../share/uv/tools/lint/bin/lint", join(home, ".local/bin/lint"));
+    const bins = ["sdk", "maven", "checkout", "scripts", ".local"].map((name) => join(home, name, "bin"));
+    const look = `compile compile; mvn; fetcher fetcher; lint; built built; cat ${home}/sdk/lib/runtime; grep -rl PRIVATE ${home}`;
+    const env = { HOME: home, PATH: [...bins, process.env.PATH].join(":") };
+    const { read } = await run([task({ "instruction.md": look }), ...SHELL_AGENT], { sandbox, env });
+    expect(read("message.txt").split("\n")).toEqual(["compile", "mvn", "fetcher", "lint", "shown"]);
+  });
+
+  it("refuses the system calls that Docker does, and lets threads, low ports and shared memory work", async () => {
+    const look = `grep ^Seccomp: /proc/self/status
+unshare --user true || echo no namespace
+perl -e 'print socket(S, 40, 1, 0) ? "vsock\n" : "no vsock\n"'
+node -e 'new (require("worker_threads").Worker)("1", { eval: true }); require("net").createServer().listen(80, function () { console.log("port"); this.close() })'
+touch /dev/shm/a && echo memory`;
+    const { read } = await run([task({ "instruction.md": look }), ...SHELL_AGENT], { sandbox });
+    expect(read("message.txt").split("\n")).toEqual([
+      "Seccomp:\t2",
+      "no namespace",
+      "no vsock",
+      "port",
+      "memory",
+    ]);
+  });
+
+  it("has a root that is not the machine's, and that can use an agent's private files", async () => {
+    const files = folder({ agent: "#!/bin/sh\nid -u; head -1 /proc/self/uid_map; touch done" });
+    for (const path of [files, join(files, "agent")]) chmodSync(path, 0o700);
+    const { read, trial } = await run([task(), "-a", "cmd:agent", "--agent-files", files], { sandbox });
+    const [inside, , outside] = read("message.txt").split(/\s+/);
+    expect([trial.status, inside]).toEqual(["passed", "0"]);
+    expect(Number(outside)).toBeGreaterThan(0);
   });
 
   it("keeps the machine's system and the kernel's settings read-only", async () => {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { GET } from "../contract/isolation.ts";
-import { folder, steps } from "../support/files.ts";
+import { folder, steps, task } from "../support/files.ts";
 import { run, SHELL_AGENT } from "../support/holdout.ts";
 import { describeWith, HAS_BUBBLEWRAP, HAS_DOCKER, works } from "../support/needs.ts";
 
@@ -41,6 +41,20 @@ describeWith("root, bubblewrap and slirp4netns", canRoute, "the public network i
       expect(await answers(address, baseline, target)).toEqual(["none", "200", "none"]);
     },
   );
+
+  it.each([
+    [[], "none"],
+    [["--allow-agent-host", "169.254.77.8"], "none"],
+    [["--allow-agent-host", "169.254.77.7"], "200"],
+  ])("has no link-local address but those that %j allows", async (flags, answer) => {
+    const prefix = ["unshare", "--net", "sh", "-c", `ip address add 169.254.77.7 dev lo; ${script}`, "sh"];
+    const source = task({
+      "instruction.md": `for host in ${address} 169.254.77.7; do node get.mjs http://$host:${PORT}/; done`,
+      "environment/get.mjs": GET,
+    });
+    const { read } = await run([source, ...SHELL_AGENT, ...flags], { ...target, prefix });
+    expect(read("message.txt").split("\n")).toEqual(["200", answer]);
+  });
 
   it("goes through the proxy where slirp4netns is missing, which keeps the host's loopback out", async () => {
     const programs = folder();

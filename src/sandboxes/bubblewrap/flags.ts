@@ -7,23 +7,9 @@ import type { Layout } from "./changes.ts";
 import type { Kit } from "./kit.ts";
 import { CPU_FACTS, type Root } from "./root.ts";
 
-/** Enough for root to install packages and switch users. SETFCAP lets it map itself into a user namespace. */
-const CAPABILITIES = [
-  "chown",
-  "dac_override",
-  "fowner",
-  "fsetid",
-  "setuid",
-  "setgid",
-  "kill",
-  "net_bind_service",
-  "sys_chroot",
-  "setfcap",
-];
-
 /** The holder's mounts, which together are the sandbox's root. */
 export function assembly(
-  { overlays, toolbox }: Kit,
+  { overlays, toolbox, empty }: Kit,
   root: Root,
   { merged, upper, logs }: Layout,
   options: StartOptions,
@@ -32,7 +18,7 @@ export function assembly(
   const cover = (path: string): string[] => {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) return [];
-    return stats.isDirectory() ? ["--tmpfs", merged + path] : show("/dev/null", path);
+    return stats.isDirectory() ? ["--tmpfs", merged + path] : show(empty, path);
   };
   return [
     ...(overlays
@@ -59,16 +45,10 @@ export function mountPointsOf(flags: string[], { merged }: Layout): string[] {
   return flags.filter((flag) => flag.startsWith(`${merged}/`)).map((flag) => flag.slice(merged.length));
 }
 
-/** The flags that confine a process to the sandbox's root. */
-export function confinement({ merged }: Layout): string[] {
-  return [
-    ...["--bind", merged, "/", "--dev-bind", `${merged}/dev`, "/dev", "--proc", "/proc", "--chdir", "/"],
-    // The kernel lets the real root write these with no capability at all.
-    ...["/proc/sys", "/proc/sysrq-trigger"].flatMap((path) => ["--ro-bind-try", path, path]),
-    ...["--new-session", "--cap-drop", "ALL", ...CAPABILITIES.flatMap(capability)],
-  ];
-}
-
-export function capability(name: string): string[] {
-  return ["--cap-add", `CAP_${name.toUpperCase()}`];
+/** The folders that `assembly` makes empty and writable, as the sandbox names them. */
+export function scratchPointsOf(flags: string[], { merged }: Layout): string[] {
+  const own = flags
+    .filter((_, index) => flags[index - 1] === "--tmpfs")
+    .map((flag) => flag.slice(merged.length));
+  return [...own, "/dev", "/dev/shm"];
 }

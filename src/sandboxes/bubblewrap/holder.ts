@@ -1,20 +1,28 @@
 import { closeSync, openSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import { once } from "../../core/memo.ts";
 import { MARK, ownedName, processIds, quietly } from "../../machine/owner.ts";
 import { ended, killGroup, SYSTEM_PATH, start } from "../../machine/programs.ts";
+import type { Limits } from "../linux/cgroups.ts";
 import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
-import type { Limits } from "./cgroups.ts";
-import type { Layout } from "./changes.ts";
-import { capability, confinement } from "./flags.ts";
+import { systemProgram } from "../linux/toolbox.ts";
+import { type Confinement, capability } from "./confinement.ts";
 import type { Kit } from "./kit.ts";
 
-/** The processes that keep a sandbox's namespaces alive. */
+type Namespace = "user" | "mnt" | "net" | "ipc" | "uts" | "pid";
+
+/** The processes that keep a sandbox's namespaces alive. What leads into the sandbox fails once it has ended. */
 export interface Holder {
-  pid: number;
-  /** A descriptor of the sandbox's process namespace. Throws once the sandbox has ended. */
+  /** Whether the holder's own namespaces belong to a user namespace. */
+  hasUserNamespace: boolean;
+  /** A path that names one of the namespaces, also to another process. */
+  namespace(kind: Namespace): string;
+  /** Prefixes a command of this machine so that it runs in these namespaces. */
+  nsenter(...kinds: Namespace[]): string[];
+  /** A descriptor of the sandbox's process namespace. */
   processes(): number;
-  /** A host path to the sandbox's root with its mounts. Throws once the sandbox has ended. */
+  /** A host path to the sandbox's root with its mounts. */
   root(): string;
   /** The ids of its processes, as they are inside. */
   processIds(): number[];
@@ -22,10 +30,15 @@ export interface Holder {
   stop(): Promise<void>;
 }
 
+/** A program that has been given a descriptor's path has opened it by then, so its number may be used again. */
+const GRACE_MS = 5000;
+
+const LOW_PORTS = "/proc/sys/net/ipv4/ip_unprivileged_port_start";
+
 export async function startHolder(
   kit: Kit,
   limits: Limits,
-  layout: Layout,
+  confinement: Confinement,
   mounts: string[],
 ): Promise<Holder> {
   const outer = [
@@ -44,21 +57,29 @@ export async function startHolder(
     "--info-fd",
     "3",
     ...mounts,
-  ];
-  const inner = [
-    kit.bwrap,
-    "--die-with-parent",
-    ...confinement(layout),
-    ...capability(SHIELD_CAPABILITY),
-    "--unshare-pid",
-    "--as-pid-1",
-    "--info-fd",
-    "4",
+    // With shifted ids, the sandbox's root has no rights over its network. As in Docker, any user may take a low port.
+    ...(kit.identity.idOffset > 0
+      ? [systemProgram("sh"), "-c", `echo 0 >${LOW_PORTS}; exec "$@"`, "sh"]
+      : []),
   ];
   const [shell = "", flag = "", idle] = IDLE_COMMAND;
-  const child = start(
-    [...limits.join, ...kit.identity.asOwner, ...outer, ...inner, shell, flag, `echo; ${idle}`],
-    { env: { PATH: SYSTEM_PATH, [MARK]: ownedName() }, descriptors: ["pipe", "pipe"] },
+  const inner = {
+    flags: [
+      "--die-with-parent",
+      ...capability(SHIELD_CAPABILITY),
+      "--unshare-pid",
+      "--as-pid-1",
+      "--info-fd",
+      "4",
+    ],
+    argv: [shell, flag, `echo; ${idle}`],
+    firstFree: 5,
+  };
+  const child = confinement.launch(inner, (command, descriptors) =>
+    start([...limits.join, ...kit.identity.asOwner, ...outer, ...command], {
+      env: { PATH: SYSTEM_PATH, [MARK]: ownedName() },
+      descriptors: ["pipe", "pipe", ...descriptors],
+    }),
   );
   const result = ended(child);
   const ready = Promise.all([
@@ -70,48 +91,60 @@ export async function startHolder(
   if (!Array.isArray(started)) throw new Error(`bubblewrap did not start: ${started.stderr}`);
 
   const [pid, initPid] = started;
-  // Unlike its id, these can never come to mean another process.
-  const [first, namespace] = [openSync(`/proc/${initPid}`, "r"), openSync(`/proc/${initPid}/ns/pid`, "r")];
+  // Unlike a process's id, these can never come to mean another process.
+  const [outside, first] = [openSync(`/proc/${pid}`, "r"), openSync(`/proc/${initPid}`, "r")];
+  const pidNamespace = openSync(`/proc/self/fd/${first}/ns/pid`, "r");
   let isAlive = true;
   const released = result.then(() => {
     isAlive = false;
-    for (const descriptor of [first, namespace]) closeSync(descriptor);
   });
-  const processes = (): number => {
-    if (isAlive) return namespace;
-    throw new Error("The sandbox has died.");
+  const assertAlive = (): void => {
+    if (!isAlive) throw new Error("The sandbox has died.");
+  };
+  const namespace = (kind: Namespace): string => {
+    assertAlive();
+    return `/proc/${process.pid}/fd/${kind === "pid" ? first : outside}/ns/${kind}`;
   };
   const root = (): string => {
     const path = `/proc/self/fd/${first}/root`;
-    processes();
+    assertAlive();
     // It leads nowhere once the first process has ended, which is sooner than this one hears of that.
     statSync(path);
     return path;
   };
+  const hasUserNamespace = kit.identity.kind !== "root";
   return {
-    ...{ pid, processes, root },
+    ...{ hasUserNamespace, namespace, root },
+    nsenter: (...kinds) => [
+      systemProgram("nsenter"),
+      ...(hasUserNamespace ? [`--user=${namespace("user")}`, "--preserve-credentials"] : []),
+      ...kinds.map((kind) => `--${kind === "mnt" ? "mount" : kind}=${namespace(kind)}`),
+    ],
+    processes() {
+      assertAlive();
+      return pidNamespace;
+    },
     processIds: () => readdirSync(`${root()}/proc`).map(Number).filter(Boolean),
     async quell() {
-      for (let round = 0; round < 1000 && isAlive && killNeighbours(initPid); round++) await sleep(5);
+      for (
+        let round = 0;
+        round < 1000 && isAlive && killNeighbours(initPid, readlinkSync(`/proc/self/fd/${pidNamespace}`));
+        round++
+      )
+        await sleep(5);
     },
-    async stop() {
+    stop: once(async () => {
       // The namespace's first process ends only after all the others, so nothing writes once this returns.
-      if (isAlive)
-        try {
-          process.kill(initPid, "SIGKILL");
-        } catch {
-          killGroup(child);
-        }
+      if (!quietly(() => root() && process.kill(initPid, "SIGKILL"))) killGroup(child);
       await released;
-    },
+      setTimeout(() => [outside, first, pidNamespace].forEach(closeSync), GRACE_MS).unref();
+    }),
   };
 }
 
-/** Kills the live processes that share a process namespace with `first`, and says whether there were any. */
-function killNeighbours(first: number): boolean {
+/** Kills the live processes of a process namespace but its `first`, and says whether there were any. */
+function killNeighbours(first: number, namespace: string): boolean {
   const namespaceOf = (pid: number): string | undefined => quietly(() => readlinkSync(`/proc/${pid}/ns/pid`));
-  const namespace = namespaceOf(first);
-  if (namespace === undefined || namespace === namespaceOf(process.pid)) return false;
   const killed = processIds().filter(
     (pid) => pid !== first && namespaceOf(pid) === namespace && quietly(() => process.kill(pid, "SIGKILL")),
   );

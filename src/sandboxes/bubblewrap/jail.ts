@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync } from "node:fs";
+import { chmodSync, chownSync, lchownSync, mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isWithin, type ListedFile } from "../../core/files.ts";
 import { PRIVATE_PATHS } from "../../core/paths.ts";
@@ -8,15 +8,16 @@ import { scratchFolder } from "../../machine/cache.ts";
 import { inBackground } from "../../machine/chores.ts";
 import { quietly } from "../../machine/owner.ts";
 import { type Child, run, start } from "../../machine/programs.ts";
+import { limit } from "../linux/cgroups.ts";
 import { DirectFiles, KERNEL_PATHS, type Reach } from "../linux/direct-files.ts";
 import { type Enclosure, type Entrance, OUT_OF_MEMORY, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
 import { find, type Readers, relocate } from "../linux/overlay.ts";
 import { SIGNAL_ALL } from "../linux/processes.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { splitVariables } from "../supervise.ts";
-import { limit } from "./cgroups.ts";
 import { changesIn, type Layout } from "./changes.ts";
-import { assembly, capability, confinement, mountPointsOf } from "./flags.ts";
+import { type Confinement, capability, openConfinement } from "./confinement.ts";
+import { assembly, mountPointsOf, scratchPointsOf } from "./flags.ts";
 import { type Holder, startHolder } from "./holder.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
 import type { Kit } from "./kit.ts";
@@ -35,6 +36,7 @@ export async function openJail(
   environment: Environment,
   options: StartOptions,
 ): Promise<Enclosure> {
+  const { idOffset } = kit.identity;
   const folder = await scratchFolder();
   const limits = limit(kit.cgroups, environment.resources);
   const layout: Layout = {
@@ -45,38 +47,46 @@ export async function openJail(
   };
   const mounts = assembly(kit, root, layout, options);
   const direct = (path: string, reach?: Partial<Reach>): DirectFiles =>
-    new DirectFiles({ root: () => path, identity: kit.identity.kind, ...reach });
+    new DirectFiles({ root: () => path, identity: kit.identity.kind, idOffset, ...reach });
   const discard = async (): Promise<void> => {
     const isGone = quietly(() => direct(dirname(folder)).remove([`/${basename(folder)}`]) ?? true);
     await Promise.all([limits.remove(), isGone || removeAsOwner(kit.identity, folder)]);
   };
   let holder: Holder;
+  let confinement: Confinement;
   let initial: ListedFile[] | undefined;
   try {
-    for (const name of ["root", "upper", "work", "logs"]) makeFolder(join(folder, name));
+    for (const name of ["root", "upper", "work", "logs"]) makeFolder(join(folder, name), idOffset);
     if (!kit.overlays) initial = await copyLayers(kit.identity, layout);
-    holder = await startHolder(kit, limits, layout, mounts);
+    confinement = await openConfinement(kit, layout, folder);
+    holder = await startHolder(kit, limits, confinement, mounts).catch((error) => {
+      confinement.close();
+      throw error;
+    });
   } catch (error) {
     await discard();
     throw error;
   }
 
-  const userNamespace = kit.identity.kind === "root" ? [] : ["--user", "--preserve-credentials"];
-  const nsenter = (...namespaces: string[]): string[] => [
-    systemProgram("nsenter"),
-    `--target=${holder.pid}`,
-    ...userNamespace,
-    ...namespaces,
-  ];
+  // bubblewrap has made these as the machine's root. No process of the task's has run yet.
+  for (const path of idOffset > 0 ? scratchPointsOf(mounts, layout) : [])
+    quietly(() => lchownSync(holder.root() + path, idOffset, idOffset));
+  chmodSync(`${holder.root()}/dev/shm`, 0o1777);
+
   const entrance = (flags: string[], shortcut: DirectFiles): Entrance => {
     const enter = (argv: string[], env: Env, streams?: number[]): Child => {
       const { inherited, named } = splitVariables(env);
       const variables = Object.entries(named).flatMap(([name, value]) => ["--setenv", name, value]);
-      const bwrap = [kit.bwrap, ...confinement(layout), "--pidns", "3", ...flags, ...variables, ...argv];
-      return start([...limits.join, ...nsenter("--mount", "--net", "--ipc", "--uts"), ...bwrap], {
-        ...{ env: inherited, streams },
-        descriptors: [holder.processes()],
-      });
+      const prefix = [...limits.join, ...holder.nsenter("mnt", "net", "ipc", "uts")];
+      return confinement.launch(
+        { flags: ["--pidns", "3", ...flags, ...variables], argv, firstFree: 4 },
+        (command, descriptors) =>
+          start([...prefix, ...command], {
+            env: inherited,
+            streams,
+            descriptors: [holder.processes(), ...descriptors],
+          }),
+      );
     };
     return {
       env: { ...root.env, ...environment.env },
@@ -97,12 +107,13 @@ export async function openJail(
     mountPoints: [...KERNEL_PATHS, ...mountPointsOf(mounts, layout)],
   });
   const readers: Readers = {
-    prefix: nsenter("--mount"),
+    prefix: holder.nsenter("mnt"),
+    idOffset,
     direct: (path) => (path === layout.merged ? inside : direct(path)),
   };
-  const route = kit.slirp ? slirpRoute(kit.slirp, holder.pid) : null;
+  const route = kit.slirp ? slirpRoute(kit.slirp, holder) : null;
   const signalAll = (script: string): string[] => [
-    ...nsenter(`--pid=/proc/${process.pid}/fd/${holder.processes()}`),
+    ...holder.nsenter("pid"),
     ...[systemProgram("sh"), "-c", script],
   ];
   let views = 0;
@@ -112,7 +123,7 @@ export async function openJail(
     route,
     async enterPrivately() {
       const view = join(folder, `view-${views++}`);
-      const binds = PRIVATE_PATHS.flatMap((path) => ["--bind", makeFolder(view + path), path]);
+      const binds = PRIVATE_PATHS.flatMap((path) => ["--bind", makeFolder(view + path, idOffset), path]);
       const own = direct(view, {
         sees: (path) => PRIVATE_PATHS.some((each) => isWithin(path, each)),
         mountPoints: PRIVATE_PATHS,
@@ -122,17 +133,23 @@ export async function openJail(
         close: async () => {},
       };
     },
-    startNode: (program) => start([...nsenter("--net"), process.execPath, "--eval", program], { env: {} }),
+    startNode: (program) =>
+      start([...holder.nsenter("net"), process.execPath, "--eval", program], { env: {} }),
     suspension: { suspend: signalAll(SIGNAL_ALL.suspend), resume: signalAll(SIGNAL_ALL.resume) },
     disk: folder,
     selfInflictedFault: async () => (limits.hasRunOutOfMemory() ? OUT_OF_MEMORY : null),
     changes: () => changesIn(readers, layout, initial),
     // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
-    close: () => inBackground(Promise.all([route?.(false), holder.stop()]).then(discard)),
+    close: () =>
+      inBackground(
+        Promise.all([route?.(false), holder.stop()])
+          .finally(confinement.close)
+          .then(discard),
+      ),
   };
 }
 
-async function copyLayers({ asOwner }: Identity, { layers, upper }: Layout): Promise<ListedFile[]> {
+async function copyLayers({ asOwner, idOffset }: Identity, { layers, upper }: Layout): Promise<ListedFile[]> {
   for (const layer of layers)
     await run("copy the sandbox's root", [
       ...asOwner,
@@ -142,11 +159,12 @@ async function copyLayers({ asOwner }: Identity, { layers, upper }: Layout): Pro
       `${layer}/.`,
       upper,
     ]);
-  return relocate(await find(asOwner, [upper]), upper, "/");
+  return relocate(await find({ prefix: asOwner, idOffset }, [upper]), upper, "/");
 }
 
-function makeFolder(path: string): string {
+function makeFolder(path: string, idOffset: number): string {
   mkdirSync(path, { recursive: true });
   chmodSync(path, 0o755);
+  if (idOffset > 0) chownSync(path, idOffset, idOffset);
   return path;
 }

@@ -1,12 +1,15 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { scratchFolder, sweepScratch } from "../../machine/cache.ts";
+import { digestOf } from "../../core/digest.ts";
+import { cachedFolder, scratchFolder, sweepScratch } from "../../machine/cache.ts";
+import { writeUploads } from "../../machine/folders.ts";
 import { attempt, which } from "../../machine/programs.ts";
+import { type Cgroups, findCgroups } from "../linux/cgroups.ts";
 import { hostToolbox, systemProgram, TOOLS } from "../linux/toolbox.ts";
 import { Unavailable } from "../options.ts";
-import { type Cgroups, findCgroups } from "./cgroups.ts";
 import { findIdentity, type Identity, removeAsOwner } from "./identity.ts";
-import { findSlirp } from "./slirp.ts";
+import { textFile } from "./root.ts";
+import { findSlirp, type Slirp } from "./slirp.ts";
 
 /** What this machine offers bubblewrap. */
 export interface Kit {
@@ -15,7 +18,9 @@ export interface Kit {
   /** Without them, each sandbox starts from a copy of its root. */
   overlays: boolean;
   toolbox: string;
-  slirp: string | undefined;
+  /** An empty file, which covers a file that is hidden. */
+  empty: string;
+  slirp: Slirp | undefined;
   cgroups: Cgroups;
 }
 
@@ -28,7 +33,7 @@ export async function findKit(): Promise<Kit> {
   const bwrap = which("bwrap");
   if (!bwrap)
     throw new Unavailable(
-      "bwrap is not on PATH. Install it: sudo apt install bubblewrap slirp4netns uidmap.",
+      "bwrap is not on PATH. Install it: sudo apt install bubblewrap slirp4netns iproute2 uidmap.",
     );
   const identity = await findIdentity();
   const plain = await attempt([
@@ -48,7 +53,18 @@ export async function findKit(): Promise<Kit> {
     findCgroups(),
     sweepScratch((path) => removeAsOwner(identity, path)),
   ]);
-  return { bwrap, identity, overlays, toolbox: toolbox.path, slirp: findSlirp(), cgroups };
+  const blanks = await cachedFolder("roots", digestOf("empty"), (folder) =>
+    writeUploads(folder, [textFile("/empty", "")]),
+  );
+  return {
+    empty: join(blanks, "empty"),
+    bwrap,
+    identity,
+    overlays,
+    toolbox: toolbox.path,
+    slirp: findSlirp(),
+    cgroups,
+  };
 }
 
 /** They take bubblewrap 0.11, Linux 5.11, and a cache on a file system that can be an upper layer. */

@@ -11,13 +11,15 @@ import { attempt, run } from "../../machine/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { inventAccounts, NOBODY, ROOT } from "../linux/users.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
+import { machineView, SYSTEM_FOLDERS } from "./machine-view.ts";
 import { fittings, type Root, textFile } from "./root.ts";
-import { machineView, SYSTEM_FOLDERS } from "./toolchains.ts";
 
 /** What programs need from /etc. The rest of it is the machine's own business. */
 const SETTINGS =
-  /^(alternatives|ca-certificates|crypto-policies|ld\.so\..*(cache|conf|conf\.d)|localtime|os-release|debian_version|java.*|maven|python.*|perl|php|fonts|terminfo|mime\.types|protocols|services|chromium.*)$/;
+  /^(alternatives|ca-certificates|crypto-policies|ld\.so\..*(cache|conf|conf\.d)|localtime|os-release|debian_version|java.*|python.*|perl|php|fonts|terminfo|mime\.types|protocols|services|chromium.*)$/;
 const NESTED_SETTINGS = [
+  "maven/m2.conf",
+  "maven/logging",
   "ssl/certs",
   "ssl/cert.pem",
   "ssl/openssl.cnf",
@@ -30,7 +32,7 @@ export type MachineSystem = Pick<Root, "mounts" | "env"> & { layer: string };
 
 /** The layer that all tasks without an image share: links, mount points and a part of /etc. */
 export async function machineSystem(hidden: string[]): Promise<MachineSystem> {
-  const view = machineView(hidden);
+  const { links: programs, ...view } = machineView(hidden);
   const shown = view.mounts.filter(
     ({ path }, index) => !view.mounts.slice(0, index).some((parent) => isWithin(path, parent.path)),
   );
@@ -38,20 +40,53 @@ export async function machineSystem(hidden: string[]): Promise<MachineSystem> {
   const settings = [...readdirSync("/etc").filter((name) => SETTINGS.test(name)), ...NESTED_SETTINGS]
     .map((name) => join("/etc", name))
     .filter((path) => existsSync(path));
-  const key = digestOf(["system", shown, links, settings.map((path) => [path, statSync(path).mtimeMs])]);
+  const key = digestOf([
+    "system",
+    shown,
+    links,
+    [...programs],
+    settings.map((path) => [path, statSync(path).mtimeMs]),
+  ]);
 
   const layer = await cachedFolder("roots", key, async (folder) => {
     await writeUploads(folder, [
       ...withParents(["/etc", "/root", "/home", "/run", "/var/log"]),
       ...shown.flatMap(({ path }) =>
-        statSync(path).isDirectory() ? withParents([path]) : [textFile(path, "")],
+        statSync(path).isDirectory()
+          ? withParents([path])
+          : [...withParents([dirname(path)]), textFile(path, "")],
       ),
+      ...[...programs].flatMap(([path, target]): Upload[] => [
+        ...withParents([dirname(path)]),
+        { ...directory(path), kind: "symlink", target },
+      ]),
       ...["/tmp", "/var/tmp"].map((path) => directory(path, 0o1777)),
       ...links.map((path): Upload => ({ ...directory(path), kind: "symlink", target: readlinkSync(path) })),
       ...fittings(),
     ]);
-    // What this user cannot read is left out.
-    await attempt([systemProgram("cp"), "-RP", "--preserve=timestamps", "--parents", ...settings, folder]);
+    await attempt([
+      systemProgram("cp"),
+      "-RP",
+      "--preserve=mode,timestamps",
+      "--parents",
+      ...settings,
+      folder,
+    ]);
+    // What not every user may read is nobody's setting but its owner's.
+    const closed = [
+      "-mindepth",
+      "1",
+      "!",
+      "-perm",
+      "-o=r",
+      "-prune",
+      "-exec",
+      systemProgram("rm"),
+      "-rf",
+      "{}",
+      "+",
+    ];
+    await attempt([systemProgram("find"), join(folder, "etc"), ...closed]);
     await attempt([systemProgram("chmod"), "-R", "u+w,a+rX", join(folder, "etc")]);
   });
   return { ...view, layer };

@@ -6,7 +6,7 @@ import { messageOf } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
 import { Memo, once } from "../../core/memo.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
-import type { Base, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
+import type { AgentFiles, Base, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { cacheRoot } from "../../machine/cache.ts";
 import { quietly } from "../../machine/owner.ts";
@@ -27,8 +27,9 @@ import { imageRoot, unpackedImage } from "./image-root.ts";
 import { openJail } from "./jail.ts";
 import { findKit, type Kit, NAMESPACE_ADVICE } from "./kit.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
+import { withCovers } from "./machine-view.ts";
 import type { Root } from "./root.ts";
-import { withCovers } from "./toolchains.ts";
+import { isMachineRoot, readableByAll, shiftOwners } from "./shifted-ids.ts";
 
 export async function openBubblewrap(options: ProviderOptions): Promise<SandboxProvider> {
   const [kit, system] = await Promise.all([findKit(), machineSystem([...options.hidden, cacheRoot()])]);
@@ -63,6 +64,8 @@ class Bubblewrap implements SandboxProvider {
   readonly #kit: Kit;
   readonly #system: MachineSystem;
   readonly #roots = new Memo<Root>();
+  readonly #shifted = new Memo<void>();
+  readonly #agentFiles = new Memo<AgentFiles>();
   readonly #toolboxWithNode = once(() => hostToolbox([...TOOLS, "node"]));
   /** Or why there is no engine to build them. */
   readonly #images: () => Promise<Images | string>;
@@ -99,7 +102,13 @@ class Bubblewrap implements SandboxProvider {
     };
     const warnings = unenforcedLimits(environment, enforces, availableParallelism());
     if (!slirp && networksOf(use).some(({ mode }) => mode === "public"))
-      warnings.push(`${PROXY_ONLY} (slirp4netns, with access to /dev/net/tun, gives a full one)`);
+      warnings.push(
+        `${PROXY_ONLY} (slirp4netns and iproute2, with access to /dev/net/tun, gives a full one)`,
+      );
+    if (isMachineRoot() && identity.idOffset === 0)
+      warnings.push(
+        "the sandbox's root is the machine's (allow user namespaces, or run as an ordinary user)",
+      );
     if (identity.kind === "single" && phases.some(({ user }) => !isRoot(user))) {
       warnings.push(
         "the task's users all own the same files (uidmap and a line in /etc/subuid keep them apart)",
@@ -121,6 +130,8 @@ class Bubblewrap implements SandboxProvider {
       digest: layers.reduce((below, layer) => digestOf([below, layer]), bare.digest),
       layers: [...bare.layers, ...layers.map(({ path }) => path)],
     };
+    for (const layer of this.#kit.identity.idOffset > 0 ? root.layers : [])
+      await this.#shifted.get(layer, () => shiftOwners(Buffer.from(layer)));
     return {
       digest: root.digest,
       platform: async () => root.platform,
@@ -130,8 +141,13 @@ class Bubblewrap implements SandboxProvider {
 
   async #start(root: Root, environment: Environment, options: StartOptions): Promise<Sandbox> {
     const toolbox = options.withNode ? (await this.#toolboxWithNode()).path : this.#kit.toolbox;
+    const given = options.agentFiles;
+    const agentFiles =
+      given && this.#kit.identity.idOffset > 0
+        ? await this.#agentFiles.get(given.path, () => readableByAll(given))
+        : given;
     const sandbox = await linuxSandbox(
-      await openJail({ ...this.#kit, toolbox }, root, environment, options),
+      await openJail({ ...this.#kit, toolbox }, root, environment, { ...options, agentFiles }),
       environment,
     );
     try {

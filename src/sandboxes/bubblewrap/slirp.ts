@@ -1,34 +1,62 @@
 import { constants } from "node:fs";
 import type { Readable } from "node:stream";
-import { type Child, canAccess, ended, start, which } from "../../machine/programs.ts";
+import { once } from "../../core/memo.ts";
+import { type Child, canAccess, ended, run, SYSTEM_PATH, start, which } from "../../machine/programs.ts";
+import type { Route } from "../linux/enclosure.ts";
+import type { Holder } from "./holder.ts";
 
 export const SLIRP_NAMESERVER = "10.0.2.3";
 
-/** slirp4netns gives a network namespace a route to the outside without sharing the host's ports. */
-export function findSlirp(): string | undefined {
-  return canAccess("/dev/net/tun", constants.R_OK | constants.W_OK) ? which("slirp4netns") : undefined;
+const SLIRP_GATEWAY = "10.0.2.2";
+
+/** A cloud gives out the machine's own credentials at one of these addresses. */
+const LINK_LOCAL = "169.254.0.0/16";
+
+/** slirp4netns gives a network namespace a route to the outside without sharing the host's ports. `ip` limits that route. */
+export interface Slirp {
+  program: string;
+  ip: string;
 }
 
-/** Opens and cuts the route of the network namespace that `pid` is in. */
-export function slirpRoute(program: string, pid: number): (open: boolean) => Promise<void> {
-  let running: { child: Child; result: ReturnType<typeof ended> } | undefined;
-  return async (open) => {
-    if (open === (running !== undefined)) return;
+export function findSlirp(): Slirp | undefined {
+  const [program, ip] = [which("slirp4netns"), which("ip", `${SYSTEM_PATH}:${process.env.PATH}`)];
+  return program && ip && canAccess("/dev/net/tun", constants.R_OK | constants.W_OK)
+    ? { program, ip }
+    : undefined;
+}
+
+/** Opens and cuts the route of a sandbox's network namespace. No process inside may change its routes. */
+export function slirpRoute({ program, ip }: Slirp, holder: Holder): Route {
+  let running: { child: Child; result: ReturnType<typeof ended>; allowed: string } | undefined;
+  const setRoutes = (routes: string[]): Promise<unknown> =>
+    run("set the sandbox's routes", [...holder.nsenter("net"), ip, "-batch", "-"], {
+      stdin: routes.map((route) => `route replace ${route}\n`).join(""),
+    });
+  const denyLinkLocal = once(() => setRoutes([`prohibit ${LINK_LOCAL} metric 100`]));
+  return async (open, linkLocal = []) => {
+    const allowed = linkLocal.join();
+    if (open ? running?.allowed === allowed : !running) return;
     if (running) {
       const { child, result } = running;
       running = undefined;
+      // Its device goes with it, and so do the routes that lead there.
       child.kill("SIGKILL");
       await result;
-      return;
     }
+    if (!open) return;
+    await denyLinkLocal();
     // It ends when descriptor 4 closes, so it cannot outlive Holdout.
     const flags = ["--configure", "--mtu=65520", "--disable-host-loopback", "--ready-fd=3", "--exit-fd=4"];
-    const child = start([program, ...flags, String(pid), "tap0"], { descriptors: ["pipe", "pipe"] });
-    running = { child, result: ended(child) };
+    const users = holder.hasUserNamespace ? [`--userns-path=${holder.namespace("user")}`] : [];
+    const child = start([program, ...flags, ...users, "--netns-type=path", holder.namespace("net"), "tap0"], {
+      descriptors: ["pipe", "pipe"],
+    });
+    running = { child, result: ended(child), allowed };
     const ready = new Promise<null>((resolve) =>
       (child.stdio[3] as Readable).on("data", () => resolve(null)),
     );
     const failure = await Promise.race([ready, running.result]);
     if (failure) throw new Error(`Could not give the sandbox a network: ${failure.stderr}`);
+    if (allowed) await setRoutes(linkLocal.map((range) => `${range} via ${SLIRP_GATEWAY}`));
   };
 }

@@ -1,18 +1,57 @@
-import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../core/files.ts";
-import type { Env } from "../../core/task.ts";
 import { realPath } from "../../machine/folders.ts";
-import { SYSTEM_PATH } from "../../machine/programs.ts";
-import type { Root } from "./root.ts";
+import { quietly } from "../../machine/owner.ts";
 
-export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store"];
+// A toolchain is what an installer has laid out: programs, with their libraries beside them. Settings, sources and
+// history are no part of it, wherever they lie.
 
-/** A folder with one of these is an installation and nothing else, so all of it is shown. */
-const INSTALLATION_MARKS = ["pyvenv.cfg", "conda-meta", "go.env", "jmods", "include/node"];
+/** A folder of which only some parts belong to a toolchain. A part may be a file, or lie deeper. */
+export interface Toolchain {
+  folder: string;
+  parts: string[];
+}
 
-const MANIFESTS = [
+const PREFIX_PARTS = [
+  "bin",
+  "sbin",
+  "lib",
+  "lib32",
+  "lib64",
+  "libx32",
+  "libexec",
+  "include",
+  "share",
+  "games",
+];
+
+const NOTICES = /^(README|LICENSE|NOTICE|PATENTS|SECURITY|CONTRIBUTING|CHANGELOG)(\.md|\.txt)?$/;
+
+/** A version manager keeps installations in these. */
+const INSTALLATIONS = ["versions", "installs", "toolchains", "tools", "Cellar"];
+
+/** What each kind of installation has beyond a prefix's parts, by a file that only that kind has. */
+const KINDS: Record<string, string[]> = {
+  "conda-meta": ["conda-meta", "ssl", "man", "etc/fonts"],
+  "pkg/tool": ["pkg", "src", "api", "misc", "go.env", "VERSION", "doc", "test", "codereview.cfg"],
+  "lib/modules": ["conf", "jmods", "release"],
+  "lib/tools.jar": ["jre", "release"],
+  "bin/m2.conf": ["boot", "conf/logging"],
+  "include/node": [],
+  shims: [...INSTALLATIONS, "shims", "version", "plugins", "pyenv.d", "rbenv.d"],
+  toolchains: [...INSTALLATIONS, "settings.toml"],
+  Cellar: [...INSTALLATIONS, "opt"],
+  "lib/rustlib": ["etc"],
+  "bin/volta": INSTALLATIONS,
+};
+
+/** Toolchains whose own program is a script, by the name of their folder. */
+const SCRIPTED = /(^|[/._-])(maven|gradle|ant|sbt|kotlinc?|scala|groovy|yarn|pnpm|elixir)([/._\d-]|$)/i;
+
+const PROJECT_MARKS = [
+  ".git",
+  ".hg",
   "package.json",
   "pyproject.toml",
   "setup.py",
@@ -20,140 +59,139 @@ const MANIFESTS = [
   "Cargo.toml",
   "pom.xml",
   "build.gradle",
+  "build.gradle.kts",
+  "Gemfile",
+  "composer.json",
+  "Makefile",
+  "CMakeLists.txt",
 ];
 
-/** Of any other folder only these parts are shown, which leaves out credentials and history. */
-const INSTALLATION_PARTS = [
-  "lib",
-  "lib64",
-  "libexec",
-  "boot",
-  "conf",
-  "versions",
-  "version",
-  "installs",
-  "plugins",
-  "pyenv.d",
-  "share/uv",
-  "share/pipx",
-  "pipx",
-];
+export function namesIn(folder: string): string[] {
+  return quietly(() => readdirSync(folder)) ?? [];
+}
 
-/** Variables by which toolchains find their files, and where they look otherwise, in the home. */
-const HOMES: Record<string, string | null> = {
-  RUSTUP_HOME: ".rustup",
-  PYENV_ROOT: ".pyenv",
-  JAVA_HOME: null,
-  GOROOT: null,
-  VIRTUAL_ENV: null,
-};
+/** The parts of `/usr` or `/usr/local`, with the folders of cross compilers. */
+export function systemPrefix(folder: string): Toolchain {
+  return { folder, parts: [...PREFIX_PARTS, "local", ...targetsIn(folder)] };
+}
 
-/** What a sandbox on the machine's own system sees of it: the system, and the toolchains on PATH. */
-export function machineView(hidden: string[]): Pick<Root, "mounts" | "env"> {
-  const home = realPath(homedir());
-  const places = hidden.map(realPath);
-  const secret = [...new Set([...places, ...places.flatMap(historyOf)])];
-  const isSafe = (path: string): boolean =>
-    existsSync(path) &&
-    !isWithin(home, realPath(path)) &&
-    !secret.some((each) => isWithin(realPath(path), each));
+/** What is needed to run the programs in a folder, such as one on PATH. It may be nothing. */
+export function toolchainsOf(programs: string, home: string): Toolchain[] {
+  const hasPrefix = ["bin", "sbin", "shims"].includes(basename(programs));
+  const prefix = dirname(programs);
+  const isShared = isWithin(home, prefix) || basename(prefix) === ".local" || prefix === "/opt";
+  const installed = hasPrefix && !isShared ? installationAt(prefix, home) : [];
+  if (installed.length > 0) return installed;
+  if (isInProject(programs, home)) return [];
 
-  const listed = (process.env.PATH ?? "")
-    .split(delimiter)
-    .filter((entry) => isAbsolute(entry) && !entry.includes("node_modules"));
-  const path = [
-    ...new Set([
-      ...listed.map((entry) => resolve(entry)),
-      dirname(process.execPath),
-      ...SYSTEM_PATH.split(":"),
-    ]),
-  ].filter((entry) => isSafe(entry) && !isInProject(entry, home));
-  const env: Env = { PATH: path.join(":"), LANG: "C.UTF-8" };
-  const toolchains = path.flatMap((entry) => partsOf(entry, home));
-  for (const [variable, usual] of Object.entries(HOMES)) {
-    const folder = process.env[variable] ?? (usual && join(home, usual));
-    if (!folder || !isSafe(folder)) continue;
-    env[variable] = folder;
-    if (variable !== "PYENV_ROOT") toolchains.push(folder);
-  }
+  // Other folders hold the user's own scripts too, so each program stands alone.
+  const names = namesIn(programs).filter((name) => isInstalledProgram(join(programs, name)));
+  const isOwnFolder =
+    !hasPrefix &&
+    names.some(
+      (name) =>
+        name.length > 2 &&
+        programs
+          .split("/")
+          .slice(-2)
+          .some((part) => part.includes(name)),
+    );
+  const parts = isOwnFolder ? namesIn(programs).filter((name) => !name.startsWith(".")) : names;
+  const libraries = basename(prefix) === ".local" ? pythonLibraries(prefix) : [];
+  return parts.length > 0
+    ? [
+        { folder: programs, parts },
+        { folder: prefix, parts: libraries },
+      ].filter((each) => each.parts.length > 0)
+    : [];
+}
 
-  const wanted: Root["mounts"] = [
-    ...SYSTEM_FOLDERS.filter((folder) => existsSync(folder) && realPath(folder) === folder).map((folder) => ({
-      path: folder,
-      kind: "show" as const,
-    })),
-    ...[home, ...secret]
-      .filter((each) => each !== "/")
-      .map((each) => ({ path: each, kind: "cover" as const })),
-    ...toolchains
-      .filter(isSafe)
-      .flatMap((each) => placesOf(each).map((place) => ({ path: place, kind: "show" as const }))),
+/** The installation in a folder, and those that it manages. None if the folder is something else. */
+export function installationAt(folder: string, home: string): Toolchain[] {
+  const has = (path: string): boolean => existsSync(join(folder, path));
+  // `python -m venv .` makes one of a project's own folder.
+  if (has("pyvenv.cfg")) return [{ folder, parts: ["bin", "pyvenv.cfg", ...pythonLibraries(folder)] }];
+  const kinds = Object.keys(KINDS).filter(has);
+  const isScripted =
+    SCRIPTED.test(realPath(folder).split("/").slice(-2).join("/")) &&
+    !has(".git") &&
+    (has("lib") || has("dist"));
+  const isLaidOut = (): boolean =>
+    (dirname(folder) === home && basename(folder).startsWith(".") && (has("lib") || has("libexec"))) ||
+    namesIn(join(folder, "bin")).some((name) => isCompiledHere(join(folder, "bin", name), folder));
+  const isManager = ["shims", "Cellar"].some(has) && INSTALLATIONS.some(has);
+  const isKnown =
+    kinds.some((kind) => kind !== "shims" && kind !== "toolchains") ||
+    isManager ||
+    (has("toolchains") && has("settings.toml"));
+  if (!isKnown && !isScripted && (isInProject(join(folder, "bin"), home) || !isLaidOut())) return [];
+
+  const own = kinds.flatMap((kind) => KINDS[kind] ?? []);
+  const parts = [
+    ...PREFIX_PARTS,
+    ...targetsIn(folder),
+    ...namesIn(folder).filter((name) => NOTICES.test(name)),
+    ...own,
+    ...(isScripted ? ["package.json", "dist", "boot"] : []),
   ];
-  return { mounts: withoutRedundant(wanted), env };
-}
-
-/** Covers each of these paths that a mount shows, under every name that it has there. */
-export function withCovers(mounts: Root["mounts"], hidden: string[]): Root["mounts"] {
-  if (hidden.length === 0) return mounts;
-  const covers = hidden
-    .flatMap((path) => [path, realPath(path)])
-    .map((path) => ({ path, kind: "cover" as const }));
-  return withoutRedundant([...mounts, ...covers]);
-}
-
-function isInstallation(prefix: string): boolean {
-  return INSTALLATION_MARKS.some((mark) => existsSync(join(prefix, mark)));
-}
-
-function isProject(folder: string): boolean {
-  return MANIFESTS.some((name) => existsSync(join(folder, name)));
-}
-
-/** A project's own programs, as direnv puts on PATH, are its code and no toolchain. An installation within it is one. */
-function isInProject(entry: string, home: string): boolean {
-  const ancestors = (path: string): string[] =>
-    isWithin(home, path) ? [] : [path, ...ancestors(dirname(path))];
-  return (
-    !isInstallation(dirname(entry)) &&
-    basename(entry) !== "shims" &&
-    ancestors(entry).slice(0, 3).some(isProject)
+  const managed = INSTALLATIONS.filter((name) => own.includes(name)).flatMap((name) =>
+    prefixesBelow(join(folder, name), 3),
   );
+  return [{ folder, parts }, ...managed.flatMap((each) => installationAt(each, home))];
+}
+
+function prefixesBelow(folder: string, depth: number): string[] {
+  return namesIn(folder)
+    .map((name) => join(folder, name))
+    .flatMap((path) => {
+      if (existsSync(join(path, "bin"))) return [path, ...prefixesBelow(join(path, "envs"), 1)];
+      return depth > 1 ? prefixesBelow(path, depth - 1) : [];
+    });
+}
+
+function targetsIn(folder: string): string[] {
+  return namesIn(folder).filter((name) => /^\w+(-\w+)?-(linux|none|w64|elf|unknown)\b/.test(name));
 }
 
 function pythonLibraries(prefix: string): string[] {
-  const lib = join(prefix, "lib");
-  return (existsSync(lib) ? readdirSync(lib) : [])
-    .filter((name) => /^python\d/.test(name))
-    .map((name) => join(lib, name));
+  return ["lib", "lib64"].flatMap((lib) =>
+    namesIn(join(prefix, lib)).flatMap((name) => (/^(python|pypy)\d/.test(name) ? `${lib}/${name}` : [])),
+  );
 }
 
-function partsOf(entry: string, home: string): string[] {
-  const prefix = dirname(entry);
-  if (!["bin", "sbin", "shims"].includes(basename(entry)) || prefix === home || prefix === "/")
-    return [entry];
-  // `python -m venv .` makes a project's own folder an installation.
-  if (isProject(prefix)) return [entry, join(prefix, "pyvenv.cfg"), ...pythonLibraries(prefix)];
-  if (isInstallation(prefix)) return [prefix];
-  return [entry, ...INSTALLATION_PARTS.map((part) => join(prefix, part))];
+/** A project's own programs, as direnv puts on PATH, are its code. */
+function isInProject(programs: string, home: string): boolean {
+  const ancestors = (path: string): string[] =>
+    isWithin(home, path) ? [] : [path, ...ancestors(dirname(path))];
+  return ancestors(programs)
+    .slice(0, 3)
+    .some((folder) => PROJECT_MARKS.some((name) => existsSync(join(folder, name))));
 }
 
-/** A toolchain behind a link is shown under both its names, unless the system's own links already lead there. */
-function placesOf(path: string): string[] {
-  return SYSTEM_FOLDERS.some((folder) => isWithin(path, folder)) ? [realPath(path)] : [path, realPath(path)];
+/** A compiled program, or the launcher that pip writes for a package. */
+function isInstalledProgram(path: string): boolean {
+  const start = startOf(path);
+  return (
+    start.startsWith("\x7fELF") ||
+    (start.length < 600 && /^#!.*python.*\n[\s\S]*sys\.argv\[0\] = /.test(start))
+  );
 }
 
-/** Keeps a mount only where it changes what its nearest parent gives. */
-function withoutRedundant(wanted: Root["mounts"]): Root["mounts"] {
-  const kept: Root["mounts"] = [];
-  for (const mount of wanted.toSorted((a, b) => a.path.length - b.path.length)) {
-    const inherited = kept.findLast((parent) => isWithin(mount.path, parent.path))?.kind ?? "cover";
-    if (mount.kind !== inherited) kept.push(mount);
-  }
-  return kept;
+function isCompiledHere(path: string, folder: string): boolean {
+  return startOf(path).startsWith("\x7fELF") && isWithin(realPath(path), realPath(folder));
 }
 
-/** The repository that holds a task has its tests and solution too. */
-function historyOf(path: string): string[] {
-  if (existsSync(join(path, ".git"))) return [join(path, ".git")];
-  return path === "/" ? [] : historyOf(dirname(path));
+/** The first bytes of an executable file. Empty for anything else. */
+function startOf(path: string): string {
+  const read = (): string => {
+    const stats = statSync(path);
+    if (!stats.isFile() || !(stats.mode & 0o111)) return "";
+    const [file, bytes] = [openSync(path, "r"), Buffer.alloc(600)];
+    try {
+      return bytes.toString("latin1", 0, readSync(file, bytes));
+    } finally {
+      closeSync(file);
+    }
+  };
+  return quietly(read) ?? "";
 }

@@ -65,6 +65,8 @@ export async function deployCompose(
   };
 }
 
+type Deploy = { resources?: { limits?: { pids?: unknown } } };
+
 /** The model with this trial's names, mounts and limits. */
 function projectOf(template: ComposeModel, spec: ContainerSpec, project: string): ComposeModel {
   const model = structuredClone(template);
@@ -87,6 +89,10 @@ function projectOf(template: ComposeModel, spec: ContainerSpec, project: string)
   limit(main, spec);
 
   for (const [name, service] of Object.entries(model.services)) {
+    // Compose refuses a service whose two forms of this limit differ.
+    const limits = (service.deploy as Deploy | undefined)?.resources?.limits;
+    if (limits) limits.pids ??= service.pids_limit ?? spec.processes;
+    service.pids_limit = limits?.pids ?? service.pids_limit ?? spec.processes;
     service.container_name = `${project}-${name}`;
     if (service !== main)
       service.volumes = [...(service.volumes ?? []), ...supplied.filter(({ target }) => target === TOOLBOX)];

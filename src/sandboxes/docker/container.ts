@@ -2,7 +2,7 @@ import type { Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import { type Child, start } from "../../machine/programs.ts";
 import type { Enclosure, Entrance } from "../linux/enclosure.ts";
-import { SIGNAL_ALL } from "../linux/processes.ts";
+import { MOST_PROCESSES, SIGNAL_ALL } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import { splitVariables } from "../supervise.ts";
 import type { Engine } from "./engine.ts";
@@ -24,6 +24,7 @@ export interface ContainerSpec {
   user: string | undefined;
   cpus: number | undefined;
   memoryMb: number | undefined;
+  processes: number | undefined;
   gpus: number | undefined;
 }
 
@@ -34,8 +35,9 @@ export interface Deployment extends Pick<Enclosure, "route" | "close"> {
   sidecars: Map<string, string>;
 }
 
-export function limitFlags({ cpus, memoryMb }: ContainerSpec): string[] {
+export function limitFlags({ cpus, memoryMb, processes }: ContainerSpec): string[] {
   return [
+    ...(processes ? ["--pids-limit", String(processes)] : ["--ulimit", `nproc=${MOST_PROCESSES}`]),
     ...(cpus ? ["--cpus", String(cpus)] : []),
     ...(memoryMb ? ["--memory", `${memoryMb}m`, "--memory-swap", `${memoryMb}m`] : []),
   ];

@@ -14,6 +14,7 @@ export interface EngineFacts {
   memoryMb: number;
   limitsCpus: boolean;
   limitsMemory: boolean;
+  limitsProcesses: boolean;
   hasGpus: boolean;
   /** The network that leads outside, if the engine has one. */
   bridge: string | undefined;
@@ -116,6 +117,7 @@ interface Info {
   NCPU?: number;
   MemTotal?: number;
   CpuCfsQuota?: boolean;
+  PidsLimit?: boolean;
   MemoryLimit?: boolean;
   DockerRootDir?: string;
   store?: { graphRoot?: string };
@@ -132,6 +134,7 @@ async function factsOf(program: string, info: Info): Promise<EngineFacts> {
     arch: architectureOf(host?.arch ?? info.Architecture ?? ""),
     cores: host?.cpus ?? info.NCPU ?? 1,
     memoryMb: (host?.memTotal ?? info.MemTotal ?? totalmem()) / 2 ** 20,
+    limitsProcesses: host?.cgroupControllers?.includes("pids") ?? info.PidsLimit ?? false,
     limitsCpus: host?.cgroupControllers?.includes("cpu") ?? info.CpuCfsQuota ?? false,
     limitsMemory: host?.cgroupControllers?.includes("memory") ?? info.MemoryLimit ?? false,
     hasGpus: "nvidia" in (info.Runtimes ?? {}) || which("nvidia-container-runtime-hook") !== undefined,

@@ -14,6 +14,7 @@ import type {
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { SYSTEM_PATH } from "../../machine/programs.ts";
 import type { Entrance } from "../linux/enclosure.ts";
+import { MOST_PROCESSES } from "../linux/processes.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
 import { PROXY_ONLY, type ProviderOptions, Unavailable, unenforcedLimits } from "../options.ts";
@@ -135,7 +136,7 @@ class Docker implements SandboxProvider {
     image: Image,
     { agentFiles, privatePaths }: StartOptions,
   ): Promise<ContainerSpec> {
-    const { limitsCpus, limitsMemory, cores } = this.#engine.facts;
+    const { limitsCpus, limitsMemory, limitsProcesses, cores } = this.#engine.facts;
     const { cpus, memoryMb, gpus } = environment.resources;
     const isStock = environment.system.kind === "machine" && !environment.compose?.definesMain;
     // Wherever Holdout runs there is Node, so a task that names no image may count on it.
@@ -157,6 +158,7 @@ class Docker implements SandboxProvider {
       user: image.user,
       cpus: limitsCpus && cpus ? Math.min(cpus, cores) : undefined,
       memoryMb: limitsMemory ? memoryMb : undefined,
+      processes: limitsProcesses ? MOST_PROCESSES : undefined,
       gpus,
     };
   }

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { mkdtemp, readdir, realpath, rm, symlink } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,9 +8,11 @@ import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
 import type { Base, Review, SandboxProvider } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { uploadsOf, writeUploads } from "../../machine/folders.ts";
-import { isAbandoned, ownedName } from "../../machine/owner.ts";
+import { isAbandoned, ownedName, quietly } from "../../machine/owner.ts";
 import { hostPlatform } from "../../machine/platform.ts";
 import { SYSTEM_PATH, which } from "../../machine/programs.ts";
+import { type Cgroups, findCgroups, limit } from "../linux/cgroups.ts";
+import { processLimit } from "../linux/processes.ts";
 import { isRoot } from "../linux/users.ts";
 import { engineOnlyNeeds, Unavailable, unenforcedLimits } from "../options.ts";
 import { HostSandbox } from "./sandbox.ts";
@@ -23,7 +26,8 @@ export async function openHost(): Promise<SandboxProvider> {
   await Promise.allSettled(
     abandoned.map((name) => rm(join(tmpdir(), name), { recursive: true, force: true })),
   );
-  return { name: "host", review, prepare };
+  const cgroups = await findCgroups();
+  return { name: "host", review, prepare: (environment) => prepare(environment, cgroups) };
 }
 
 async function review(use: EnvironmentUse): Promise<Review> {
@@ -48,7 +52,10 @@ async function review(use: EnvironmentUse): Promise<Review> {
   };
 }
 
-async function prepare({ files, layers = [], env, workdir = DEFAULT_WORKDIR }: Environment): Promise<Base> {
+async function prepare(
+  { files, layers = [], env, workdir = DEFAULT_WORKDIR }: Environment,
+  cgroups: Cgroups,
+): Promise<Base> {
   return {
     digest: digestOf(["host", files ?? null, workdir, ...layers]),
     platform: async () => hostPlatform(),
@@ -59,7 +66,13 @@ async function prepare({ files, layers = [], env, workdir = DEFAULT_WORKDIR }: E
       await writeUploads(root, [...folders, ...(files ? uploadsOf(files, workdir) : [])]);
       for (const layer of layers) await writeUploads(root, uploadsOf(layer, "/"));
       if (agentFiles) await symlink(agentFiles.path, join(root, PATHS.agentFiles));
-      return new HostSandbox({ root, workdir, env });
+      const limits = limit(cgroups, {});
+      const prefix = cgroups.parents.pids ? limits.join : processLimit(threadsOnMachine());
+      return new HostSandbox({ root, workdir, env, limits: { ...limits, join: prefix } });
     },
   };
+}
+
+function threadsOnMachine(): number {
+  return Number(/\/(\d+)/.exec(quietly(() => readFileSync("/proc/loadavg", "utf8")) ?? "")?.[1] ?? 0);
 }

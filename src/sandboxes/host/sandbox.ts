@@ -18,9 +18,11 @@ import type {
   Shell,
 } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
+import { inBackground } from "../../machine/chores.ts";
 import { readChunks, writeUploads } from "../../machine/folders.ts";
 import { attempt, fed, SYSTEM_PATH } from "../../machine/programs.ts";
 import { compareListings } from "../compare.ts";
+import type { Limits } from "../linux/cgroups.ts";
 import { supervise } from "../supervise.ts";
 import { listBelow } from "./files.ts";
 import { PathRewriter } from "./paths.ts";
@@ -31,6 +33,7 @@ export interface Place {
   root: string;
   workdir: string;
   env: Env;
+  limits: Limits;
 }
 
 class HostShell implements Shell {
@@ -68,7 +71,10 @@ class HostShell implements Shell {
         env,
         cat: ["cat"],
         launch: (args, own) =>
-          fed(family.start(["/bin/sh", ...args], own, root), command.stdin && rewrite(command.stdin)),
+          fed(
+            family.start([...this.place.limits.join, "/bin/sh", ...args], own, root),
+            command.stdin && rewrite(command.stdin),
+          ),
         kill: async () => family.kill(),
         assertAlive: async () => {},
       },
@@ -186,7 +192,10 @@ export class HostSandbox extends HostShell implements Sandbox {
 
   async close(): Promise<void> {
     this.killAll();
-    await removeTree(this.place.root).catch(() => {});
+    await Promise.all([
+      removeTree(this.place.root).catch(() => {}),
+      inBackground(this.place.limits.remove()),
+    ]);
   }
 
   #everything(): ListedFile[] {

@@ -8,8 +8,14 @@ const HOST_ONLY = ranges(["127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "::1", "
 /** What to connect to for `host`, or `null` if the policy refuses it. */
 export async function permittedAddress(host: string, network: Network): Promise<string | null> {
   if (network.mode === "no-network") return null;
-  if (network.mode === "public")
-    return (await addressesOf(host)).find((address) => !includes(HOST_ONLY, address)) ?? null;
+  if (network.mode === "public") {
+    const allowed = ranges(network.linkLocal ?? []);
+    return (
+      (await addressesOf(host)).find(
+        (address) => !includes(HOST_ONLY, address) || includes(allowed, address),
+      ) ?? null
+    );
+  }
 
   const name = host.toLowerCase().replace(/\.$/, "");
   if (network.hosts.some((rule) => (rule.startsWith("*.") ? name.endsWith(rule.slice(1)) : name === rule)))

@@ -18,11 +18,11 @@ import {
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
-import { isWithin, type ListedFile, type Upload } from "../../core/files.ts";
+import { directory, isWithin, type ListedFile, type Upload } from "../../core/files.ts";
 import { hasEscapes } from "../../core/names.ts";
 import type { FileContent } from "../../core/sandbox.ts";
 import { gather } from "../../core/streams.ts";
-import { isGarbled, isPortable, toListed } from "./listing.ts";
+import { idInside, isGarbled, isPortable, toListed } from "./listing.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW } = constants;
 /** Names a file without opening it, which a device would notice. */
@@ -42,6 +42,8 @@ export interface Reach {
   root(): string;
   /** Whether this process is the real root, or has the sandbox's other users as `subordinate` ids, or there are none. */
   identity: "root" | "subordinate" | "single";
+  /** What this machine adds to the ids of the sandbox's users. */
+  idOffset?: number;
   /** Whether a path means here what it means in the sandbox. */
   sees?(path: string): boolean;
   /** Removing one of these from outside would unmount it. */
@@ -157,7 +159,8 @@ export class DirectFiles {
   }
 
   #mark(descriptor: number, { uid, gid, mode, mtimeMs }: Upload): void {
-    if (this.#reach.identity === "root") fchownSync(descriptor, uid, gid);
+    const { identity, idOffset = 0 } = this.#reach;
+    if (identity === "root") fchownSync(descriptor, uid + idOffset, gid + idOffset);
     else this.#assertOwn(fstatSync(descriptor, { bigint: true }));
     fchmodSync(descriptor, mode);
     futimesSync(descriptor, mtimeMs / 1000, mtimeMs / 1000);
@@ -172,8 +175,8 @@ export class DirectFiles {
     return toListed(path, kind, kind === "symlink" ? plain(readlinkSync(place)) : "", {
       mode: Number(stats.mode) & 0o7777,
       blocks: Number(stats.blocks),
-      uid: isRoot ? Number(stats.uid) : 0,
-      gid: isRoot ? Number(stats.gid) : 0,
+      uid: isRoot ? idInside(Number(stats.uid), this.#reach.idOffset) : 0,
+      gid: isRoot ? idInside(Number(stats.gid), this.#reach.idOffset) : 0,
       ...{ size: String(stats.size), inode: String(stats.ino) },
       ...{ mtime: time(stats.mtimeNs), ctime: time(stats.ctimeNs) },
     });
@@ -201,7 +204,7 @@ export class DirectFiles {
       if (rest.length === 0) return use(place);
       if (isMissing) {
         mkdirSync(place);
-        using(openFolder(place), (made) => fchmodSync(made, 0o755));
+        using(openFolder(place), (made) => this.#mark(made, directory(path)));
       }
       return within(place, (inner) => descend(inner, rest));
     };

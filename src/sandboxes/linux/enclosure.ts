@@ -42,6 +42,9 @@ export interface Entrance {
   singleUser?: boolean;
 }
 
+/** Opens or cuts the route to the outside. `linkLocal` are the link-local addresses that it may lead to. */
+export type Route = (open: boolean, linkLocal?: string[]) => Promise<void>;
+
 /** What bubblewrap and Docker each provide. `linuxSandbox` builds the rest on it, the same for both. */
 export interface Enclosure {
   main: Entrance;
@@ -49,8 +52,8 @@ export interface Enclosure {
   enterPrivately(): Promise<{ entrance: Entrance; close(): Promise<void> }>;
   /** Runs a Node program on the sandbox's network. */
   startNode(program: string): Child;
-  /** Opens or cuts the route to the outside. `null` where this machine has none to give. */
-  route: ((open: boolean) => Promise<void>) | null;
+  /** `null` where this machine has none to give. */
+  route: Route | null;
   changes(): Promise<Changes>;
   suspension: Suspension;
   /** A path of this machine on the disk that its files are written to, if that disk is this machine's. */

@@ -65,3 +65,8 @@ export function findEach(program: (name: "xargs" | "sh" | "find") => string[], a
   const script = `${quoted(program("find"))} "$@" ${quoted(action)} 2>/dev/null; [ $? -le 1 ]`;
   return [...program("xargs"), "-0", "-r", ...program("sh"), "-c", script, "sh"];
 }
+
+/** An owner as the sandbox knows it. What bubblewrap itself has made there counts as root's. */
+export function idInside(id: number, idOffset = 0): number {
+  return Math.max(0, id - idOffset);
+}

@@ -4,18 +4,26 @@ import type { Changes } from "../../core/sandbox.ts";
 import { quietly } from "../../machine/owner.ts";
 import { attempt, outputOf } from "../../machine/programs.ts";
 import type { DirectFiles, Named } from "./direct-files.ts";
-import { findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
+import { findEach, idInside, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { systemProgram } from "./toolbox.ts";
 
 /** Lists host folders, as whoever `prefix` makes it. */
-export async function find(prefix: string[], paths: string[], options: string[] = []): Promise<ListedFile[]> {
+export async function find(
+  { prefix, idOffset }: Omit<Readers, "direct">,
+  paths: string[],
+  options: string[] = [],
+): Promise<ListedFile[]> {
   const argv = [
     ...prefix,
     ...findEach((name) => [systemProgram(name)], [...options, "-ignore_readdir_race", ...PRINT_LISTING]),
   ];
   const finished = await attempt(argv, { stdin: nulSeparated(paths), env: { LC_ALL: "C" } });
   if (finished.code !== 0) outputOf(finished, "list the sandbox's files");
-  return parseListing(finished.stdout);
+  return parseListing(finished.stdout).map((file) => ({
+    ...file,
+    uid: idInside(file.uid, idOffset),
+    gid: idInside(file.gid, idOffset),
+  }));
 }
 
 /** The files below a host folder, named as they are in a sandbox that has it at `place`. */
@@ -38,6 +46,7 @@ export interface Overlay {
 export interface Readers {
   direct(folder: string): DirectFiles;
   prefix: string[];
+  idOffset?: number;
 }
 
 /** Reads only the writable layer and the folders that it touches, so the cost follows the change. */
@@ -48,7 +57,7 @@ export async function overlayChanges(readers: Readers, { merged, upper, layers }
     const places = folders.map((folder) => root + folder);
     return (
       quietly(() => readers.direct(root).children(folders)) ??
-      relocate(await find(readers.prefix, places, ["-mindepth", "1", "-maxdepth", "1"]), root, "/")
+      relocate(await find(readers, places, ["-mindepth", "1", "-maxdepth", "1"]), root, "/")
     );
   };
 
@@ -64,13 +73,9 @@ export async function overlayChanges(readers: Readers, { merged, upper, layers }
 }
 
 /** What a host folder holds, named as in a sandbox that has it at `place`. */
-export async function allBelow(
-  { direct, prefix }: Readers,
-  folder: string,
-  place: string,
-): Promise<ListedFile[]> {
-  const small = quietly(() => direct(folder).list(["/"]));
-  return small ? relocate(small, "", place) : relocate(await find(prefix, [folder]), folder, place);
+export async function allBelow(readers: Readers, folder: string, place: string): Promise<ListedFile[]> {
+  const small = quietly(() => readers.direct(folder).list(["/"]));
+  return small ? relocate(small, "", place) : relocate(await find(readers, [folder]), folder, place);
 }
 
 /** Drops what `find` reached through a link in the layer. */

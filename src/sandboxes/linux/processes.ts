@@ -1,3 +1,7 @@
+import { readFileSync } from "node:fs";
+import { quietly } from "../../machine/owner.ts";
+import { SYSTEM_PATH, which } from "../../machine/programs.ts";
+
 /** A process, told apart from later ones by when it began. */
 export interface ProcessStart {
   pid: number;
@@ -59,3 +63,18 @@ export const SIGNAL_ALL = {
   suspend: "[ $PPID = 0 ] || exit; kill -STOP -1",
   resume: "[ $PPID = 0 ] || exit; kill -CONT -1",
 };
+
+/** The most processes and threads in a sandbox, so that a chain of forks cannot take the machine down. */
+export const MOST_PROCESSES = 4096;
+
+/**
+ * Prefixes a command with a limit that stands in where no cgroup can be made. It counts all of a user's processes in
+ * a user namespace, of which `others` are not the sandbox's, and does not bind the machine's root.
+ */
+export function processLimit(others = 0): string[] {
+  const prlimit = which("prlimit", SYSTEM_PATH);
+  const own = /^Max processes\s+(\d+)/m.exec(
+    quietly(() => readFileSync("/proc/self/limits", "utf8")) ?? "",
+  )?.[1];
+  return prlimit ? [prlimit, `--nproc=${Math.min(MOST_PROCESSES + others, Number(own ?? Infinity))}`] : [];
+}

@@ -78,7 +78,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
         ? route === null
         : watch || (network.mode === "allowlist" && network.hosts.length > 0);
     this.#proxy.obey(network);
-    await route?.(network.mode === "public");
+    await route?.(network.mode === "public", network.mode === "public" ? network.linkLocal : []);
     // An agent that kills every process takes the port with it in Docker.
     if (proxied && !this.#proxyPort?.isOpen())
       this.#proxyPort = await openRelay(this.#enclosure.startNode, this.#proxy.accept);

@@ -5,12 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Resources } from "../../core/task.ts";
 import { isAbandoned, ownedName, quietly } from "../../machine/owner.ts";
 import { attempt, canAccess } from "../../machine/programs.ts";
-import { systemProgram } from "../linux/toolbox.ts";
+import { MOST_PROCESSES } from "./processes.ts";
+import { systemProgram } from "./toolbox.ts";
 
 const MOUNT = "/sys/fs/cgroup";
 const PERIOD_US = 100_000;
 
-type Controller = "cpu" | "memory";
+type Controller = "cpu" | "memory" | "pids";
 
 /** For each controller that this user may use, the group below which a sandbox's own is made. */
 export interface Cgroups {
@@ -30,7 +31,11 @@ export async function findCgroups(): Promise<Cgroups> {
   try {
     const cgroups: Cgroups = {
       version,
-      parents: { cpu: parentFor("cpu", version), memory: parentFor("memory", version) },
+      parents: {
+        cpu: parentFor("cpu", version),
+        memory: parentFor("memory", version),
+        pids: parentFor("pids", version),
+      },
     };
     for (const parent of Object.values(cgroups.parents)) if (parent) await sweep(parent);
     const trial = limit(cgroups, { cpus: 1, memoryMb: 64 });
@@ -71,6 +76,7 @@ export function limit({ version, parents }: Cgroups, { cpus, memoryMb }: Resourc
       "memory.swap.max": 0,
     });
   }
+  if (parents.pids) set(parents.pids, { "pids.max": MOST_PROCESSES });
   // Moving one thread through `tasks` takes no lock on the whole machine, as `cgroup.procs` does.
   const doors = [...groups].map((group) => join(group, version === 1 ? "tasks" : "cgroup.procs"));
   const script = 'while [ "$1" != -- ]; do echo 0 >"$1" || exit; shift; done; shift; exec "$@"';
