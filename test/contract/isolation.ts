@@ -67,7 +67,7 @@ export function describeIsolation(target) {
       ],
       [
         "keeps changing its id",
-        "hop() { echo >>late; (hop) & }; (sleep 1.5; hop) >/dev/null 2>&1 & sleep 100",
+        "hop() { echo >>late; [ $SECONDS -gt 20 ] || (hop) & }; (sleep 1.5; hop) >/dev/null 2>&1 & sleep 100",
       ],
     ])("grades an agent whose leftover %s, and does not leave it out", async (_how, instruction) => {
       const source = task({

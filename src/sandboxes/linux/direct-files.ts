@@ -149,13 +149,19 @@ export class DirectFiles {
   }
 
   #put(place: string, file: Upload, content: Buffer | null): void {
-    if (!content) return void unless(/^EEXIST$/, () => mkdirSync(place));
+    if (!content) return void unless(/^EEXIST$/, () => this.#makeFolder(place));
     if (this.#mountsIn(file.path).length > 0) throw new Error("It is a mount.");
     unless(/^ENOENT$/, () => unlinkSync(place));
     using(openSync(place, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW, 0o600), (descriptor) => {
       writeFileSync(descriptor, content);
       this.#mark(descriptor, file);
     });
+  }
+
+  /** It is the sandbox's at once, since a program inside may have to finish the job. */
+  #makeFolder(place: string): void {
+    mkdirSync(place);
+    using(openFolder(place), (made) => this.#mark(made, directory(place)));
   }
 
   #mark(descriptor: number, { uid, gid, mode, mtimeMs }: Upload): void {
@@ -202,10 +208,7 @@ export class DirectFiles {
       const isMissing = !lstatSync(place, { throwIfNoEntry: false });
       if (isMissing && !mode) return undefined;
       if (rest.length === 0) return use(place);
-      if (isMissing) {
-        mkdirSync(place);
-        using(openFolder(place), (made) => this.#mark(made, directory(path)));
-      }
+      if (isMissing) this.#makeFolder(place);
       return within(place, (inner) => descend(inner, rest));
     };
     const value = descend(this.#reach.root(), names);
