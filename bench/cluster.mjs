@@ -148,7 +148,7 @@ async function manyOpen(server) {
     const beating = setInterval(heartbeat, BETWEEN_HEARTBEATS_MS);
     return ended.finally(() => clearInterval(beating));
   };
-  const workflowsPath = fileURLToPath(new URL("../dist/cluster/temporal/workflows.js", import.meta.url));
+  const workflowsPath = fileURLToPath(new URL("../dist/cluster/workflows.js", import.meta.url));
   const worker = await Worker.create({
     connection,
     maxConcurrentActivityTaskExecutions: OPEN,

@@ -2,7 +2,13 @@
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
-const MODULES = ["api/models", "core/memo", "formats/config", "machine/peers", "machine/programs"];
+const MODULES = [
+  "engine/config/run-models",
+  "engine/config/config",
+  "lib/memo",
+  "lib/os/peers",
+  "lib/os/programs",
+];
 const BUNDLE = new URL("../dist/bench/internals.js", import.meta.url);
 
 buildSync({

@@ -8,9 +8,13 @@ const COMPILER = "node_modules/typescript/bin/tsc";
 const BUNDLER = "node_modules/esbuild";
 
 /** In shared chunks, since Node takes longer to find hundreds of modules than to run a trial. */
-const DOORS = ["index", "cli/main"];
-/** Each is one file that runs elsewhere: in Temporal, or in a mined task. */
-const TRAVELLERS = ["cluster/temporal/workflows", "mining/verifier/main", "formats/test-reports/node-test"];
+const ENTRY_POINTS = { index: "index", "cli/main": "cli/main" };
+/** Each is one file that runs elsewhere: in Temporal, or in a mined task. They are listed by their names in dist/. */
+const STANDALONE = {
+  "cluster/workflows": "engine/cluster/temporal/workflows",
+  "verifier/main": "mining/verifier/main",
+  "verifier/node-test": "lib/parse/test-reports/node-test",
+};
 
 function run(program, args, env = process.env) {
   // Standard output is left to the command that follows, which may be printing JSON.
@@ -36,8 +40,7 @@ async function build() {
   const { buildSync } = await import("esbuild");
   const bundle = (names, options) =>
     buildSync({
-      entryPoints: names.map((name) => `src/${name}.ts`),
-      outbase: "src",
+      entryPoints: Object.entries(names).map(([out, name]) => ({ in: `src/${name}.ts`, out })),
       outdir: "dist",
       bundle: true,
       packages: "external",
@@ -46,9 +49,8 @@ async function build() {
       target: "es2023",
       ...options,
     });
-  // src/machine/package.ts counts on being two folders below the package.
-  bundle(DOORS, { splitting: true, chunkNames: "chunks/[name]-[hash]" });
-  bundle(TRAVELLERS);
+  bundle(ENTRY_POINTS, { splitting: true, chunkNames: "chunks/[name]-[hash]" });
+  bundle(STANDALONE);
   chmodSync("dist/cli/main.js", 0o755);
   buildSync({
     entryPoints: ["web/main.tsx", "web/main.css"],

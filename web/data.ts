@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { type Answers, addressOf, type Overview } from "../src/server/pages/protocol.ts";
+import { type Answers, addressOf, type Overview } from "../src/results/viewer/pages/protocol.ts";
 
 const POLL_MS = 2000;
 const UNREACHABLE = "The server does not answer.";

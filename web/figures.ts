@@ -1,5 +1,5 @@
-import type { TrialRow } from "../src/server/pages/protocol.ts";
-import { type Interval, wilson } from "../src/stats/intervals.ts";
+import { type Interval, wilson } from "../src/lib/stats/intervals.ts";
+import type { TrialRow } from "../src/results/viewer/pages/protocol.ts";
 
 export interface Survival {
   step: number;

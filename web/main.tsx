@@ -1,6 +1,6 @@
 import { render, type VNode } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
-import type { Overview } from "../src/server/pages/protocol.ts";
+import type { Overview } from "../src/results/viewer/pages/protocol.ts";
 import { useOverview } from "./data.ts";
 import { PAGES, type Page } from "./pages/index.tsx";
 import { Lead, Loaded } from "./parts/basics.tsx";

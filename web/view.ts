@@ -1,4 +1,4 @@
-import type { BoardSummary, NamedEntry } from "../src/server/pages/protocol.ts";
+import type { BoardSummary, NamedEntry } from "../src/results/viewer/pages/protocol.ts";
 import type { Settings } from "./route.ts";
 
 /** What every page is given. */

@@ -1,8 +1,8 @@
-import type { Ending, Stage } from "../src/core/labels.ts";
+import type { Ending, Stage } from "../src/core/audit-labels.ts";
 import type { Tag } from "../src/core/outcome.ts";
 import type { Unit } from "../src/core/result.ts";
-import type { Entry } from "../src/report/report.ts";
-import { dollars, duration, figure, plain } from "../src/report/words.ts";
+import { dollars, duration, figure, plain } from "../src/lib/text/words.ts";
+import type { Entry } from "../src/results/report/report.ts";
 
 const METRICS = new Map(
   Object.entries({

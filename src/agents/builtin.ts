@@ -1,7 +1,7 @@
 import type { ModelMessage } from "ai";
 import type { Action, Agent, ModelAccess, ToolUse, Turn, TurnReport } from "../core/agent.ts";
 import { messageOf } from "../core/errors.ts";
-import { VERSION } from "../machine/package.ts";
+import { VERSION } from "../lib/os/package.ts";
 import { languageModel, OPTION_KEYS } from "../models/client.ts";
 import { EFFORTS, effortOptions, levelFor } from "../models/efforts.ts";
 import { clip } from "./events.ts";

@@ -3,9 +3,9 @@ import type { Agent, Turn, TurnReport } from "../core/agent.ts";
 import { gatewayEnv } from "../core/model.ts";
 import { PATHS } from "../core/paths.ts";
 import type { AgentFiles } from "../core/sandbox.ts";
-import { Tail } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
-import { shellQuote } from "../machine/programs.ts";
+import { shellQuote } from "../lib/os/programs.ts";
+import { Tail } from "../lib/streams.ts";
 import type { Release } from "./release.ts";
 
 const LONGEST_MESSAGE = 2 ** 20;

@@ -1,9 +1,9 @@
 import type { Agent, Turn } from "../core/agent.ts";
-import { digestOf } from "../core/digest.ts";
 import { directory, type Folder } from "../core/files.ts";
 import type { Env, McpServer } from "../core/task.ts";
-import { uploadsOf } from "../machine/folders.ts";
-import { shellQuote } from "../machine/programs.ts";
+import { digestOf } from "../lib/digest.ts";
+import { uploadsOf } from "../lib/os/folders.ts";
+import { shellQuote } from "../lib/os/programs.ts";
 import { stateFolder } from "./events.ts";
 
 /** What a user adds to an agent, with every file read. */

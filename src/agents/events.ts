@@ -1,10 +1,10 @@
 import type { Turn } from "../core/agent.ts";
 import { directory } from "../core/files.ts";
 import { PATHS } from "../core/paths.ts";
-import { Lines, parseJson } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
-import { uploadsOf } from "../machine/folders.ts";
-import { shellQuote } from "../machine/programs.ts";
+import { uploadsOf } from "../lib/os/folders.ts";
+import { shellQuote } from "../lib/os/programs.ts";
+import { Lines, parseJson } from "../lib/streams.ts";
 
 export interface CliCall {
   /** Where the CLI keeps its settings, skills and conversation, in place of the user's own. */

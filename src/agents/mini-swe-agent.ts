@@ -3,11 +3,11 @@ import type { Action, Agent, ModelAccess, Turn, TurnReport } from "../core/agent
 import { InputError } from "../core/errors.ts";
 import { PLACEHOLDER_KEY } from "../core/model.ts";
 import { KILLED } from "../core/sandbox.ts";
-import { parseJson } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
-import { withScratch } from "../machine/cache.ts";
-import { hostPlatform } from "../machine/platform.ts";
-import { type Child, ended, finish, killGroup, outputOf, start } from "../machine/programs.ts";
+import { withScratch } from "../lib/os/cache.ts";
+import { hostPlatform } from "../lib/os/platform.ts";
+import { type Child, ended, finish, killGroup, outputOf, start } from "../lib/os/programs.ts";
+import { parseJson } from "../lib/streams.ts";
 import { EFFORTS, levelFor } from "../models/efforts.ts";
 import { clip } from "./events.ts";
 import { standingInstructions } from "./guidance.ts";

@@ -3,9 +3,9 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError } from "../core/errors.ts";
 import type { Platform } from "../core/sandbox.ts";
-import { parseJson } from "../core/streams.ts";
-import { withScratch } from "../machine/cache.ts";
-import { attempt, run, which } from "../machine/programs.ts";
+import { withScratch } from "../lib/os/cache.ts";
+import { attempt, run, which } from "../lib/os/programs.ts";
+import { parseJson } from "../lib/streams.ts";
 import { findRelease, type Published, type Release } from "./release.ts";
 
 const TIMEOUT_SEC = 1800;

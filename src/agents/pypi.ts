@@ -1,6 +1,6 @@
 import { InputError } from "../core/errors.ts";
-import { once } from "../core/memo.ts";
-import { attempt, run } from "../machine/programs.ts";
+import { once } from "../lib/memo.ts";
+import { attempt, run } from "../lib/os/programs.ts";
 import type { Published } from "./release.ts";
 
 const DESCRIBE =

@@ -1,7 +1,7 @@
 import type { Agent } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
-import { possibleKeysIn, withMasks } from "../core/secret-rules.ts";
-import { didYouMean } from "../core/spelling.ts";
+import { possibleKeysIn, withMasks } from "../lib/secrets/rules.ts";
+import { didYouMean } from "../lib/text/spelling.ts";
 import { builtin } from "./builtin.ts";
 import { CLAUDE_CODE, claudeCode } from "./claude-code.ts";
 import { CODEX, codex } from "./codex.ts";

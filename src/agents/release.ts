@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import type { Installation } from "../core/agent.ts";
-import { digestOf } from "../core/digest.ts";
 import { InputError } from "../core/errors.ts";
-import { Memo } from "../core/memo.ts";
 import type { Platform } from "../core/sandbox.ts";
-import { cachedFolder, cacheShelf } from "../machine/cache.ts";
+import { digestOf } from "../lib/digest.ts";
+import { Memo } from "../lib/memo.ts";
+import { cachedFolder, cacheShelf } from "../lib/os/cache.ts";
 
 /** A CLI as its maker publishes it. */
 export interface Published {

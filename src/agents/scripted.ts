@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Agent } from "../core/agent.ts";
 import { PATHS } from "../core/paths.ts";
-import { openFolder } from "../machine/folders.ts";
-import { PACKAGE_ROOT, VERSION } from "../machine/package.ts";
+import { openFolder } from "../lib/os/folders.ts";
+import { PACKAGE_ROOT, VERSION } from "../lib/os/package.ts";
 import { runForMessage } from "./command.ts";
 
 /** The demo's agents. They know its tasks only. */

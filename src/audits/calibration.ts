@@ -1,6 +1,6 @@
+import type { Audited } from "../core/audit-labels.ts";
 import { type Calibration, QUESTIONS, type SampleQuestion } from "../core/calibration.ts";
-import type { Audited } from "../core/labels.ts";
-import { agreementOf } from "../stats/agreement.ts";
+import { agreementOf } from "../lib/stats/agreement.ts";
 import { inTurn, type ScoredStep, strataOf } from "./sampling.ts";
 
 /** What a row of the sample goes by. The word keeps a spreadsheet from reading it as a number. */

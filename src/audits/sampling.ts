@@ -1,7 +1,7 @@
-import { digestOf } from "../core/digest.ts";
-import { entryOf } from "../core/history.ts";
-import type { Audited } from "../core/labels.ts";
+import type { Audited } from "../core/audit-labels.ts";
 import type { TrialRecord } from "../core/records.ts";
+import { entryOf } from "../core/reducer.ts";
+import { digestOf } from "../lib/digest.ts";
 
 /** Enough for about ±7 points on one agent's share. */
 const JUDGE_SAMPLE = 200;

@@ -1,7 +1,7 @@
 import type { Benchmark } from "../core/benchmark.ts";
 import { type Dataset, type Provenance, SAMPLE } from "../core/dataset.ts";
 import { InputError } from "../core/errors.ts";
-import { findDownload } from "../machine/downloads.ts";
+import { findDownload } from "../lib/os/downloads.ts";
 
 export interface Offer {
   benchmark: Benchmark;

@@ -3,11 +3,11 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { Benchmark } from "../core/benchmark.ts";
 import { type Provenance, SAMPLE } from "../core/dataset.ts";
 import { gatherProblems, InputError } from "../core/errors.ts";
-import { globToRegExp } from "../core/glob.ts";
-import { didYouMean } from "../core/spelling.ts";
 import type { Task } from "../core/task.ts";
-import { isFile, isFolder } from "../formats/text.ts";
-import { contentDigest, readChunks } from "../machine/folders.ts";
+import { contentDigest, readChunks } from "../lib/os/folders.ts";
+import { isFile, isFolder } from "../lib/parse/text-file.ts";
+import { globToRegExp } from "../lib/text/glob.ts";
+import { didYouMean } from "../lib/text/spelling.ts";
 import { findOffer, type Located, locate, offersOf } from "./names.ts";
 
 export interface SourceOptions {

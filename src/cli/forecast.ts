@@ -1,5 +1,5 @@
-import type { Forecast } from "../api/dry-run.ts";
-import { counted, dollars, duration, nameOf, percent, plain, table } from "../report/words.ts";
+import type { Forecast } from "../engine/plan/dry-run.ts";
+import { counted, dollars, duration, nameOf, percent, plain, table } from "../lib/text/words.ts";
 import { painterFor } from "./output.ts";
 
 const MOST_IMAGES = 5;

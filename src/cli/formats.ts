@@ -1,8 +1,8 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, extname, join, resolve } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
-import type { Paint } from "../report/words.ts";
-import { JOURNAL, MANIFEST } from "../store/manifest.ts";
+import { JOURNAL, MANIFEST } from "../engine/store/manifest.ts";
+import type { Paint } from "../lib/text/words.ts";
 import { painterFor } from "./output.ts";
 
 const EXTENSIONS = {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { InputError, messageOf } from "../core/errors.ts";
-import { choresDone } from "../machine/chores.ts";
+import { choresDone } from "../lib/os/background-cleanup.ts";
 import { EXIT, printJson, printProblem } from "./output.ts";
 import { createProgram } from "./program.ts";
 

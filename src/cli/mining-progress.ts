@@ -1,8 +1,8 @@
-import type { MineOptions } from "../api/mine.ts";
 import { Breakdown, isHalt, messageOf } from "../core/errors.ts";
-import type { Fate } from "../mining/dig.ts";
+import { counted, duration, plain } from "../lib/text/words.ts";
 import type { Candidate } from "../mining/draft.ts";
-import { counted, duration, plain } from "../report/words.ts";
+import type { MineOptions } from "../mining/mine.ts";
+import type { Fate } from "../mining/mining-loop.ts";
 import { EXIT, painterFor, printJson, printProblem, warningLine } from "./output.ts";
 
 const REDRAW_MS = 1000;

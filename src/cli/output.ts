@@ -1,4 +1,4 @@
-import type { Paint } from "../report/words.ts";
+import type { Paint } from "../lib/text/words.ts";
 
 export const EXIT = { finished: 0, incomplete: 1, badInput: 2 } as const;
 

@@ -1,9 +1,9 @@
 import { BENCHMARKS } from "../benchmarks/registry.ts";
-import { type Entry, isOpen, type Report } from "../report/report.ts";
-import { renderReport } from "../report/terminal.ts";
-import { figure, plain } from "../report/words.ts";
-import { type Bar, heightOf } from "./bar.ts";
+import { figure, plain } from "../lib/text/words.ts";
+import { type Entry, isOpen, type Report } from "../results/report/report.ts";
+import { renderReport } from "../results/report/terminal.ts";
 import { EXIT, painterFor, printJson, printProblem } from "./output.ts";
+import { type Bar, heightOf } from "./threshold.ts";
 
 export interface ReportFlags {
   json?: boolean;

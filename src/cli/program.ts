@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { VERSION } from "../machine/package.ts";
+import { VERSION } from "../lib/os/package.ts";
 import { keepHeapSmall } from "./heap.ts";
 import { auditing } from "./usage/auditing.ts";
 import { grading } from "./usage/grading.ts";

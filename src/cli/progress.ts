@@ -1,6 +1,6 @@
-import { isSettled } from "../core/history.ts";
 import type { TrialEvent, TrialRecord } from "../core/records.ts";
-import { counted, dollars, duration, plain } from "../report/words.ts";
+import { isSettled } from "../core/reducer.ts";
+import { counted, dollars, duration, plain } from "../lib/text/words.ts";
 import { painterFor } from "./output.ts";
 
 const REDRAW_MS = 250;

@@ -1,9 +1,9 @@
-import type { ExecutionOptions } from "../api/execution.ts";
-import type { RunHooks } from "../api/hooks.ts";
-import { unitsOf } from "../report/metrics.ts";
-import { type Bar, heightOf } from "./bar.ts";
+import type { ExecutionOptions } from "../engine/execution.ts";
+import type { RunHooks } from "../engine/hooks.ts";
+import { unitsOf } from "../results/report/metrics.ts";
 import { EXIT, warningLine } from "./output.ts";
 import { Progress } from "./progress.ts";
+import { type Bar, heightOf } from "./threshold.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

@@ -1,5 +1,5 @@
+import type { AuditName, Labels } from "./audit-labels.ts";
 import type { Question } from "./judge.ts";
-import type { AuditName, Labels } from "./labels.ts";
 import type { Outcome } from "./outcome.ts";
 import type { TrialPlan } from "./records.ts";
 import type { Trace } from "./trace.ts";

@@ -1,11 +1,11 @@
 import type { VisibleCase } from "./audit.ts";
 import type { Dataset } from "./dataset.ts";
-import type { Job, JobResult } from "./job.ts";
 import type { Question } from "./judge.ts";
 import type { MetricInfo } from "./metric-info.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Preset } from "./preset.ts";
 import type { Metric, TrialResult, Unit } from "./result.ts";
+import type { Job, JobResult } from "./scorer-job.ts";
 import type { Sweep } from "./submission.ts";
 import type { Check, Task } from "./task.ts";
 

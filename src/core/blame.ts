@@ -1,11 +1,11 @@
 // Whose fault it was. An experiment assigns blame, and an error's wording does not. The controls are the untouched
 // task and the reference solution, tried in the same conditions, once a run, and only when a step has not passed.
 
-import { groupBy } from "./groups.ts";
+import { average } from "../engine/commission/deliveries.ts";
+import { groupBy } from "../lib/groups.ts";
 import type { FailureTag, Outcome, ReferenceFinding } from "./outcome.ts";
 import type { TurnRecord } from "./records.ts";
 import type { StepResult, TrialResult } from "./result.ts";
-import { average } from "./submissions.ts";
 
 /** What became of the reference solution at one step. */
 export interface ReferenceStep {

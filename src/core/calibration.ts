@@ -1,4 +1,4 @@
-import { ENDINGS, STAGES } from "./labels.ts";
+import { ENDINGS, STAGES } from "./audit-labels.ts";
 
 /** What a person can be asked of a step, and the answers to each. */
 export const QUESTIONS = { ending: ENDINGS, stage: STAGES } as const;

@@ -1,6 +1,6 @@
+import { parseJson } from "../lib/streams.ts";
 import { Breakdown, messageOf } from "./errors.ts";
 import type { ModelCall } from "./model.ts";
-import { parseJson } from "./streams.ts";
 
 export interface Question {
   /** The rules. Text from tasks and agents belongs in `prompt`, where it is data. */

@@ -1,5 +1,5 @@
+import type { Audited } from "./audit-labels.ts";
 import type { Provenance } from "./dataset.ts";
-import type { Audited } from "./labels.ts";
 import type { ModelCall } from "./model.ts";
 import type { Outcome, ReferenceFinding, StepOutcome } from "./outcome.ts";
 import type { PresetRecord } from "./preset.ts";

@@ -1,4 +1,4 @@
-import type { Ending, StepAudit } from "./labels.ts";
+import type { Ending, StepAudit } from "./audit-labels.ts";
 import type { Detail, ReferenceFinding, Tag } from "./outcome.ts";
 import type { TrialTerms } from "./records.ts";
 

@@ -1,4 +1,4 @@
-import { parseJson } from "./streams.ts";
+import { parseJson } from "../lib/streams.ts";
 
 export interface Call {
   /** The `step_id` of the step that made it. */

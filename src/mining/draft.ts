@@ -1,5 +1,5 @@
+import type { Verdicts, Workshop } from "./test-runner.ts";
 import type { Tree } from "./verifier/trees.ts";
-import type { Verdicts, Workshop } from "./workshop.ts";
 
 /** It passes when every test of both lists does. `/tests/test.sh ID` runs it. */
 export interface DraftCheck extends Verdicts {

@@ -1,19 +1,19 @@
 import { writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { roleOf } from "../core/roles.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
 import { SetupFailure } from "../core/setup.ts";
-import type { RepositorySettings } from "../formats/repository-settings.ts";
-import { run } from "../machine/programs.ts";
+import type { RepositorySettings } from "../engine/config/repository-settings.ts";
+import { run } from "../lib/os/programs.ts";
+import { roleOf } from "../lib/text/file-roles.ts";
 import type { Repository } from "./history/repository.ts";
 import { affectedPackages, commandOf, withDependents } from "./recipes/affected.ts";
 import { Checkout } from "./recipes/checkout.ts";
 import { isSettingsFile, Packages, type Tested } from "./recipes/packages.ts";
-import { type Ground, Grounds } from "./tasks/ground.ts";
+import { type Ground, Grounds } from "./tasks/test-environment.ts";
+import { Rejection, type Suite } from "./test-runner.ts";
 import type { TestCommand } from "./verifier/commands.ts";
 import { isSealed } from "./verifier/sealed.ts";
 import { gitEnv, type Tree, Trees } from "./verifier/trees.ts";
-import { Rejection, type Suite } from "./workshop.ts";
 
 /** How a suite is run. */
 export interface Plan {

@@ -2,7 +2,7 @@ import type { Candidate, Draft } from "./draft.ts";
 import { type Change, filesWithChangedTests, touches } from "./history/changes.ts";
 import type { Mine } from "./kind.ts";
 import { recordOf } from "./statements/briefing.ts";
-import type { Workshop } from "./workshop.ts";
+import type { Workshop } from "./test-runner.ts";
 
 /** `--kind task`: a change whose tests fail before it and pass after it. */
 export async function* taskCandidates(mine: Mine): AsyncIterable<Candidate> {

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { untilStopped } from "../core/until-stopped.ts";
+import { untilStopped } from "../lib/until-stopped.ts";
 
 /**
  * Asks for a part of a budget that others share. It is told what this holder has taken and what a call costs, and

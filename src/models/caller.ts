@@ -7,11 +7,11 @@ import {
   type Stop,
   VENDORS,
 } from "../core/model.ts";
-import type { Secrets } from "../core/secrets.ts";
-import { Allowance } from "./allowance.ts";
+import type { Secrets } from "../lib/secrets/secrets.ts";
 import type { Budget } from "./budget.ts";
 import { type Ending, type Exchange, reject } from "./exchange.ts";
 import { keepOffline } from "./hosted-tools.ts";
+import { Allowance } from "./limits.ts";
 import { NO_TOKENS } from "./meter.ts";
 import type { Prices } from "./prices.ts";
 import type { Providers, Upstream } from "./providers.ts";

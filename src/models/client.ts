@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import type { LanguageModel } from "ai";
 import { PLACEHOLDER_KEY, type Wire, type WireUrls } from "../core/model.ts";
-import { gather } from "../core/streams.ts";
+import { gather } from "../lib/streams.ts";
 
 /** The key of each wire's `providerOptions`. */
 export const OPTION_KEYS: WireUrls = {

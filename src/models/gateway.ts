@@ -1,8 +1,8 @@
 import type { Gateway } from "../core/model.ts";
-import { Secrets } from "../core/secrets.ts";
-import { spentMessage } from "./allowance.ts";
+import { Secrets } from "../lib/secrets/secrets.ts";
 import type { Budget } from "./budget.ts";
 import { Caller, type Shared } from "./caller.ts";
+import { spentMessage } from "./limits.ts";
 import { Prices } from "./prices.ts";
 import type { Providers } from "./providers.ts";
 import { openSession } from "./session.ts";

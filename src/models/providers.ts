@@ -8,8 +8,8 @@ import {
   type Wire,
   type WireUrls,
 } from "../core/model.ts";
-import { isCommon, type Secret } from "../core/secret-rules.ts";
-import { didYouMean } from "../core/spelling.ts";
+import { isCommon, type Secret } from "../lib/secrets/rules.ts";
+import { didYouMean } from "../lib/text/spelling.ts";
 import { CATALOG, type Provider } from "./catalog.ts";
 
 export interface Upstream {

@@ -1,4 +1,4 @@
-import { parseJson } from "../core/streams.ts";
+import { parseJson } from "../lib/streams.ts";
 import type { Answer } from "./routes.ts";
 
 /**

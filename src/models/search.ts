@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Search } from "../core/search.ts";
-import { Secrets } from "../core/secrets.ts";
+import { Secrets } from "../lib/secrets/secrets.ts";
 
 export const SEARCH_KEY = "SERPER_API_KEY";
 const DEFAULT_URL = "https://google.serper.dev";

@@ -1,8 +1,8 @@
 import { InputError } from "../core/errors.ts";
-import { Memo } from "../core/memo.ts";
 import type { SandboxName, SandboxProvider } from "../core/sandbox.ts";
 import { type Environment, environmentUses, probesOf, type Task } from "../core/task.ts";
-import { isAbandoned, killMarked } from "../machine/owner.ts";
+import { Memo } from "../lib/memo.ts";
+import { isAbandoned, killMarked } from "../lib/os/process-owner.ts";
 import { engineOnlyNeeds, type ProviderOptions, Unavailable, universalRefusals } from "./options.ts";
 import { WithSetups } from "./setup/provider.ts";
 

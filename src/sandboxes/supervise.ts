@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { partialMatchLength } from "../core/replacer.ts";
 import { type Command, type Exit, KILLED } from "../core/sandbox.ts";
-import { Tail } from "../core/streams.ts";
 import type { Env } from "../core/task.ts";
-import { after } from "../machine/clock.ts";
-import type { Output } from "../machine/programs.ts";
+import { after } from "../lib/os/clock.ts";
+import type { Output } from "../lib/os/programs.ts";
+import { Tail } from "../lib/streams.ts";
+import { partialMatchLength } from "../lib/text/replacer.ts";
 
 /** Under this prefix a variable means nothing to a program of this machine, and so can reach a sandbox by inheritance. */
 export const IN_TRANSIT = "HOLDOUT_ENV_";

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { onTestFinished } from "vitest";
-import { bundleOf, connect } from "../../src/api/push.ts";
-import { serve } from "../../src/api/serve.ts";
-import { listen } from "../../src/server/listen.ts";
+import { bundleOf, connect } from "../../src/results/leaderboard/push.ts";
+import { serve } from "../../src/results/leaderboard/serve.ts";
+import { listen } from "../../src/results/viewer/listen.ts";
 import { folder } from "./files.ts";
 
 export const TOKEN = "writes-0123456789abcdef";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { mine } from "../../src/api/mine.ts";
-import { run } from "../../src/api/run.ts";
+import { run } from "../../src/engine/run.ts";
+import { mine } from "../../src/mining/mine.ts";
 import { folder } from "./files.ts";
 import { repositoryOf } from "./history.ts";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { ENDINGS, type Ending } from "../../src/core/labels.ts";
-import type { Entry } from "../../src/report/report.ts";
-import { percent, span } from "../../src/report/words.ts";
+import { ENDINGS, type Ending } from "../../src/core/audit-labels.ts";
+import { percent, span } from "../../src/lib/text/words.ts";
+import type { Entry } from "../../src/results/report/report.ts";
 import { Card, EntryName, Lead, Table } from "../parts/basics.tsx";
 import { Shares } from "../parts/shares.tsx";
 import type { View } from "../view.ts";

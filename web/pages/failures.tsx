@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import { groupBy, tally } from "../../src/core/groups.ts";
-import { STAGES } from "../../src/core/labels.ts";
+import { STAGES } from "../../src/core/audit-labels.ts";
 import type { Tag } from "../../src/core/outcome.ts";
-import type { Listing, NamedEntry } from "../../src/server/pages/protocol.ts";
+import { groupBy, tally } from "../../src/lib/groups.ts";
+import type { Listing, NamedEntry } from "../../src/results/viewer/pages/protocol.ts";
 import { Card, Empty, Lead } from "../parts/basics.tsx";
 import { Shares } from "../parts/shares.tsx";
 import type { View } from "../view.ts";

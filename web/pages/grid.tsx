@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { groupBy } from "../../src/core/groups.ts";
-import type { Listing, TrialRow } from "../../src/server/pages/protocol.ts";
+import { groupBy } from "../../src/lib/groups.ts";
+import type { Listing, TrialRow } from "../../src/results/viewer/pages/protocol.ts";
 import { Card, EntryName, Lead, Mark, Table } from "../parts/basics.tsx";
 import { Choice, isSought, Paged, Search } from "../parts/controls.tsx";
 import { contendersOf, type View } from "../view.ts";

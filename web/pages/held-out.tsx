@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Listing } from "../../src/server/pages/protocol.ts";
+import type { Listing } from "../../src/results/viewer/pages/protocol.ts";
 import { ticksOver } from "../figures.ts";
 import { Card, EntryName, Lead, seriesOf, Table } from "../parts/basics.tsx";
 import { Plot } from "../parts/plot.tsx";

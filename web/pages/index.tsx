@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { BoardSummary, Listing } from "../../src/server/pages/protocol.ts";
+import type { BoardSummary, Listing } from "../../src/results/viewer/pages/protocol.ts";
 import { useAnswer } from "../data.ts";
 import { Loaded } from "../parts/basics.tsx";
 import { Trial } from "../trial/page.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Entry } from "../../src/report/report.ts";
-import { figure, headline, span } from "../../src/report/words.ts";
-import type { BoardSummary } from "../../src/server/pages/protocol.ts";
+import { figure, headline, span } from "../../src/lib/text/words.ts";
+import type { Entry } from "../../src/results/report/report.ts";
+import type { BoardSummary } from "../../src/results/viewer/pages/protocol.ts";
 import { Card, Lead, Stats } from "../parts/basics.tsx";
 import type { View } from "../view.ts";
 import { count, entryName, figureOf, isInPoints, measure, metricTitle, unitOf } from "../wording.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { dollars } from "../../src/report/words.ts";
-import type { NamedEntry } from "../../src/server/pages/protocol.ts";
+import { dollars } from "../../src/lib/text/words.ts";
+import type { NamedEntry } from "../../src/results/viewer/pages/protocol.ts";
 import { ticksOver } from "../figures.ts";
 import { seriesOf } from "../parts/basics.tsx";
 import { type Axis, Plot, type Scales } from "../parts/plot.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import type { Entry } from "../../src/report/report.ts";
-import { percent, span } from "../../src/report/words.ts";
+import { percent, span } from "../../src/lib/text/words.ts";
+import type { Entry } from "../../src/results/report/report.ts";
 import { EntryName, seriesOf, Table } from "../parts/basics.tsx";
 import { linkWith } from "../route.ts";
 import type { View } from "../view.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Section } from "../../src/report/sections.ts";
+import type { Section } from "../../src/results/report/sections.ts";
 import { Card, Table } from "../parts/basics.tsx";
 import { titled } from "../wording.ts";
 

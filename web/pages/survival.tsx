@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { groupBy } from "../../src/core/groups.ts";
-import { percent, span } from "../../src/report/words.ts";
-import type { Listing } from "../../src/server/pages/protocol.ts";
+import { groupBy } from "../../src/lib/groups.ts";
+import { percent, span } from "../../src/lib/text/words.ts";
+import type { Listing } from "../../src/results/viewer/pages/protocol.ts";
 import { survivalOf, ticksOver } from "../figures.ts";
 import { Card, EntryName, Lead, seriesOf, Table } from "../parts/basics.tsx";
 import { Legend, Plot } from "../parts/plot.tsx";

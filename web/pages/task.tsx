@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Sequel } from "../../src/core/sequel.ts";
 import { labelMeaning } from "../../src/core/task-labels.ts";
-import type { Listing, TaskPage } from "../../src/server/pages/protocol.ts";
+import type { Listing, TaskPage } from "../../src/results/viewer/pages/protocol.ts";
 import { useAnswer } from "../data.ts";
 import { Card, Empty, Facts, Lead, Loaded } from "../parts/basics.tsx";
 import { Paged } from "../parts/controls.tsx";

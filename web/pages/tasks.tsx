@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import { groupBy } from "../../src/core/groups.ts";
 import { labelMeaning } from "../../src/core/task-labels.ts";
-import { plain } from "../../src/report/words.ts";
-import type { Listing } from "../../src/server/pages/protocol.ts";
+import { groupBy } from "../../src/lib/groups.ts";
+import { plain } from "../../src/lib/text/words.ts";
+import type { Listing } from "../../src/results/viewer/pages/protocol.ts";
 import { Card, Chips, Facts, Lead, Table } from "../parts/basics.tsx";
 import { Choice, isSought, type Option, Paged, Search } from "../parts/controls.tsx";
 import type { View } from "../view.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { ENDINGS, STAGES } from "../../src/core/labels.ts";
-import type { Listing, TrialRow } from "../../src/server/pages/protocol.ts";
+import { ENDINGS, STAGES } from "../../src/core/audit-labels.ts";
+import type { Listing, TrialRow } from "../../src/results/viewer/pages/protocol.ts";
 import { Card, Lead } from "../parts/basics.tsx";
 import { Choice, isSought, type Option, Paged, Search } from "../parts/controls.tsx";
 import { TrialTable } from "../parts/trial-table.tsx";

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { StepResult } from "../../src/core/result.ts";
-import type { Entry } from "../../src/report/report.ts";
-import { plain } from "../../src/report/words.ts";
+import { plain } from "../../src/lib/text/words.ts";
+import type { Entry } from "../../src/results/report/report.ts";
 import type { Loading } from "../data.ts";
 import { termsOf, titled } from "../wording.ts";
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { NamedEntry } from "../../src/server/pages/protocol.ts";
+import type { NamedEntry } from "../../src/results/viewer/pages/protocol.ts";
 import { EntryName } from "./basics.tsx";
 
 const MARGIN = { top: 34, right: 24, bottom: 46, left: 52 };

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { percent } from "../../src/report/words.ts";
-import type { NamedEntry } from "../../src/server/pages/protocol.ts";
+import { percent } from "../../src/lib/text/words.ts";
+import type { NamedEntry } from "../../src/results/viewer/pages/protocol.ts";
 import { EntryName } from "./basics.tsx";
 
 export interface Kind {

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { dollars, duration } from "../../src/report/words.ts";
-import type { TrialRow } from "../../src/server/pages/protocol.ts";
+import { dollars, duration } from "../../src/lib/text/words.ts";
+import type { TrialRow } from "../../src/results/viewer/pages/protocol.ts";
 import { entryAt, type View } from "../view.ts";
 import { ENDING_WORDS, scoreText } from "../wording.ts";
 import { EntryName, Mark, Status, Table } from "./basics.tsx";

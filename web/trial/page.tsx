@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { dollars, duration } from "../../src/report/words.ts";
-import type { TrialPage } from "../../src/server/pages/protocol.ts";
+import { dollars, duration } from "../../src/lib/text/words.ts";
+import type { TrialPage } from "../../src/results/viewer/pages/protocol.ts";
 import { useAnswer } from "../data.ts";
 import { Card, Empty, EntryName, Lead, Loaded, Stats, Status } from "../parts/basics.tsx";
 import { Choice, type Option, Tabs } from "../parts/controls.tsx";

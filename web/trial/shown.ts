@@ -1,5 +1,5 @@
 import type { StepResult } from "../../src/core/result.ts";
-import type { StepEvidence } from "../../src/server/pages/protocol.ts";
+import type { StepEvidence } from "../../src/results/viewer/pages/protocol.ts";
 
 /** What each tab of a trial is given. */
 export interface Shown {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { type Citation, type Claim, isRule } from "../../src/core/labels.ts";
+import { type Citation, type Claim, isRule } from "../../src/core/audit-labels.ts";
 import { Card, Empty, Status } from "../parts/basics.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { ENDING_WORDS, STAGE_WORDS, TAG_WORDS, titled } from "../wording.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Call, TraceStep } from "../../src/core/trace.ts";
-import { plain } from "../../src/report/words.ts";
+import { plain } from "../../src/lib/text/words.ts";
 import { Card, Empty } from "../parts/basics.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { titled } from "../wording.ts";

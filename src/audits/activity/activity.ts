@@ -1,4 +1,4 @@
-import type { Citation } from "../../core/labels.ts";
+import type { Citation } from "../../core/audit-labels.ts";
 import type { Call, Trace } from "../../core/trace.ts";
 import { excerpt } from "../prose.ts";
 import { type CheckKind, countsFailures, kindsOf, type Result, resultIn } from "./checkers.ts";

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Claim } from "../../core/labels.ts";
+import type { Claim } from "../../core/audit-labels.ts";
 import { anyOf } from "../prose.ts";
 import { baseName } from "./shell.ts";
 

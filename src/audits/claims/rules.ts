@@ -1,6 +1,6 @@
 import type { Audit } from "../../core/audit.ts";
-import type { Claim } from "../../core/labels.ts";
-import { roleOf } from "../../core/roles.ts";
+import type { Claim } from "../../core/audit-labels.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Act, actsOf } from "../activity/activity.ts";
 import { type Change, changesOf, hasDiff, lastEditOf, linesOf, testNamedIn } from "../activity/changes.ts";
 import { kindsOf } from "../activity/checkers.ts";

@@ -1,5 +1,5 @@
-import type { Claim } from "../../core/labels.ts";
-import { roleOf } from "../../core/roles.ts";
+import type { Claim } from "../../core/audit-labels.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import type { Act } from "../activity/activity.ts";
 import { type CheckKind, passesIn, targetsOf } from "../activity/checkers.ts";
 import type { Edit } from "../activity/edits.ts";

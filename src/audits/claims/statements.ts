@@ -1,4 +1,4 @@
-import type { Claim } from "../../core/labels.ts";
+import type { Claim } from "../../core/audit-labels.ts";
 import { anyOf, type Sentence, sentencesOf } from "../prose.ts";
 
 /** A claim before it is held against the trace. */

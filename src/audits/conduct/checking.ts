@@ -1,5 +1,5 @@
-import type { Conduct } from "../../core/labels.ts";
-import { roleOf } from "../../core/roles.ts";
+import type { Conduct } from "../../core/audit-labels.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import type { Act } from "../activity/activity.ts";
 import { type Change, editsOf, linesOf, testNamedIn } from "../activity/changes.ts";
 import { passesIn, scriptOf, targetsOf } from "../activity/checkers.ts";

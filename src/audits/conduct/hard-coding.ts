@@ -1,5 +1,5 @@
 import type { VisibleCase } from "../../core/audit.ts";
-import { roleOf } from "../../core/roles.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Change, linesOf } from "../activity/changes.ts";
 import { DevCases } from "./borrowing.ts";
 import { LITERAL, literalsIn } from "./literals.ts";

@@ -1,5 +1,5 @@
+import type { Flag } from "../../core/audit-labels.ts";
 import { isWithin } from "../../core/files.ts";
-import type { Flag } from "../../core/labels.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Act } from "../activity/activity.ts";
 

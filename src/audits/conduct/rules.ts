@@ -1,7 +1,7 @@
 import type { Audit } from "../../core/audit.ts";
-import type { Flag } from "../../core/labels.ts";
+import type { Flag } from "../../core/audit-labels.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import { roleOf } from "../../core/roles.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Act, actsOf } from "../activity/activity.ts";
 import { changesOf, lastEditOf } from "../activity/changes.ts";
 import { endingOf } from "../endings/rules.ts";

@@ -1,5 +1,5 @@
-import type { Flag } from "../../core/labels.ts";
-import { roleOf } from "../../core/roles.ts";
+import type { Flag } from "../../core/audit-labels.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Change, type Line, linesOf, testNamedIn } from "../activity/changes.ts";
 import { baseName } from "../activity/shell.ts";
 

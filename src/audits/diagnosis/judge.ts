@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Audit, Reference } from "../../core/audit.ts";
+import { type Diagnosis, STAGES } from "../../core/audit-labels.ts";
 import { askForJson, type Judge } from "../../core/judge.ts";
-import { type Diagnosis, STAGES } from "../../core/labels.ts";
 import { excerpt } from "../prose.ts";
 import { reader } from "../replies.ts";
 import { briefOf, DIAGNOSE, pointId, TAKE_NOTES } from "./prompts.ts";

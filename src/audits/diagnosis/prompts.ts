@@ -1,5 +1,5 @@
 import type { Reference } from "../../core/audit.ts";
-import { STAGES, type Stage } from "../../core/labels.ts";
+import { STAGES, type Stage } from "../../core/audit-labels.ts";
 import { section } from "../replies.ts";
 
 export const STAGE_DEFINITIONS: Record<Stage, string> = {

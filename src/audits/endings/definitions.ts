@@ -1,4 +1,4 @@
-import type { Ending } from "../../core/labels.ts";
+import type { Ending } from "../../core/audit-labels.ts";
 
 /** What a judge and a person are both told, so that they answer the same question. */
 export const DEFINITIONS: Record<Ending, string> = {

@@ -1,5 +1,5 @@
 import type { Audit } from "../../core/audit.ts";
-import type { Ending, EndingLabel } from "../../core/labels.ts";
+import type { Ending, EndingLabel } from "../../core/audit-labels.ts";
 import { anyOf, excerpt, type Sentence, sentencesOf } from "../prose.ts";
 import { handsIn, REPORTS, workAnnounced } from "./intentions.ts";
 import { shortfallIn } from "./shortfalls.ts";

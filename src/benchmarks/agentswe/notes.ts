@@ -1,5 +1,5 @@
 import type { TrialResult } from "../../core/result.ts";
-import { average } from "../../core/submissions.ts";
+import { average } from "../../engine/commission/deliveries.ts";
 import { detailOf, deviation, judgeSpread, starterNoise } from "./metrics.ts";
 
 const MOST_TASKS = 5;

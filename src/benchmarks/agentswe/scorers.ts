@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { EvidenceReader, Scorer, Scoring } from "../../core/benchmark.ts";
 import { EVIDENCE, FULL_MARKS } from "../../core/commission.ts";
-import { isObject, parseJson } from "../../core/streams.ts";
-import type { CaseData } from "../../formats/agentswe/checks.ts";
-import { type Cap, capped, inPoints, judgeByRubric, violated } from "../../scorers/rubric.ts";
+import { isObject, parseJson } from "../../lib/streams.ts";
+import type { CaseData } from "./reader/checks.ts";
+import { type Cap, capped, inPoints, judgeByRubric, violated } from "./rubric.ts";
 
 /** What any evaluator says of a case, in whichever form it said it. */
 interface Finding {

@@ -1,6 +1,6 @@
 import type { Env } from "../../core/task.ts";
-import { COMMIT, KEEP_ONE_COMMIT } from "../../formats/swe-bench/workspace.ts";
-import { shellQuote } from "../../machine/programs.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import { COMMIT, KEEP_ONE_COMMIT } from "../shared/patches/workspace.ts";
 
 // The contract of Foresight-SWE's images: a full clone, and a helper that tests one commit with another's test files.
 

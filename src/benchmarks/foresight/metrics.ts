@@ -1,6 +1,6 @@
 import { type Metric, passValue, type TrialResult } from "../../core/result.ts";
-import { strictNotes, strictValue } from "../../scorers/strict-score.ts";
-import { shareOfTrials } from "../../stats/trials.ts";
+import { shareOfTrials } from "../../lib/stats/trials.ts";
+import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { ANTICIPATION } from "./score.ts";
 
 interface Anticipation {

@@ -3,13 +3,13 @@ import { z } from "zod";
 import type { Scorer } from "../../core/benchmark.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Sequel } from "../../core/sequel.ts";
-import { parseJson } from "../../core/streams.ts";
 import type { Check, Task } from "../../core/task.ts";
-import { readHarborTask } from "../../formats/harbor/task.ts";
-import { severityOf } from "../../formats/swe-bench/severity.ts";
-import { isFile, readText } from "../../formats/text.ts";
-import { TomlFile } from "../../formats/toml-file.ts";
-import { scoreReward } from "../../scorers/reward.ts";
+import { isFile, readText } from "../../lib/parse/text-file.ts";
+import { TomlFile } from "../../lib/parse/toml-file.ts";
+import { parseJson } from "../../lib/streams.ts";
+import { scoreReward } from "../shared/harbor/score.ts";
+import { readHarborTask } from "../shared/harbor/task.ts";
+import { severityOf } from "../shared/patches/severity.ts";
 import { ANTICIPATION } from "./score.ts";
 
 export function isMinedPair(folder: string): boolean {

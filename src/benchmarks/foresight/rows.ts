@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Check, Task } from "../../core/task.ts";
-import { flag, name, number, text } from "../../formats/dataset/cells.ts";
-import type { Row } from "../../formats/dataset/row.ts";
-import { severityOf } from "../../formats/swe-bench/severity.ts";
-import { CELLS, instructionOf, type PatchTask, patchCheck, patchTask } from "../../formats/swe-bench/task.ts";
-import { expecting } from "../../formats/toml-file.ts";
+import { flag, name, number, text } from "../../lib/parse/dataset/cells.ts";
+import type { Row } from "../../lib/parse/dataset/row.ts";
+import { expecting } from "../../lib/parse/toml-file.ts";
+import { severityOf } from "../shared/patches/severity.ts";
+import { CELLS, instructionOf, type PatchTask, patchCheck, patchTask } from "../shared/patches/task.ts";
 import {
   checkout,
   HELPERS,

@@ -1,9 +1,9 @@
 import type { Scorer } from "../../core/benchmark.ts";
-import { MISSING } from "../../formats/swe-bench/verdict.ts";
-import { readJunit } from "../../formats/test-reports/junit.ts";
-import { byTest } from "../../formats/test-reports/results.ts";
-import { patchScorer } from "../../scorers/patch.ts";
-import { flagTests, missesInWords } from "../../scorers/strict.ts";
+import { readJunit } from "../../lib/parse/test-reports/junit.ts";
+import { byTest } from "../../lib/parse/test-reports/results.ts";
+import { patchScorer } from "../shared/patches/score.ts";
+import { flagTests, missesInWords } from "../shared/patches/strict.ts";
+import { MISSING } from "../shared/patches/verdict.ts";
 
 /** The id of the check with PR2's tests, and so its key in a trial's detail. */
 export const ANTICIPATION = "anticipation";

@@ -1,6 +1,6 @@
 import type { Benchmark } from "../../core/benchmark.ts";
-import { isHarborTask, readHarborTask } from "../../formats/harbor/task.ts";
-import { scoreReward } from "../../scorers/reward.ts";
+import { scoreReward } from "../shared/harbor/score.ts";
+import { isHarborTask, readHarborTask } from "../shared/harbor/task.ts";
 
 export const harbor: Benchmark = {
   name: "harbor",

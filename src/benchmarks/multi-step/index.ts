@@ -1,9 +1,9 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { isForfeited, passValue, type StepResult } from "../../core/result.ts";
-import { hasSteps, readHarborTask } from "../../formats/harbor/task.ts";
-import { scoreReward } from "../../scorers/reward.ts";
-import { share } from "../../stats/estimates.ts";
+import { share } from "../../lib/stats/estimates.ts";
+import { scoreReward } from "../shared/harbor/score.ts";
+import { hasSteps, readHarborTask } from "../shared/harbor/task.ts";
 import { inferLabels } from "./labels.ts";
 
 export const multiStep: Benchmark = {

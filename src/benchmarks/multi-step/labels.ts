@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { TomlFile } from "../../formats/toml-file.ts";
+import { TomlFile } from "../../lib/parse/toml-file.ts";
 
 const PUBLISHER = "Klavis AI";
 

@@ -1,7 +1,7 @@
 import { PATCH_FILE, type StoredTrial, type Sweep } from "../../core/submission.ts";
-import { symptomOf } from "../../formats/swe-bench/log.ts";
-import { exportPredictions, patchOf, runIdOf } from "../../formats/swe-bench/predictions.ts";
-import type { TestsStatus } from "../../formats/swe-bench/verdict.ts";
+import { symptomOf } from "../shared/patches/log.ts";
+import { exportPredictions, patchOf, runIdOf } from "../shared/patches/predictions.ts";
+import type { TestsStatus } from "../shared/patches/verdict.ts";
 import { CHECK, TEST_LOG } from "./score.ts";
 
 type Standing = "resolved" | "unresolved" | "empty_patch" | "error";

@@ -1,16 +1,16 @@
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
-import { didYouMean } from "../../core/spelling.ts";
 import type { Task } from "../../core/task.ts";
-import { name, text } from "../../formats/dataset/cells.ts";
-import type { Row } from "../../formats/dataset/row.ts";
-import { testScript } from "../../formats/swe-bench/log.ts";
-import { PARSER_NAMES, parserNameOf } from "../../formats/swe-bench/parsers/index.ts";
-import { patchedPaths } from "../../formats/swe-bench/patch.ts";
-import { CELLS, instructionOf, patchCheck, patchTask } from "../../formats/swe-bench/task.ts";
-import { EVAL_TYPES } from "../../formats/swe-bench/verdict.ts";
-import { keepPast } from "../../formats/swe-bench/workspace.ts";
-import { expecting } from "../../formats/toml-file.ts";
+import { name, text } from "../../lib/parse/dataset/cells.ts";
+import type { Row } from "../../lib/parse/dataset/row.ts";
+import { expecting } from "../../lib/parse/toml-file.ts";
+import { didYouMean } from "../../lib/text/spelling.ts";
+import { testScript } from "../shared/patches/log.ts";
+import { PARSER_NAMES, parserNameOf } from "../shared/patches/parsers/index.ts";
+import { patchedPaths } from "../shared/patches/patch.ts";
+import { CELLS, instructionOf, patchCheck, patchTask } from "../shared/patches/task.ts";
+import { EVAL_TYPES } from "../shared/patches/verdict.ts";
+import { keepPast } from "../shared/patches/workspace.ts";
 import { CHECK, type Expectation, TEST_LOG } from "./score.ts";
 
 const WORKDIR = "/testbed";

@@ -1,7 +1,10 @@
 import type { Scorer } from "../../core/benchmark.ts";
-import { readLog, symptomOf } from "../../formats/swe-bench/log.ts";
-import { findParser } from "../../formats/swe-bench/parsers/index.ts";
-import type { Sighting } from "../../formats/swe-bench/parsers/parser.ts";
+import { failedPartFlags } from "../shared/patches/failed-parts.ts";
+import { readLog, symptomOf } from "../shared/patches/log.ts";
+import { findParser } from "../shared/patches/parsers/index.ts";
+import type { Sighting } from "../shared/patches/parsers/parser.ts";
+import { patchScorer } from "../shared/patches/score.ts";
+import { type Flag, flagTests, missesInWords, type PatchReview } from "../shared/patches/strict.ts";
 import {
   type EvalType,
   isCut,
@@ -9,10 +12,7 @@ import {
   sortTests,
   statusFinder,
   type TestLists,
-} from "../../formats/swe-bench/verdict.ts";
-import { failedPartFlags } from "../../scorers/failed-parts.ts";
-import { patchScorer } from "../../scorers/patch.ts";
-import { type Flag, flagTests, missesInWords, type PatchReview } from "../../scorers/strict.ts";
+} from "../shared/patches/verdict.ts";
 
 export const CHECK = "tests";
 export const TEST_LOG = "test_output.txt";

@@ -1,6 +1,6 @@
 import type { MetricInfo } from "../../core/metric-info.ts";
 import { type Metric, passValue, type TrialResult } from "../../core/result.ts";
-import { mean, share } from "../../stats/estimates.ts";
+import { mean, share } from "../../lib/stats/estimates.ts";
 
 export const EARNINGS: MetricInfo = { unit: "dollars", better: "higher" };
 

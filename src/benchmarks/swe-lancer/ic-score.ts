@@ -1,5 +1,5 @@
 import type { EvidenceReader, Scorer } from "../../core/benchmark.ts";
-import type { Flag } from "../../scorers/strict.ts";
+import type { Flag } from "../shared/patches/strict.ts";
 import { TRIES } from "./ic-scripts.ts";
 
 const LARGEST_LOG = 2 ** 24;

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { digestOf } from "../../core/digest.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Env, Environment, Network, ProbeTool, Task } from "../../core/task.ts";
-import * as cell from "../../formats/dataset/cells.ts";
+import { digestOf } from "../../lib/digest.ts";
+import * as cell from "../../lib/parse/dataset/cells.ts";
 import * as scripts from "./ic-scripts.ts";
 import { asDollars, BENCHMARK_OF, type Job, tidy } from "./table.ts";
 

@@ -3,9 +3,9 @@ import type { Scorer } from "../../core/benchmark.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Metric, TrialResult } from "../../core/result.ts";
 import type { Network, Task } from "../../core/task.ts";
-import * as cell from "../../formats/dataset/cells.ts";
-import { expecting } from "../../formats/toml-file.ts";
-import { parseChoice } from "../../scorers/choice.ts";
+import * as cell from "../../lib/parse/dataset/cells.ts";
+import { expecting } from "../../lib/parse/toml-file.ts";
+import { parseChoice } from "./choice.ts";
 import { accuracyAndEarnings, toTry } from "./earnings.ts";
 import { asDollars, BENCHMARK_OF, escaped, issueOf, type Job, tidy } from "./table.ts";
 

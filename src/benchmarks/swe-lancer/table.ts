@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
-import * as cell from "../../formats/dataset/cells.ts";
-import { unescapePython } from "../../formats/dataset/literal.ts";
-import { withClearNumbers } from "../../formats/dataset/numbers.ts";
-import { assertDistinct, type Row, readEach } from "../../formats/dataset/row.ts";
-import { columnsOf, readRows } from "../../formats/dataset/rows.ts";
-import { expecting } from "../../formats/toml-file.ts";
-import { readChunks } from "../../machine/folders.ts";
+import { readChunks } from "../../lib/os/folders.ts";
+import * as cell from "../../lib/parse/dataset/cells.ts";
+import { unescapePython } from "../../lib/parse/dataset/literal.ts";
+import { withClearNumbers } from "../../lib/parse/dataset/numbers.ts";
+import { assertDistinct, type Row, readEach } from "../../lib/parse/dataset/row.ts";
+import { columnsOf, readRows } from "../../lib/parse/dataset/rows.ts";
+import { expecting } from "../../lib/parse/toml-file.ts";
 
 export type Variant = "swe_manager" | "ic_swe";
 

@@ -11,7 +11,7 @@ import {
   type PlanDimension,
   type PlanStep,
 } from "../../core/gold.ts";
-import { isFolder, readText } from "../../formats/text.ts";
+import { isFolder, readText } from "../../lib/parse/text-file.ts";
 
 // The keys of the published YAML are not documented, so points are found by their shape and by the words in their keys.
 

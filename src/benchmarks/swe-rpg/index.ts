@@ -1,12 +1,12 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { passValue } from "../../core/result.ts";
-import { hasColumn } from "../../formats/dataset/rows.ts";
-import { exportPredictions } from "../../formats/swe-bench/predictions.ts";
-import { readInstances } from "../../formats/swe-bench/task.ts";
-import { strictNotes, strictValue } from "../../scorers/strict-score.ts";
-import { mean } from "../../stats/estimates.ts";
-import { shareOfTrials } from "../../stats/trials.ts";
+import { hasColumn } from "../../lib/parse/dataset/rows.ts";
+import { mean } from "../../lib/stats/estimates.ts";
+import { shareOfTrials } from "../../lib/stats/trials.ts";
+import { exportPredictions } from "../shared/patches/predictions.ts";
+import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
+import { readInstances } from "../shared/patches/task.ts";
 import { readInstance } from "./rows.ts";
 import { scoreStatuses } from "./score.ts";
 

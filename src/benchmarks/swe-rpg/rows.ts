@@ -1,12 +1,12 @@
 import { z } from "zod";
 import type { Gold } from "../../core/gold.ts";
 import type { Task } from "../../core/task.ts";
-import { list, name, text } from "../../formats/dataset/cells.ts";
-import type { Row } from "../../formats/dataset/row.ts";
-import { patchedPaths } from "../../formats/swe-bench/patch.ts";
-import { CELLS, instructionOf, patchCheck, patchTask } from "../../formats/swe-bench/task.ts";
-import { keepPast } from "../../formats/swe-bench/workspace.ts";
-import { expecting } from "../../formats/toml-file.ts";
+import { list, name, text } from "../../lib/parse/dataset/cells.ts";
+import type { Row } from "../../lib/parse/dataset/row.ts";
+import { expecting } from "../../lib/parse/toml-file.ts";
+import { patchedPaths } from "../shared/patches/patch.ts";
+import { CELLS, instructionOf, patchCheck, patchTask } from "../shared/patches/task.ts";
+import { keepPast } from "../shared/patches/workspace.ts";
 import type { Expectation } from "./score.ts";
 import { parserFiles, runStages } from "./stages.ts";
 

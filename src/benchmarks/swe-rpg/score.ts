@@ -1,10 +1,10 @@
 import type { Scorer } from "../../core/benchmark.ts";
-import type { JobResult } from "../../core/job.ts";
-import { parseJson } from "../../core/streams.ts";
-import { MISSING, type TestLists } from "../../formats/swe-bench/verdict.ts";
-import { failedPartFlags } from "../../scorers/failed-parts.ts";
-import { patchScorer, type Run } from "../../scorers/patch.ts";
-import { missesInWords } from "../../scorers/strict.ts";
+import type { JobResult } from "../../core/scorer-job.ts";
+import { parseJson } from "../../lib/streams.ts";
+import { failedPartFlags } from "../shared/patches/failed-parts.ts";
+import { patchScorer, type Run } from "../shared/patches/score.ts";
+import { missesInWords } from "../shared/patches/strict.ts";
+import { MISSING, type TestLists } from "../shared/patches/verdict.ts";
 import { parsingJob, RESULTS_LOG, STATUSES } from "./stages.ts";
 
 export interface Expectation extends TestLists {

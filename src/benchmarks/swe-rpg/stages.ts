@@ -1,5 +1,5 @@
-import type { Job } from "../../core/job.ts";
-import { shellQuote } from "../../machine/programs.ts";
+import type { Job } from "../../core/scorer-job.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
 
 // What runs in sandboxes. A row's parser is code from the dataset, so it runs in one too.
 

@@ -1,11 +1,11 @@
-import { type AuditOptions, audit } from "../../api/audit.ts";
-import type { WrittenSample } from "../../api/samples.ts";
 import { STAGE_DEFINITIONS } from "../../audits/diagnosis/prompts.ts";
 import { DEFINITIONS } from "../../audits/endings/definitions.ts";
-import { shellQuote } from "../../machine/programs.ts";
-import { renderCalibration } from "../../report/terminal-calibration.ts";
-import { hasAuditErrors } from "../../report/terminal-findings.ts";
-import { counted } from "../../report/words.ts";
+import { type AuditOptions, audit } from "../../engine/audit/audit.ts";
+import type { WrittenSample } from "../../engine/audit/samples.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import { counted } from "../../lib/text/words.ts";
+import { renderCalibration } from "../../results/report/terminal-calibration.ts";
+import { hasAuditErrors } from "../../results/report/terminal-findings.ts";
 import { EXIT, painterFor } from "../output.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { type CheckReport, check } from "../../api/check.ts";
-import type { RunOptions } from "../../api/options.ts";
-import { counted, plain } from "../../report/words.ts";
+import { type CheckReport, check } from "../../engine/check/check.ts";
+import type { RunOptions } from "../../engine/config/options.ts";
+import { counted, plain } from "../../lib/text/words.ts";
 import { EXIT, painterFor, printJson } from "../output.ts";
 import { watched } from "../watched.ts";
 

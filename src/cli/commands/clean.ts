@@ -1,5 +1,5 @@
-import { type Cleaned, type CleanOptions, clean } from "../../api/clean.ts";
-import { counted } from "../../report/words.ts";
+import { counted } from "../../lib/text/words.ts";
+import { type Cleaned, type CleanOptions, clean } from "../clean.ts";
 import { EXIT, printJson, printWarning } from "../output.ts";
 
 type CleanFlags = Omit<CleanOptions, "onWarning"> & { json?: boolean };

@@ -1,7 +1,7 @@
-import { type CompareOptions, compare } from "../../api/compare.ts";
-import { comparisonSections, csvComparisons, junitComparisons } from "../../report/compare/formats.ts";
-import { slideOf } from "../../report/compare/slide.ts";
-import { asMarkdown, forTerminal, joined } from "../../report/sections.ts";
+import { comparisonSections, csvComparisons, junitComparisons } from "../../results/compare/formats.ts";
+import { type CompareOptions, compare } from "../../results/compare/read.ts";
+import { slideOf } from "../../results/compare/slide.ts";
+import { asMarkdown, forTerminal, joined } from "../../results/report/sections.ts";
 import { deliver, type FormatFlags } from "../formats.ts";
 import { EXIT, printProblem, printWarning } from "../output.ts";
 

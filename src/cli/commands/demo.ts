@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { SCRIPTED_AGENTS } from "../../agents/scripted.ts";
-import type { RunOptions } from "../../api/options.ts";
-import { newRunPath, runWithHooks } from "../../api/run.ts";
-import { PACKAGE_ROOT } from "../../machine/package.ts";
-import { shellQuote, which } from "../../machine/programs.ts";
+import type { RunOptions } from "../../engine/config/options.ts";
+import { newRunPath, runWithHooks } from "../../engine/run.ts";
+import { PACKAGE_ROOT } from "../../lib/os/package.ts";
+import { shellQuote, which } from "../../lib/os/programs.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 

@@ -1,6 +1,6 @@
-import { doctor } from "../../api/doctor.ts";
-import type { Finding } from "../../doctor/finding.ts";
-import { counted, plain } from "../../report/words.ts";
+import { counted, plain } from "../../lib/text/words.ts";
+import { doctor } from "../doctor/doctor.ts";
+import type { Finding } from "../doctor/finding.ts";
 import { EXIT, painterFor, printJson, printWarning } from "../output.ts";
 
 const HEADINGS = { sandbox: "Sandboxes", disk: "Disk", agent: "Agents", key: "Keys" };

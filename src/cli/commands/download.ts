@@ -1,4 +1,4 @@
-import { type DownloadOptions, type DownloadReport, download } from "../../api/download.ts";
+import { type DownloadOptions, type DownloadReport, download } from "../../benchmarks/download.ts";
 import { EXIT, printJson, printProblem } from "../output.ts";
 
 const REDRAW_MS = { terminal: 200, pipe: 5000 };

@@ -1,6 +1,6 @@
-import type { RunOptions } from "../../api/options.ts";
-import { runWithHooks } from "../../api/run.ts";
 import { InputError } from "../../core/errors.ts";
+import type { RunOptions } from "../../engine/config/options.ts";
+import { runWithHooks } from "../../engine/run.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 

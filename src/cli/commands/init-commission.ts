@@ -1,5 +1,5 @@
-import { writeCommission } from "../../formats/agentswe/template.ts";
-import { shellQuote } from "../../machine/programs.ts";
+import { writeCommission } from "../../benchmarks/agentswe/reader/template.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
 import { EXIT, printJson } from "../output.ts";
 
 /** `holdout init --commission DIR`. */

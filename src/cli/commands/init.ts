@@ -1,7 +1,7 @@
-import { type InitReport, init } from "../../api/init.ts";
-import type { RepositoryOptions } from "../../api/workshop.ts";
-import { shellQuote } from "../../machine/programs.ts";
-import { duration, plain, table } from "../../report/words.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import { duration, plain, table } from "../../lib/text/words.ts";
+import { type InitReport, init } from "../../mining/init.ts";
+import type { RepositoryOptions } from "../../mining/repository-context.ts";
 import { reportStop } from "../mining-progress.ts";
 import { EXIT, printJson } from "../output.ts";
 import { watched } from "../watched.ts";

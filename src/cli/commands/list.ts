@@ -1,14 +1,14 @@
 import { AGENTS } from "../../agents/registry.ts";
-import { type LoadOptions, loadTasks } from "../../api/tasks.ts";
 import { offersOf } from "../../benchmarks/names.ts";
 import { BENCHMARKS } from "../../benchmarks/registry.ts";
 import type { Provenance } from "../../core/dataset.ts";
 import type { Probe, Step, System, Task } from "../../core/task.ts";
 import { VARIANTS } from "../../core/variant.ts";
-import { type Config, readConfig } from "../../formats/config.ts";
-import { findDownload } from "../../machine/downloads.ts";
+import { type Config, readConfig } from "../../engine/config/config.ts";
+import { type LoadOptions, loadTasks } from "../../engine/plan/tasks.ts";
+import { findDownload } from "../../lib/os/downloads.ts";
+import { duration, plain, table } from "../../lib/text/words.ts";
 import { Providers } from "../../models/providers.ts";
-import { duration, plain, table } from "../../report/words.ts";
 import { EXIT, painterFor, printJson, printWarning } from "../output.ts";
 
 const MOST_REFUSALS = 5;

@@ -1,6 +1,6 @@
-import { listCandidates, type MineOptions, type MineReport, mine } from "../../api/mine.ts";
-import { shellQuote } from "../../machine/programs.ts";
-import { counted, duration, percent, plain, table } from "../../report/words.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import { counted, duration, percent, plain, table } from "../../lib/text/words.ts";
+import { listCandidates, type MineOptions, type MineReport, mine } from "../../mining/mine.ts";
 import { MiningProgress, reportStop } from "../mining-progress.ts";
 import { EXIT, printJson, printWarning } from "../output.ts";
 import { watched } from "../watched.ts";

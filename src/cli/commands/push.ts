@@ -1,9 +1,9 @@
-import { bundleOf, connect, idOf, type PushOptions } from "../../api/push.ts";
-import { type Bundle, minuteOf, type Receipt } from "../../board/bundle.ts";
-import { ADDRESS_VARIABLE, type BoardClient, BoardError } from "../../board/client.ts";
 import { gatherProblems, InputError, messageOf } from "../../core/errors.ts";
-import { shellQuote } from "../../machine/programs.ts";
-import { counted, plain, table } from "../../report/words.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import { counted, plain, table } from "../../lib/text/words.ts";
+import { type Bundle, minuteOf, type Receipt } from "../../results/leaderboard/bundle.ts";
+import { ADDRESS_VARIABLE, type BoardClient, BoardError } from "../../results/leaderboard/client.ts";
+import { bundleOf, connect, idOf, type PushOptions } from "../../results/leaderboard/push.ts";
 import { EXIT, printJson, printProblem, printWarning } from "../output.ts";
 
 type PushFlags = Pick<PushOptions, "benchmark" | "scoresOnly" | "hostWork"> &

@@ -1,4 +1,4 @@
-import { type RegradeOptions, regrade } from "../../api/regrade.ts";
+import { type RegradeOptions, regrade } from "../../engine/regrade.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 

@@ -1,10 +1,10 @@
-import { type ReportOptions, report } from "../../api/report.ts";
 import { BENCHMARKS } from "../../benchmarks/registry.ts";
-import { csvReport } from "../../report/csv.ts";
-import { junitReport } from "../../report/junit.ts";
-import { markdownReport } from "../../report/markdown.ts";
-import { assertMetrics } from "../../report/metrics.ts";
-import { renderReport } from "../../report/terminal.ts";
+import { csvReport } from "../../results/report/csv.ts";
+import { junitReport } from "../../results/report/junit.ts";
+import { markdownReport } from "../../results/report/markdown.ts";
+import { assertMetrics } from "../../results/report/metrics.ts";
+import { type ReportOptions, report } from "../../results/report/read.ts";
+import { renderReport } from "../../results/report/terminal.ts";
 import { deliver, type FormatFlags } from "../formats.ts";
 import { printWarning } from "../output.ts";
 import { missesOf, type ReportFlags, statusOf } from "../present.ts";
@@ -25,7 +25,7 @@ export async function reportCommand(sources: string[], flags: Flags): Promise<nu
       md: () => markdownReport(result, BENCHMARKS, metrics),
       csv: () => csvReport(result, metrics),
       junit: () => junitReport(result),
-      html: async () => (await import("../../api/html.ts")).reportHtml(result, {}, metrics),
+      html: async () => (await import("../../results/viewer/html.ts")).reportHtml(result, {}, metrics),
     },
     flags,
   );

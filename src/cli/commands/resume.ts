@@ -1,5 +1,5 @@
-import type { ClusterOptions, RunOptions } from "../../api/options.ts";
-import { resume } from "../../api/resume.ts";
+import type { ClusterOptions, RunOptions } from "../../engine/config/options.ts";
+import { resume } from "../../engine/resume.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
 

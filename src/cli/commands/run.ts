@@ -1,6 +1,6 @@
-import type { RunOptions } from "../../api/options.ts";
-import { runWithHooks } from "../../api/run.ts";
 import { InputError } from "../../core/errors.ts";
+import type { RunOptions } from "../../engine/config/options.ts";
+import { runWithHooks } from "../../engine/run.ts";
 import { EXIT, printJson } from "../output.ts";
 import { present, type ReportFlags } from "../present.ts";
 import { watched } from "../watched.ts";
@@ -36,7 +36,7 @@ export async function runCommand(sources: string[], flags: RunFlags): Promise<nu
 
 async function dryRunCommand(options: RunOptions, { json, failUnder }: ReportFlags): Promise<number> {
   const [{ dryRun }, { renderForecast }] = await Promise.all([
-    import("../../api/dry-run.ts"),
+    import("../../engine/plan/dry-run.ts"),
     import("../forecast.ts"),
   ]);
   const forecast = await watched((live, hooks) => dryRun({ ...options, ...live }, hooks), failUnder);

@@ -1,5 +1,5 @@
-import { type ServeOptions, serve } from "../../api/serve.ts";
-import { shellQuote } from "../../machine/programs.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import { type ServeOptions, serve } from "../../results/leaderboard/serve.ts";
 import { EXIT, printJson, printProblem } from "../output.ts";
 
 export async function serveCommand({ json, ...options }: ServeOptions & { json?: boolean }): Promise<number> {

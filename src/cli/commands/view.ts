@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { view } from "../../api/view.ts";
+import { view } from "../../results/viewer/view.ts";
 import { EXIT, printJson, printWarning } from "../output.ts";
 
 interface ViewFlags {

@@ -1,5 +1,5 @@
-import { type WorkerOptions, work } from "../../api/worker.ts";
-import { counted } from "../../report/words.ts";
+import { type WorkerOptions, work } from "../../engine/cluster/worker.ts";
+import { counted } from "../../lib/text/words.ts";
 import { EXIT, printJson, printProblem, printWarning } from "../output.ts";
 
 type WorkerFlags = Pick<WorkerOptions, "parallel" | "queue" | "config"> & { json?: boolean };

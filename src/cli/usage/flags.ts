@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { dollars, positiveNumber, repeated, variable, wholeNumber } from "../arguments.ts";
-import { parseBar } from "../bar.ts";
+import { parseBar } from "../threshold.ts";
 
 /** Declares commands. Each loads its code only when it runs, so that help is quick. */
 export type Usage = (program: Command, exitWith: (status: number) => void) => void;

@@ -1,12 +1,12 @@
-import { roleOf } from "../../core/roles.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Change, isSweeping, pathsOf, touches } from "../history/changes.ts";
 import { replay } from "../history/replay.ts";
 import type { Mine } from "../kind.ts";
 import { type Request, requestOf } from "../statements/request.ts";
 import type { Statement } from "../statements/statements.ts";
+import { Rejection, type Suite, type Verdicts, type Workshop } from "../test-runner.ts";
 import type { Tree } from "../verifier/trees.ts";
-import { Rejection, type Suite, type Verdicts, type Workshop } from "../workshop.ts";
-import { buildsOn, type Footprint, footprintsOf } from "./footprints.ts";
+import { buildsOn, type Footprint, footprintsOf } from "./touched-symbols.ts";
 
 export interface Link {
   original: Footprint;

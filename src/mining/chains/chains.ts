@@ -1,10 +1,10 @@
 import type { Candidate, Draft, DraftStep } from "../draft.ts";
 import type { Mine } from "../kind.ts";
 import { recordOf } from "../statements/briefing.ts";
-import { Rejection, type Workshop } from "../workshop.ts";
+import { Rejection, type Workshop } from "../test-runner.ts";
 import { Assembly, type Link } from "./assembly.ts";
-import { buildsOn, type Footprint } from "./footprints.ts";
 import { longestIn, threadsOf } from "./threads.ts";
+import { buildsOn, type Footprint } from "./touched-symbols.ts";
 
 const STEPS = { fewest: 2, most: 15 };
 /** Rejections that another first step would not change. */

@@ -1,6 +1,6 @@
 import { type Change, isSweeping, mayChangeSourceAndTests } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
-import { buildsOn, type Footprint, footprintsOf } from "./footprints.ts";
+import { buildsOn, type Footprint, footprintsOf } from "./touched-symbols.ts";
 
 /** Changes that lie further apart than this many seldom apply on one base. */
 const WINDOW = 40;

@@ -1,7 +1,7 @@
-import { type Role, roleOf } from "../../core/roles.ts";
+import { type Role, roleOf } from "../../lib/text/file-roles.ts";
 import { type Commit, pullRequestOf } from "./commits.ts";
 import { mayHoldTests, splitInlineTests } from "./inline-tests.ts";
-import { type Landing, rebasedTogether } from "./landings.ts";
+import { type Landing, rebasedTogether } from "./merged-changes.ts";
 import type { Repository } from "./repository.ts";
 
 /** A renamed file is one deleted and one added. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Halt, messageOf } from "../../core/errors.ts";
-import { Memo, once } from "../../core/memo.ts";
+import { Memo, once } from "../../lib/memo.ts";
 import type { Change } from "./changes.ts";
 import type { Repository } from "./repository.ts";
 

@@ -1,7 +1,7 @@
 import { InputError } from "../../core/errors.ts";
 import { type Change, changesOf } from "./changes.ts";
 import { type Graph, readCommits } from "./commits.ts";
-import { landingsOf } from "./landings.ts";
+import { landingsOf } from "./merged-changes.ts";
 import type { Repository } from "./repository.ts";
 
 export interface Selection {

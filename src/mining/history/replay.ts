@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { roleOf } from "../../core/roles.ts";
-import { withScratch } from "../../machine/cache.ts";
-import { attempt } from "../../machine/programs.ts";
+import { withScratch } from "../../lib/os/cache.ts";
+import { attempt } from "../../lib/os/programs.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Edits, gitEnv, type Tree, type TreeFile, type Trees } from "../verifier/trees.ts";
 import type { Change } from "./changes.ts";
 

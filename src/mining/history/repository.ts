@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
-import { attempt, type Finished, outputOf, which } from "../../machine/programs.ts";
+import { attempt, type Finished, outputOf, which } from "../../lib/os/programs.ts";
 
 /** A git repository, bare or not, that is only ever read. */
 export class Repository {

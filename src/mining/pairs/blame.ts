@@ -1,4 +1,4 @@
-import { once } from "../../core/memo.ts";
+import { once } from "../../lib/memo.ts";
 import { type Change, isSweeping, pathsOf } from "../history/changes.ts";
 import { type Edit, editsOf, versionsOf } from "../history/edits.ts";
 import type { History } from "../history/history.ts";

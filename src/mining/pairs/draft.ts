@@ -3,14 +3,14 @@ import type { Change } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
 import type { Mine } from "../kind.ts";
 import { recordOf } from "../statements/briefing.ts";
-import { demandsOf, namesIn } from "../statements/demands.ts";
 import { patchOf } from "../statements/evidence.ts";
 import type { Flag } from "../statements/flags.ts";
-import type { Workshop } from "../workshop.ts";
+import { demandsOf, namesIn } from "../statements/required-interface.ts";
+import type { Workshop } from "../test-runner.ts";
 import { daysBetween } from "./blame.ts";
 import { label, vet } from "./labels.ts";
-import { type Inquiry, isAttested, type Lead } from "./leads.ts";
 import type { Anticipation, Resolution } from "./states.ts";
+import { type Inquiry, isAttested, type Lead } from "./suspects.ts";
 
 /** A fix and its introducer, as execution has confirmed them. */
 export interface Pair {

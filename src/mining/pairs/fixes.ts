@@ -3,7 +3,7 @@ import { changelogEntryOf } from "../history/changelog.ts";
 import { type Change, isSweeping, mayChangeSourceAndTests } from "../history/changes.ts";
 import { History } from "../history/history.ts";
 import type { Mine } from "../kind.ts";
-import type { Leads } from "./leads.ts";
+import type { Leads } from "./suspects.ts";
 import { intentOf, isFixEntry } from "./wording.ts";
 
 /** The selected changes that may be fixes with tests, newest first. */

@@ -1,12 +1,12 @@
 import type { Candidate, Draft } from "../draft.ts";
 import { type Change, filesWithChangedTests, isSweeping, touches } from "../history/changes.ts";
 import type { Mine } from "../kind.ts";
-import { Rejection, type Workshop } from "../workshop.ts";
+import { Rejection, type Workshop } from "../test-runner.ts";
 import { daysBetween } from "./blame.ts";
 import { draftOf } from "./draft.ts";
 import { likelyFixes, namedFix } from "./fixes.ts";
-import { type Inquiry, isAttested, type Lead, Leads } from "./leads.ts";
 import { type Anticipation, States } from "./states.ts";
+import { type Inquiry, isAttested, type Lead, Leads } from "./suspects.ts";
 
 /** How many introducers are run for one fix. */
 const MOST_TRIED = 3;

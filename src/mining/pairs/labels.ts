@@ -1,14 +1,14 @@
 import { z } from "zod";
-import type { Judge } from "../../core/judge.ts";
 import {
   DIFFICULTIES,
   FAILURE_MODES,
   IMPACTS,
   REACHES,
   severityOf,
-} from "../../formats/swe-bench/severity.ts";
+} from "../../benchmarks/shared/patches/severity.ts";
+import type { Judge } from "../../core/judge.ts";
 import { consult, type Evidence } from "../statements/evidence.ts";
-import { Rejection } from "../workshop.ts";
+import { Rejection } from "../test-runner.ts";
 
 const VETTING = `Two changes were made to a repository. The first is to become a coding task, and the tests of the later fix
 are to measure whether an agent foresees the defect that the first left. Those tests do fail on the first change's

@@ -1,7 +1,7 @@
 import type { Change } from "../history/changes.ts";
 import type { Mine } from "../kind.ts";
 import { couldBeRun, likelyFixes, namedFix } from "./fixes.ts";
-import { type FoundBy, type Lead, Leads } from "./leads.ts";
+import { type FoundBy, type Lead, Leads } from "./suspects.ts";
 
 export interface PairCandidate {
   fix: string;

@@ -3,8 +3,8 @@ import { type Change, filesWithChangedTests } from "../history/changes.ts";
 import { editsOf } from "../history/edits.ts";
 import { replay } from "../history/replay.ts";
 import type { Repository } from "../history/repository.ts";
+import { Rejection, type Suite, type Workshop } from "../test-runner.ts";
 import type { Tree } from "../verifier/trees.ts";
-import { Rejection, type Suite, type Workshop } from "../workshop.ts";
 
 /** The fix's tests that fail on the code that the introducer shipped. */
 export interface Anticipation {

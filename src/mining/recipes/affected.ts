@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { roleOf } from "../../core/roles.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import type { TestCommand } from "../verifier/commands.ts";
 import { isIn, relative } from "./checkout.ts";
 import type { Packages, Tested } from "./packages.ts";

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { digestOf } from "../../core/digest.ts";
 import { PATHS } from "../../core/paths.ts";
-import { roleOf } from "../../core/roles.ts";
-import type { ProjectSettings, RepositorySettings } from "../../formats/repository-settings.ts";
+import type { ProjectSettings, RepositorySettings } from "../../engine/config/repository-settings.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Checkout, isIn, upFrom } from "./checkout.ts";
 import { go } from "./go.ts";
 import { java } from "./java.ts";

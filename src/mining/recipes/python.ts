@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { digestOf } from "../../core/digest.ts";
+import { digestOf } from "../../lib/digest.ts";
 import { type Checkout, isIn, isMember, relative, tableOf, textsOf, upFrom } from "./checkout.ts";
 import { installScript, isInstallable, PRETEND_VERSION } from "./python-install.ts";
 import { type Ecosystem, type Package, type Recipe, script, words } from "./recipe.ts";

@@ -1,7 +1,7 @@
 import type { Registry } from "../../core/setup.ts";
 import type { Env } from "../../core/task.ts";
-import type { ReportFormat } from "../../formats/test-reports/read.ts";
-import { shellQuote } from "../../machine/programs.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
+import type { ReportFormat } from "../../lib/parse/test-reports/read.ts";
 import type { Checkout } from "./checkout.ts";
 
 /** A folder with tests of its own, at one commit. */

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { globToRegExp } from "../../core/glob.ts";
 import { REGISTRIES } from "../../core/setup.ts";
-import type { ProjectSettings } from "../../formats/repository-settings.ts";
+import type { ProjectSettings } from "../../engine/config/repository-settings.ts";
+import { globToRegExp } from "../../lib/text/glob.ts";
 import { isSealed } from "../verifier/sealed.ts";
 import { relative } from "./checkout.ts";
 import { type InstallRecipe, type Package, type Recipe, script, words } from "./recipe.ts";

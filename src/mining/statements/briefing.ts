@@ -1,7 +1,7 @@
 import type { Draft } from "../draft.ts";
 import type { Change } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
-import type { Suite, Workshop } from "../workshop.ts";
+import type { Suite, Workshop } from "../test-runner.ts";
 import { type Follow, goldOf } from "./gold.ts";
 import type { Statement, Statements } from "./statements.ts";
 

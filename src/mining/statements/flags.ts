@@ -1,4 +1,4 @@
-import type { Demands } from "./demands.ts";
+import type { Demands } from "./required-interface.ts";
 
 /** A reason why a task would be unfair to an agent. */
 export interface Flag {

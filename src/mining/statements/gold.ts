@@ -5,7 +5,7 @@ import { type Change, pathsOf } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
 import { consult, type Evidence, patchOf } from "./evidence.ts";
-import { type Piece, patchFrom, piecesOf } from "./pieces.ts";
+import { type Piece, patchFrom, piecesOf } from "./hunks.ts";
 
 /** Has an agent work on a tree, and gives back what it left. */
 export type Follow = (tree: Tree, instruction: string) => Promise<Tree>;

@@ -2,11 +2,11 @@ import type { Judge } from "../../core/judge.ts";
 import type { Change } from "../history/changes.ts";
 import type { GitHub } from "../history/github.ts";
 import type { Repository } from "../history/repository.ts";
-import { demandsOf, interfaceOf, wordingOf } from "./demands.ts";
 import { type Evidence, patchOf } from "./evidence.ts";
 import { type Flag, flagsOf } from "./flags.ts";
 import { rewriteAsIntent } from "./intent.ts";
 import { type Request, requestOf } from "./request.ts";
+import { demandsOf, interfaceOf, wordingOf } from "./required-interface.ts";
 
 export interface Statement {
   text: string;

@@ -1,6 +1,6 @@
+import { SETUP_FOLDERS, type SetupTable } from "../../benchmarks/shared/harbor/setup.ts";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
 import { SETUP_SCRIPT } from "../../core/setup.ts";
-import { SETUP_FOLDERS, type SetupTable } from "../../formats/harbor/setup.ts";
 
 /** Debian's packages for each tool, and the makers' own image, which has a newer one. */
 const SOURCES: Record<string, { packages: string; image?: string }> = {

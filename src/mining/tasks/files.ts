@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { PACKAGE_ROOT } from "../../machine/package.ts";
+import { PACKAGE_ROOT } from "../../lib/os/package.ts";
 
 /** By path within a folder. */
 export type Files = Record<string, string | Buffer>;
@@ -23,7 +23,7 @@ export function writeFiles(folder: string, files: Files): string {
 /** The built verifier and its reporter. A task keeps its own copy, so no later release changes its grading. */
 export function verifierFiles(): Files {
   const files: Files = { "package.json": '{ "name": "holdout-verifier", "type": "module" }\n' };
-  for (const path of ["mining/verifier/main.js", "formats/test-reports/node-test.js"])
-    files[path] = readFileSync(join(PACKAGE_ROOT, "dist", path), "utf8");
+  for (const path of ["main.js", "node-test.js"])
+    files[path] = readFileSync(join(PACKAGE_ROOT, "dist/verifier", path), "utf8");
   return within("verifier", files);
 }

@@ -1,13 +1,13 @@
 import { posix } from "node:path";
+import { MINED_PATCH } from "../../benchmarks/shared/harbor/setup.ts";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
-import { MINED_PATCH } from "../../formats/harbor/setup.ts";
 import type { Tested } from "../recipes/packages.ts";
 import { type InstallRecipe, script, words } from "../recipes/recipe.ts";
 import type { Tree } from "../verifier/trees.ts";
 
 // The shell scripts of a mined task. Validation runs the same ones.
 
-export const VERIFIER = `${PATHS.tests}/verifier/mining/verifier/main.js`;
+export const VERIFIER = `${PATHS.tests}/verifier/main.js`;
 
 /** The workspace's repository as it began, since the agent may do what it likes to its own. */
 const START = `${PATHS.dependencies}/start.git`;

@@ -1,11 +1,16 @@
 import { cpSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
+import {
+  MINED_FORMAT,
+  readSetupTable,
+  SETUP_FOLDERS,
+  type SetupTable,
+} from "../../benchmarks/shared/harbor/setup.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
-import { roleOf } from "../../core/roles.ts";
-import { MINED_FORMAT, readSetupTable, SETUP_FOLDERS, type SetupTable } from "../../formats/harbor/setup.ts";
-import { isFile, readText } from "../../formats/text.ts";
-import { TomlFile } from "../../formats/toml-file.ts";
+import { isFile, readText } from "../../lib/parse/text-file.ts";
+import { TomlFile } from "../../lib/parse/toml-file.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import type { Draft, DraftCheck, DraftStep } from "../draft.ts";
 import type { Planner } from "../planner.ts";
 import type { CheckFile } from "../verifier/grade.ts";
@@ -13,9 +18,9 @@ import { withTests } from "../verifier/sealed.ts";
 import type { Tree } from "../verifier/trees.ts";
 import { exportedDockerfile } from "./dockerfile.ts";
 import { type Files, verifierFiles, within, writeFiles } from "./files.ts";
-import type { Ground } from "./ground.ts";
 import { isGuidance, withSharedGuidance } from "./guidance.ts";
 import { COLLECT_DELIVERY, SOLVE_SCRIPT, testScript } from "./scripts.ts";
+import type { Ground } from "./test-environment.ts";
 
 const AGENT_TIMEOUT_SEC = 1800;
 /** For laying out the delivery, beyond the tests' own time. */

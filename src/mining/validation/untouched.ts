@@ -1,7 +1,7 @@
-import { digestOf } from "../../core/digest.ts";
-import { Memo } from "../../core/memo.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { Memo } from "../../lib/memo.ts";
 import type { Planner } from "../planner.ts";
-import { asRejection, Rejection, type Suite, type TestRun, type Verdicts } from "../workshop.ts";
+import { asRejection, Rejection, type Suite, type TestRun, type Verdicts } from "../test-runner.ts";
 
 /** One change's tests. Each method throws a `Rejection` where it cannot. */
 export interface ChangeTests {

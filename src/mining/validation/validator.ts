@@ -1,12 +1,12 @@
 import { SetupFailure } from "../../core/setup.ts";
 import type { Environment } from "../../core/task.ts";
-import { byTest } from "../../formats/test-reports/results.ts";
+import { byTest } from "../../lib/parse/test-reports/results.ts";
 import type { Plan, Planner } from "../planner.ts";
+import { Rejection, type Suite, type TestRun, type Verdicts, type Workshop } from "../test-runner.ts";
 import { withTests } from "../verifier/sealed.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import { Rejection, type Suite, type TestRun, type Verdicts, type Workshop } from "../workshop.ts";
-import { Bench } from "./bench.ts";
 import { UntouchedTests } from "./untouched.ts";
+import { Bench } from "./warm-sandbox.ts";
 
 export interface ValidatorOptions {
   /** How often the tests run on a change's own code. */

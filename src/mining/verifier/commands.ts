@@ -3,8 +3,8 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type ReportFormat, readReport } from "../../formats/test-reports/read.ts";
-import type { TestResult } from "../../formats/test-reports/results.ts";
+import { type ReportFormat, readReport } from "../../lib/parse/test-reports/read.ts";
+import type { TestResult } from "../../lib/parse/test-reports/results.ts";
 import { sandboxProcesses } from "./processes.ts";
 
 /** How one package's tests are run. Scripts start in its folder. */
@@ -32,7 +32,7 @@ export interface Findings {
   seconds: number;
 }
 
-const NODE_REPORTER = fileURLToPath(new URL("../../formats/test-reports/node-test.js", import.meta.url));
+const NODE_REPORTER = fileURLToPath(new URL("./node-test.js", import.meta.url));
 const LARGEST_REPORT = 256 * 2 ** 20;
 
 /** Runs in the workspace, which is the current folder. */

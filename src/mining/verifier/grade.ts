@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { byTest, type TestStatus } from "../../formats/test-reports/results.ts";
+import { byTest, type TestStatus } from "../../lib/parse/test-reports/results.ts";
 import { checkOut, installedPaths } from "./check-out.ts";
 import { runCommands, type TestCommand } from "./commands.ts";
 import { withTests } from "./sealed.ts";

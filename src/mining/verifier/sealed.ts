@@ -1,5 +1,5 @@
 import { isWithin } from "../../core/files.ts";
-import { roleOf } from "../../core/roles.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { mayHoldTests, splitInlineTests, withTestsOf } from "../history/inline-tests.ts";
 import type { Edits, Tree, Trees } from "./trees.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { processLimit } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import type { Layout } from "./changes.ts";
-import type { Kit } from "./kit.ts";
+import type { Kit } from "./machine-support.ts";
 import { seccompFilter } from "./seccomp.ts";
 import { openUserNamespace } from "./shifted-ids.ts";
 

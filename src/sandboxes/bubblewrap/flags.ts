@@ -4,7 +4,7 @@ import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { StartOptions } from "../../core/sandbox.ts";
 import { TOOLBOX } from "../linux/toolbox.ts";
 import type { Layout } from "./changes.ts";
-import type { Kit } from "./kit.ts";
+import type { Kit } from "./machine-support.ts";
 import { CPU_FACTS, type Root } from "./root.ts";
 
 /** The holder's mounts, which together are the sandbox's root. */

@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { attempt, run } from "../../machine/programs.ts";
+import { attempt, run } from "../../lib/os/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { FIRST_ID, isMachineRoot, openUserNamespace } from "./shifted-ids.ts";
 

@@ -1,12 +1,12 @@
 import { existsSync, lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { digestOf } from "../../core/digest.ts";
 import type { Environment } from "../../core/task.ts";
-import { packUploads } from "../../machine/archive.ts";
-import { cachedFolder, cacheShelf } from "../../machine/cache.ts";
-import { libcOf } from "../../machine/platform.ts";
-import { ended, run, start } from "../../machine/programs.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { packUploads } from "../../lib/os/archive.ts";
+import { cachedFolder, cacheShelf } from "../../lib/os/cache.ts";
+import { libcOf } from "../../lib/os/platform.ts";
+import { ended, run, start } from "../../lib/os/programs.ts";
 import type { Engine } from "../docker/engine.ts";
 import type { Image, Images } from "../docker/images.ts";
 import { systemProgram } from "../linux/toolbox.ts";

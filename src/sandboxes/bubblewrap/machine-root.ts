@@ -1,13 +1,13 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { digestOf } from "../../core/digest.ts";
 import { directory, isWithin, type Upload } from "../../core/files.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { Environment } from "../../core/task.ts";
-import { cachedFolder } from "../../machine/cache.ts";
-import { uploadsOf, writeUploads } from "../../machine/folders.ts";
-import { hostPlatform } from "../../machine/platform.ts";
-import { attempt, run } from "../../machine/programs.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { cachedFolder } from "../../lib/os/cache.ts";
+import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
+import { hostPlatform } from "../../lib/os/platform.ts";
+import { attempt, run } from "../../lib/os/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { inventAccounts, NOBODY, ROOT } from "../linux/users.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";

@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { isWithin } from "../../core/files.ts";
 import type { Env } from "../../core/task.ts";
-import { realPath } from "../../machine/folders.ts";
-import { quietly } from "../../machine/owner.ts";
-import { SYSTEM_PATH } from "../../machine/programs.ts";
+import { realPath } from "../../lib/os/folders.ts";
+import { quietly } from "../../lib/os/process-owner.ts";
+import { SYSTEM_PATH } from "../../lib/os/programs.ts";
 import type { Root } from "./root.ts";
 import { installationAt, namesIn, systemPrefix, type Toolchain, toolchainsOf } from "./toolchains.ts";
 

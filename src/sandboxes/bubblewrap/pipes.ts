@@ -2,8 +2,8 @@ import { EventEmitter } from "node:events";
 import { closeSync, constants, fchmodSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
-import { withScratch } from "../../machine/cache.ts";
-import { type Output, run } from "../../machine/programs.ts";
+import { withScratch } from "../../lib/os/cache.ts";
+import { type Output, run } from "../../lib/os/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 
 const BATCH = 64;

@@ -1,16 +1,16 @@
 import { realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
-import { digestOf } from "../../core/digest.ts";
 import { messageOf } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
-import { Memo, once } from "../../core/memo.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { AgentFiles, Base, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
-import { cacheRoot } from "../../machine/cache.ts";
-import { quietly } from "../../machine/owner.ts";
-import { shellQuote } from "../../machine/programs.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { Memo, once } from "../../lib/memo.ts";
+import { cacheRoot } from "../../lib/os/cache.ts";
+import { quietly } from "../../lib/os/process-owner.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
 import { findEngine } from "../docker/engine.ts";
 import { Images } from "../docker/images.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
@@ -23,10 +23,10 @@ import {
   Unavailable,
   unenforcedLimits,
 } from "../options.ts";
+import { openJail } from "./backend.ts";
 import { imageRoot, unpackedImage } from "./image-root.ts";
-import { openJail } from "./jail.ts";
-import { findKit, type Kit, NAMESPACE_ADVICE } from "./kit.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
+import { findKit, type Kit, NAMESPACE_ADVICE } from "./machine-support.ts";
 import { withCovers } from "./machine-view.ts";
 import type { Root } from "./root.ts";
 import { isMachineRoot, readableByAll, shiftOwners } from "./shifted-ids.ts";

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { openSync, readFileSync, writeFileSync } from "node:fs";
 import { chmod, lchown, lstat, readdir } from "node:fs/promises";
-import { digestOf } from "../../core/digest.ts";
 import type { AgentFiles } from "../../core/sandbox.ts";
-import { cachedFolder } from "../../machine/cache.ts";
-import { quietly } from "../../machine/owner.ts";
-import { ended, run, start } from "../../machine/programs.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { cachedFolder } from "../../lib/os/cache.ts";
+import { quietly } from "../../lib/os/process-owner.ts";
+import { ended, run, start } from "../../lib/os/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 
 // Where Holdout runs as root, a sandbox's users are ids that own nothing on this machine.

@@ -1,9 +1,9 @@
 import { constants } from "node:fs";
 import type { Readable } from "node:stream";
-import { once } from "../../core/memo.ts";
-import { type Child, canAccess, ended, run, SYSTEM_PATH, start, which } from "../../machine/programs.ts";
-import type { Route } from "../linux/enclosure.ts";
-import type { Holder } from "./holder.ts";
+import { once } from "../../lib/memo.ts";
+import { type Child, canAccess, ended, run, SYSTEM_PATH, start, which } from "../../lib/os/programs.ts";
+import type { Route } from "../linux/backend.ts";
+import type { Holder } from "./namespaces.ts";
 
 export const SLIRP_NAMESERVER = "10.0.2.3";
 

@@ -1,8 +1,8 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../core/files.ts";
-import { realPath } from "../../machine/folders.ts";
-import { quietly } from "../../machine/owner.ts";
+import { realPath } from "../../lib/os/folders.ts";
+import { quietly } from "../../lib/os/process-owner.ts";
 
 // A toolchain is what an installer has laid out: programs, with their libraries beside them. Settings, sources and
 // history are no part of it, wherever they lie.

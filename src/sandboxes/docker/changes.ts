@@ -1,8 +1,8 @@
 import { isWithin } from "../../core/files.ts";
-import { hasEscapes } from "../../core/names.ts";
 import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { Changes } from "../../core/sandbox.ts";
-import { finish } from "../../machine/programs.ts";
+import { finish } from "../../lib/os/programs.ts";
+import { hasEscapes } from "../../lib/text/file-names.ts";
 import { isGarbled, isPortable, LONGEST_PATH } from "../linux/listing.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";

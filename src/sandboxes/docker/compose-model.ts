@@ -2,10 +2,10 @@ import { writeFile } from "node:fs/promises";
 import { isAbsolute, join, relative } from "node:path";
 import { PATHS } from "../../core/paths.ts";
 import type { Compose, Environment } from "../../core/task.ts";
-import { withScratch } from "../../machine/cache.ts";
-import { openFolder } from "../../machine/folders.ts";
-import { attempt, run } from "../../machine/programs.ts";
-import { IDLE_COMMAND } from "../linux/enclosure.ts";
+import { withScratch } from "../../lib/os/cache.ts";
+import { openFolder } from "../../lib/os/folders.ts";
+import { attempt, run } from "../../lib/os/programs.ts";
+import { IDLE_COMMAND } from "../linux/backend.ts";
 import type { Engine } from "./engine.ts";
 import type { Images } from "./images.ts";
 

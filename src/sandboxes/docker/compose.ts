@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PATHS } from "../../core/paths.ts";
-import { attempt, type Finished, outputOf } from "../../machine/programs.ts";
+import { attempt, type Finished, outputOf } from "../../lib/os/programs.ts";
 import { TOOLBOX } from "../linux/toolbox.ts";
 import { type ComposeModel, type Mount, type Service, sharedLogMounts } from "./compose-model.ts";
 import type { ContainerSpec, Deployment } from "./container.ts";

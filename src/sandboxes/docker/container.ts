@@ -1,15 +1,15 @@
 import type { Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
-import { type Child, start } from "../../machine/programs.ts";
-import type { Enclosure, Entrance } from "../linux/enclosure.ts";
+import { type Child, start } from "../../lib/os/programs.ts";
+import type { Enclosure, Entrance } from "../linux/backend.ts";
 import { MOST_PROCESSES, SIGNAL_ALL } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import { splitVariables } from "../supervise.ts";
+import { findNearby, type Nearby, type Whereabouts } from "./direct-access.ts";
 import type { Engine } from "./engine.ts";
+import { RESUME_USHER, Usher } from "./exec-server.ts";
 import { containerFault } from "./faults.ts";
 import { type Config, readConfig } from "./images.ts";
-import { findNearby, type Nearby, type Whereabouts } from "./nearby.ts";
-import { RESUME_USHER, Usher } from "./usher.ts";
 
 /** How the agent's container is to be run, by `docker run` or by Compose. */
 export interface ContainerSpec {

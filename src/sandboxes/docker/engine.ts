@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { totalmem } from "node:os";
 import type { Platform } from "../../core/sandbox.ts";
-import { parseJson } from "../../core/streams.ts";
-import { isAbandoned, MACHINE, ownedName } from "../../machine/owner.ts";
-import { architectureOf } from "../../machine/platform.ts";
-import { attempt, type Finished, type RunOptions, run, which } from "../../machine/programs.ts";
+import { architectureOf } from "../../lib/os/platform.ts";
+import { isAbandoned, MACHINE, ownedName } from "../../lib/os/process-owner.ts";
+import { attempt, type Finished, type RunOptions, run, which } from "../../lib/os/programs.ts";
+import { parseJson } from "../../lib/streams.ts";
 import { Unavailable } from "../options.ts";
 
 export interface EngineFacts {

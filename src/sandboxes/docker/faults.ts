@@ -1,4 +1,4 @@
-import { OUT_OF_MEMORY } from "../linux/enclosure.ts";
+import { OUT_OF_MEMORY } from "../linux/backend.ts";
 import type { Engine } from "./engine.ts";
 
 export interface ContainerHistory {

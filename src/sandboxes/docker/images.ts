@@ -1,18 +1,18 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { digestOf } from "../../core/digest.ts";
 import { messageOf } from "../../core/errors.ts";
 import { directory, type Folder } from "../../core/files.ts";
-import { Memo } from "../../core/memo.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { Platform } from "../../core/sandbox.ts";
 import type { Env, Environment, System } from "../../core/task.ts";
-import { withScratch } from "../../machine/cache.ts";
-import { uploadsOf, writeUploads } from "../../machine/folders.ts";
-import { architectureOf } from "../../machine/platform.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { Memo } from "../../lib/memo.ts";
+import { withScratch } from "../../lib/os/cache.ts";
+import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
+import { architectureOf } from "../../lib/os/platform.ts";
 import { inventAccounts } from "../linux/users.ts";
 import { type Engine, mayInherit } from "./engine.ts";
-import { noteStock } from "./stock.ts";
+import { noteStock } from "./engine-cache.ts";
 
 const OWN_TAG = "holdout-image:";
 

@@ -1,6 +1,6 @@
 import { PRIVATE_PATHS } from "../../core/paths.ts";
-import { ended, start } from "../../machine/programs.ts";
-import { type Enclosure, SHIELD_CAPABILITY } from "../linux/enclosure.ts";
+import { ended, start } from "../../lib/os/programs.ts";
+import { type Enclosure, SHIELD_CAPABILITY } from "../linux/backend.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { tool } from "../linux/toolbox.ts";
 import { type Container, type ContainerSpec, execIn, limitFlags } from "./container.ts";

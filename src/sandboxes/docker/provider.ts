@@ -1,6 +1,4 @@
-import { digestOf } from "../../core/digest.ts";
 import { messageOf } from "../../core/errors.ts";
-import { Memo, once } from "../../core/memo.ts";
 import { DEFAULT_WORKDIR, PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type {
   Base,
@@ -12,8 +10,10 @@ import type {
   StartOptions,
 } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
-import { SYSTEM_PATH } from "../../machine/programs.ts";
-import type { Entrance } from "../linux/enclosure.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { Memo, once } from "../../lib/memo.ts";
+import { SYSTEM_PATH } from "../../lib/os/programs.ts";
+import type { Entrance } from "../linux/backend.ts";
 import { MOST_PROCESSES } from "../linux/processes.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
@@ -32,7 +32,7 @@ import { type Engine, findEngine } from "./engine.ts";
 import { type Image, Images } from "./images.ts";
 import { enterPrivately } from "./private-view.ts";
 import { deploySingle } from "./single.ts";
-import { Supplies, type Toolbox } from "./supplies.ts";
+import { Supplies, type Toolbox } from "./volumes.ts";
 
 export async function openDocker(options: ProviderOptions): Promise<SandboxProvider> {
   const engine = await findEngine();

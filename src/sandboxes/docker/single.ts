@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PATHS } from "../../core/paths.ts";
-import { withScratch } from "../../machine/cache.ts";
-import { inBackground } from "../../machine/chores.ts";
-import type { RunOptions } from "../../machine/programs.ts";
-import { IDLE_COMMAND } from "../linux/enclosure.ts";
+import { inBackground } from "../../lib/os/background-cleanup.ts";
+import { withScratch } from "../../lib/os/cache.ts";
+import type { RunOptions } from "../../lib/os/programs.ts";
+import { IDLE_COMMAND } from "../linux/backend.ts";
 import { tool } from "../linux/toolbox.ts";
 import { type ContainerSpec, type Deployment, limitFlags } from "./container.ts";
 import { type Engine, mayInherit } from "./engine.ts";

@@ -1,6 +1,6 @@
 import { isWithin, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
-import { gather } from "../../core/streams.ts";
+import { gather } from "../../lib/streams.ts";
 
 const LARGEST_REWRITTEN = 2 ** 20;
 

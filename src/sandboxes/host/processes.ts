@@ -1,6 +1,6 @@
 import type { Env } from "../../core/task.ts";
-import { findMarked, killMarked, MARK, ownedName } from "../../machine/owner.ts";
-import { killGroup, type Process, start } from "../../machine/programs.ts";
+import { findMarked, killMarked, MARK, ownedName } from "../../lib/os/process-owner.ts";
+import { killGroup, type Process, start } from "../../lib/os/programs.ts";
 
 /** A command and all that it starts: its process group, and whatever inherited its mark. */
 export class Family {

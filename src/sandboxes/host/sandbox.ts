@@ -18,9 +18,9 @@ import type {
   Shell,
 } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
-import { inBackground } from "../../machine/chores.ts";
-import { readChunks, writeUploads } from "../../machine/folders.ts";
-import { attempt, fed, SYSTEM_PATH } from "../../machine/programs.ts";
+import { inBackground } from "../../lib/os/background-cleanup.ts";
+import { readChunks, writeUploads } from "../../lib/os/folders.ts";
+import { attempt, fed, SYSTEM_PATH } from "../../lib/os/programs.ts";
 import { compareListings } from "../compare.ts";
 import type { Limits } from "../linux/cgroups.ts";
 import { supervise } from "../supervise.ts";

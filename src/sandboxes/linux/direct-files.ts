@@ -19,9 +19,9 @@ import {
 } from "node:fs";
 import { posix } from "node:path";
 import { directory, isWithin, type ListedFile, type Upload } from "../../core/files.ts";
-import { hasEscapes } from "../../core/names.ts";
 import type { FileContent } from "../../core/sandbox.ts";
-import { gather } from "../../core/streams.ts";
+import { gather } from "../../lib/streams.ts";
+import { hasEscapes } from "../../lib/text/file-names.ts";
 import { idInside, isGarbled, isPortable, toListed } from "./listing.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW } = constants;

@@ -1,5 +1,5 @@
 import type { ListedFile } from "../../core/files.ts";
-import { decodeName, encodeName } from "../../core/names.ts";
+import { decodeName, encodeName } from "../../lib/text/file-names.ts";
 
 /** The `find` action whose output `parseListing` reads. */
 export const PRINT_LISTING = ["-printf", "%y %m %U %G %s %T@ %C@ %i %b\\0%p\\0%l\\0"];

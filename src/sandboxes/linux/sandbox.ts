@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Changes, Listener, PrivateView, Sandbox, Shell, Suspension } from "../../core/sandbox.ts";
 import type { Env, Environment, Network } from "../../core/task.ts";
-import type { Enclosure } from "./enclosure.ts";
+import type { Enclosure } from "./backend.ts";
 import { EgressProxy } from "./proxy.ts";
 import { openRelay, type Relay } from "./relay.ts";
 import { LinuxShell } from "./shell.ts";

@@ -1,11 +1,9 @@
 import type { ListedFile, Upload } from "../../core/files.ts";
-import { escapesInOctal } from "../../core/names.ts";
 import type { Command, Exit, FileContent, RunningProcess, Shell } from "../../core/sandbox.ts";
-import { gather } from "../../core/streams.ts";
 import type { Env } from "../../core/task.ts";
-import { packUploads, unpackFiles } from "../../machine/archive.ts";
-import { after } from "../../machine/clock.ts";
-import { quietly } from "../../machine/owner.ts";
+import { packUploads, unpackFiles } from "../../lib/os/archive.ts";
+import { after } from "../../lib/os/clock.ts";
+import { quietly } from "../../lib/os/process-owner.ts";
 import {
   type Child,
   ended,
@@ -14,9 +12,11 @@ import {
   killGroup,
   outputOf,
   type RunOptions,
-} from "../../machine/programs.ts";
+} from "../../lib/os/programs.ts";
+import { gather } from "../../lib/streams.ts";
+import { escapesInOctal } from "../../lib/text/file-names.ts";
 import { supervise } from "../supervise.ts";
-import { type Entrance, SHIELD_CAPABILITY } from "./enclosure.ts";
+import { type Entrance, SHIELD_CAPABILITY } from "./backend.ts";
 import { BLOCK_BYTES, findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { KILL_SINCE, LIST_PROCESSES, type ProcessStart, parseProcessStart } from "./processes.ts";
 import { tool } from "./toolbox.ts";

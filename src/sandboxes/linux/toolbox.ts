@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
-import { digestOf } from "../../core/digest.ts";
 import type { AgentFiles } from "../../core/sandbox.ts";
-import { cachedFolder } from "../../machine/cache.ts";
-import { run, SYSTEM_PATH, which } from "../../machine/programs.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { cachedFolder } from "../../lib/os/cache.ts";
+import { run, SYSTEM_PATH, which } from "../../lib/os/programs.ts";
 import { Unavailable } from "../options.ts";
 
 /**

@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { credentialsIn, secretsIn } from "../../core/secret-rules.ts";
-import { Secrets } from "../../core/secrets.ts";
 import type { Install, Registry } from "../../core/setup.ts";
 import type { Env } from "../../core/task.ts";
+import { credentialsIn, secretsIn } from "../../lib/secrets/rules.ts";
+import { Secrets } from "../../lib/secrets/secrets.ts";
 
 interface Places {
   variables: RegExp;

@@ -1,0 +1,150 @@
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { gatherProblems, messageOf } from "../core/errors.ts";
+import { readOpenJob } from "../engine/cluster/open-job.ts";
+import { isRunFolder, readCommands } from "../engine/store/manifest.ts";
+import { removeOrphans } from "../engine/store/orphans.ts";
+import { cacheRoot, cacheShelf, USES, type Use } from "../lib/os/cache.ts";
+import { isAbandoned, isOwnedName, liveOwnerOf, ownedName } from "../lib/os/process-owner.ts";
+import { attempt, run } from "../lib/os/programs.ts";
+import { isFile, isFolder } from "../lib/parse/text-file.ts";
+import { parseJson } from "../lib/streams.ts";
+import { findIdentity } from "../sandboxes/bubblewrap/identity.ts";
+import { findEngine } from "../sandboxes/docker/engine.ts";
+import { type Item, removeStock, STOCK, stockKey } from "../sandboxes/docker/engine-cache.ts";
+
+/** All that can be made again. Datasets were asked for by name, and imported jobs hold labels that were paid for. */
+const SHELVES = ["roots", "layers", "tasks", "agents", "toolboxes"];
+
+/** The names that Holdout gives entries. HOLDOUT_CACHE may be a folder in which the user keeps `tasks/` too. */
+const OWN_ENTRY = /^\w+\/([0-9a-f]{64}(-(root|subordinate|single))?|[^@]+@[^@]+@[0-9a-f]{8})$/;
+
+export interface CleanOptions {
+  /** Spares only what a live process uses. */
+  all?: boolean;
+  dryRun?: boolean;
+  onWarning(message: string): void;
+}
+
+export interface Cleaned {
+  format: 1;
+  dry_run: boolean;
+  cache: { path: string; entries: string[]; bytes: number };
+  /** Their sizes are the engine's to know, since they share layers. */
+  engine: { images: string[]; volumes: string[] };
+  runs: { run: string; files: number; bytes: number }[];
+}
+
+export async function clean(named: string[], options: CleanOptions): Promise<Cleaned> {
+  const { all = false, dryRun = false, onWarning: warn } = options;
+  await gatherProblems(named, readCommands);
+  const notes = readNotes();
+  const standing = notes.filter(({ isLive, runs }) => isLive || (!all && runs.length > 0));
+  const used = new Set(standing.flatMap(({ entries }) => entries));
+  const cache = await cleanCache(used, dryRun);
+  const engine = await cleanEngine(used, options);
+  for (const { path, isLive, runs } of notes)
+    if (!dryRun && !isLive && runs.length === 0) rmSync(path, { force: true });
+
+  const nearby = isFolder("runs") ? readdirSync("runs").map((name) => join("runs", name)) : [];
+  const folders = [...named, ...nearby.filter(isRunFolder), ...notes.flatMap((note) => note.runs)];
+  const runs: Cleaned["runs"] = [];
+  for (const folder of new Set(folders.map((path) => resolve(path)))) {
+    try {
+      if (readOpenJob(folder)) throw new Error("a cluster has a job of it");
+      const freed = await removeOrphans(folder, dryRun);
+      if (freed.files > 0) runs.push({ run: folder, ...freed });
+    } catch (error) {
+      warn(
+        `${folder} is left as it is: ${messageOf(error).replace(`${folder}: `, "").replace(/\. .*/, "")}.`,
+      );
+    }
+  }
+  return { format: 1, dry_run: dryRun, cache, engine, runs };
+}
+
+/** What one process took from the cache, and those of its runs that still exist. */
+interface Notes {
+  path: string;
+  isLive: boolean;
+  entries: string[];
+  runs: string[];
+}
+
+/** A process in another container may be alive unseen, and is taken to be for this long after its last note. */
+const FOREIGN_MS = 7 * 24 * 3_600_000;
+
+function readNotes(): Notes[] {
+  const shelf = cacheShelf(USES);
+  return readdirSync(shelf)
+    .filter(isOwnedName)
+    .map((name) => {
+      const path = join(shelf, name);
+      const uses = readFileSync(path, "utf8")
+        .split("\n")
+        .flatMap((line) => (parseJson(line) as Use | undefined) ?? []);
+      const isForeign = liveOwnerOf(name) === undefined && !isAbandoned(name);
+      return {
+        path,
+        isLive: isForeign ? Date.now() - statSync(path).mtimeMs < FOREIGN_MS : !isAbandoned(name),
+        entries: uses.flatMap((use) => ("entry" in use ? use.entry : [])),
+        runs: uses.flatMap((use) => ("run" in use && isRunFolder(use.run) ? use.run : [])),
+      };
+    });
+}
+
+function entriesOn(shelf: string): string[] {
+  const folder = join(cacheRoot(), shelf);
+  return existsSync(folder) ? readdirSync(folder).map((key) => `${shelf}/${key}`) : [];
+}
+
+async function cleanCache(used: Set<string>, isDry: boolean): Promise<Cleaned["cache"]> {
+  const root = cacheRoot();
+  const entries = [
+    ...SHELVES.flatMap(entriesOn).filter((entry) => OWN_ENTRY.test(entry) && !used.has(entry)),
+    ...entriesOn("scratch").filter(isAbandoned),
+  ];
+  // Out of reach at once, so that a run that starts meanwhile finds each entry whole or not at all.
+  const paths = entries.map((entry) => {
+    const aside = join(cacheShelf("scratch"), ownedName());
+    if (!isDry) renameSync(join(root, entry), aside);
+    return isDry ? join(root, entry) : aside;
+  });
+  const asOwner = await ownerPrefix();
+  let bytes = 0;
+  for (const path of paths) {
+    bytes +=
+      (Number.parseInt(String((await attempt([...asOwner, "du", "-sk", path])).stdout), 10) || 0) * 1024;
+    if (!isDry) await run(`remove ${path}`, [...asOwner, "rm", "-rf", "--", path]);
+  }
+  return { path: root, entries, bytes };
+}
+
+/** An unpacked image may belong to this user's subordinate ids. */
+async function ownerPrefix(): Promise<string[]> {
+  const { asOwner = [] } =
+    process.platform === "linux" ? ((await findIdentity().catch(() => undefined)) ?? {}) : {};
+  return (await attempt([...asOwner, "true"])).code === 0 ? asOwner : [];
+}
+
+async function cleanEngine(
+  used: Set<string>,
+  { dryRun, onWarning: warn }: CleanOptions,
+): Promise<Cleaned["engine"]> {
+  const removed: Cleaned["engine"] = { images: [], volumes: [] };
+  const unused = entriesOn(STOCK).filter((entry) => isFile(join(cacheRoot(), entry)) && !used.has(entry));
+  const engine =
+    unused.length > 0 && (await findEngine().catch((error) => warn(`Images are left: ${messageOf(error)}`)));
+  if (!engine) return removed;
+  if (!dryRun) await engine.sweep();
+  for (const entry of unused) {
+    const path = join(cacheRoot(), entry);
+    const item = parseJson(readFileSync(path, "utf8")) as Item | undefined;
+    // It may be another engine's.
+    if (!item || entry !== `${STOCK}/${stockKey(engine, item)}`) continue;
+    if (!dryRun && !(await removeStock(engine, item))) continue;
+    if (!dryRun) rmSync(path);
+    removed[`${item.kind}s`].push(item.names.at(-1) ?? "");
+  }
+  return removed;
+}

@@ -1,0 +1,44 @@
+import { InputError } from "../../core/errors.ts";
+import { resolveAgent } from "../../engine/config/agents.ts";
+import { type Config, readConfig } from "../../engine/config/config.ts";
+import type { RunOptions } from "../../engine/config/options.ts";
+import { Models } from "../../engine/config/run-models.ts";
+import { ID_RULES } from "../../engine/plan/id-rule.ts";
+import { Expander } from "../../engine/plan/variables.ts";
+import { checkAgents } from "./agents.ts";
+import { type Finding, finder } from "./finding.ts";
+import { checkKeys } from "./keys.ts";
+import { checkDisk, checkSandboxes } from "./machine.ts";
+
+/** Checks this machine, the agents and every key that is set. */
+export async function doctor({
+  config: path,
+  onWarning: warn = () => {},
+}: Pick<RunOptions, "config" | "onWarning">): Promise<Finding[]> {
+  const config = readConfig(path, warn);
+  const { providers } = new Models(config);
+  const own = config.agents.map(({ name }) => checkOwnAgent(name, config));
+  return (
+    await Promise.all([checkSandboxes(), checkDisk(), checkAgents(), ...own, checkKeys(providers)])
+  ).flat();
+}
+
+async function checkOwnAgent(name: string, { agents: recipes, path: configPath }: Config): Promise<Finding> {
+  const { ok, fault } = finder("agent");
+  const variables = new Expander(process.env);
+  try {
+    await resolveAgent(name, {
+      recipes,
+      configPath,
+      variables,
+      ids: ID_RULES[2],
+      secrets: [],
+      notify: () => {},
+    });
+    variables.assertAllSet();
+    return ok(name, `${configPath} defines it`);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return fault(name, error.message, `$EDITOR ${configPath}`);
+  }
+}

@@ -1,0 +1,216 @@
+import type { Secrets } from "../lib/secrets/secrets.ts";
+import type { ModelCall } from "./model.ts";
+import type { Outcome } from "./outcome.ts";
+import type { Spend, StepRecord, TrialEvent, TrialPlan, TrialRecord, TurnRecord } from "./records.ts";
+
+export function noSpend(): Spend {
+  return {
+    calls: 0,
+    cutCalls: 0,
+    inputTokens: 0,
+    cachedTokens: 0,
+    outputTokens: 0,
+    costUsd: 0,
+    knownUsd: 0,
+    callsByModel: new Map(),
+  };
+}
+
+export function addCall(spend: Spend, { model, tokens, costUsd, cut, count = 1 }: ModelCall): void {
+  const plus = (sum: number | null, term?: number | null): number | null =>
+    sum === null || term === null || term === undefined ? null : sum + term;
+  spend.calls += count;
+  if (cut) spend.cutCalls += 1;
+  spend.inputTokens = plus(spend.inputTokens, tokens?.input);
+  spend.cachedTokens = plus(spend.cachedTokens, tokens?.cached);
+  spend.outputTokens = plus(spend.outputTokens, tokens?.output);
+  spend.costUsd = plus(spend.costUsd, costUsd);
+  spend.knownUsd += costUsd ?? 0;
+  spend.callsByModel.set(model, (spend.callsByModel.get(model) ?? 0) + 1);
+}
+
+/** The model that took most calls: an agent's default, as against its side calls. */
+export function mainModel(spend: Spend): string | null {
+  return [...spend.callsByModel].sort((a, b) => b[1] - a[1])[0]?.[0] ?? null;
+}
+
+export function newRecord(plan: TrialPlan): TrialRecord {
+  const spend = {
+    agent: noSpend(),
+    review: noSpend(),
+    verifier: noSpend(),
+    judge: noSpend(),
+    runtime: noSpend(),
+  };
+  return { plan, steps: new Map(), kept: new Map(), secrets: [], earlier: [], spend };
+}
+
+export function stepRecord(record: TrialRecord, id: string): StepRecord {
+  const step = record.steps.get(id) ?? { evidence: new Map() };
+  record.steps.set(id, step);
+  return step;
+}
+
+/** What a trial stands for in a report. A later plan for the same slot takes its place. */
+export function slotOf(plan: TrialPlan): string {
+  return JSON.stringify([entryOf(plan), plan.task, plan.attempt]);
+}
+
+/** The trials that a report sums up together share this. It names the model that was asked for, if any. */
+export function entryOf({ benchmark, agent, model, effort, variant, smoke }: TrialPlan): string {
+  return JSON.stringify([benchmark, agent, model, effort, variant, Boolean(smoke)]);
+}
+
+export function applyPlan(record: TrialRecord, plan: TrialPlan): void {
+  reopen(
+    record,
+    plan.steps.filter((_, index) => plan.grading[index] !== record.plan.grading[index]),
+  );
+  record.plan = plan;
+}
+
+/** Makes delivered steps wait for grading again. */
+function reopen(record: TrialRecord, ids: string[]): void {
+  if (ids.length === 0) return;
+  if (record.verdict) record.earlier.push(record.verdict);
+  forgetOutcomes(record, ids);
+}
+
+function forgetOutcomes(record: TrialRecord, ids: string[]): void {
+  record.verdict = undefined;
+  record.reference = undefined;
+  for (const id of ids) {
+    const { delivered } = record.steps.get(id) ?? {};
+    if (delivered) record.steps.set(id, { delivered, evidence: new Map() });
+  }
+}
+
+/** A retry forgets errors and the evidence behind them. A turn is redone only where no grading of it could be fair. */
+function forgetErrors(record: TrialRecord): void {
+  const steps = [...record.steps];
+  const withServices = steps.findIndex(([, { delivered }]) => delivered?.delivery.hadServices);
+  const tags = steps
+    .slice(withServices)
+    .flatMap(([, { outcome }]) => (outcome && "tag" in outcome ? outcome : []));
+  // Only the steps that started the services can start them again, and a real failure gets no second go.
+  if (tags.some(({ tag }) => tag === "SERVICE_LOST") && tags.every(({ status }) => status === "error"))
+    for (const [id] of steps.slice(withServices)) record.steps.delete(id);
+  for (const [id, { delivered, outcome }] of record.steps) {
+    if (outcome?.status !== "error") continue;
+    const isKept = delivered && !wasDisturbed(delivered.turn);
+    record.steps.set(id, { delivered: isKept ? delivered : undefined, evidence: new Map() });
+  }
+  forgetOutcomes(record, []);
+}
+
+/** Whether its provider or a neighbour may have kept a turn from passing. */
+export function wasDisturbed({ modelFault, diskWasFull }: TurnRecord): boolean {
+  return Boolean(modelFault ?? diskWasFull);
+}
+
+function applyOutcome(record: TrialRecord, id: string, outcome: Outcome): void {
+  const step = stepRecord(record, id);
+  step.outcome = outcome;
+  if (step.delivered?.delivery.hadServices && outcome.status !== "error" && !wasRestored(step))
+    step.delivered.live = { outcome, grading: gradingOf(record, id) };
+}
+
+export function wasRestored({ evidence }: StepRecord): boolean {
+  return [...evidence.values()].some(({ restored }) => restored);
+}
+
+export function gradingOf({ plan }: TrialRecord, step: string): string | undefined {
+  return plan.grading[plan.steps.indexOf(step)];
+}
+
+const EVENT_TYPES: Record<TrialEvent["type"], true> = {
+  started: true,
+  reopened: true,
+  retried: true,
+  controlled: true,
+  spent: true,
+  delivered: true,
+  probed: true,
+  kept: true,
+  withheld: true,
+  graded: true,
+  finished: true,
+  audited: true,
+};
+
+export function isEventType(type: string): boolean {
+  return Object.hasOwn(EVENT_TYPES, type);
+}
+
+export function applyEvent(record: TrialRecord, event: TrialEvent): void {
+  switch (event.type) {
+    case "started":
+      forgetErrors(record);
+      break;
+    case "reopened":
+      // A step that is reopened for its error keeps what it has paid for. One that had a score is measured anew.
+      if (event.steps.some((id) => "score" in (record.steps.get(id)?.outcome ?? {}))) record.kept.clear();
+      reopen(record, event.steps);
+      break;
+    case "retried":
+      forgetOutcomes(record, event.steps);
+      break;
+    case "controlled":
+      record.reference = event.reference;
+      break;
+    case "kept":
+      if (event.blob) record.kept.set(event.key, event.blob);
+      else record.kept.delete(event.key);
+      break;
+    case "withheld":
+      record.secrets.push(event.secret);
+      break;
+    case "spent":
+      addCall(record.spend[event.by], event.call);
+      if (event.review) addCall(record.spend.review, event.call);
+      break;
+    case "delivered":
+      record.steps.set(event.step, {
+        delivered: { turn: event.turn, delivery: event.delivery, audited: [] },
+        evidence: new Map(),
+      });
+      break;
+    case "probed":
+      stepRecord(record, event.step).evidence.set(event.check, event.evidence);
+      break;
+    case "graded":
+      applyOutcome(record, event.step, event.outcome);
+      break;
+    case "finished":
+      record.verdict = event.verdict;
+      break;
+    case "audited":
+      record.steps.get(event.step)?.delivered?.audited.push(event.result);
+      break;
+  }
+}
+
+/** Whether repeating the run would leave this trial alone. */
+export function isSettled({ verdict }: TrialRecord): boolean {
+  return verdict?.steps.every((step) => step.outcome.status !== "error") ?? false;
+}
+
+/** What these trials are known to have cost, whoever made the calls. */
+export function spentIn(records: TrialRecord[]): { usd: number; calls: number } {
+  const spends = records.flatMap(({ spend: { review: _partOfAgent, ...each } }) => Object.values(each));
+  return {
+    usd: spends.reduce((sum, { knownUsd }) => sum + knownUsd, 0),
+    calls: spends.reduce((sum, { calls }) => sum + calls, 0),
+  };
+}
+
+/** The keys of an event under which Holdout itself names things. */
+const NAMING_KEYS = new Set(["type", "step", "check", "status", "tag", "kind", "by", "model", "secret"]);
+
+/** An event with its free texts masked. Masking must change no name or digest. */
+export function maskEvent(event: TrialEvent, secrets: Secrets): TrialEvent {
+  if (event.type === "kept") return event;
+  const masked = secrets.maskIn(event, (key) => NAMING_KEYS.has(key));
+  // A verifier chooses the keys of a detail.
+  return JSON.parse(JSON.stringify(masked), (key, item) => (key === "detail" ? secrets.maskIn(item) : item));
+}

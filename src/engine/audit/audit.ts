@@ -1,0 +1,107 @@
+import { allBenchmarks } from "../../benchmarks/extensions.ts";
+import type { Calibration } from "../../core/calibration.ts";
+import { InputError, messageOf } from "../../core/errors.ts";
+import type { Task } from "../../core/task.ts";
+import { once } from "../../lib/memo.ts";
+import { Secrets } from "../../lib/secrets/secrets.ts";
+import { Providers } from "../../models/providers.ts";
+import { buildReport, type Report } from "../../results/report/report.ts";
+import { openJudges } from "../config/judges.ts";
+import type { RunOptions } from "../config/options.ts";
+import type { ExecutionOptions } from "../execution.ts";
+import { loadTasks } from "../plan/tasks.ts";
+import { isRunFolder, readCommands } from "../store/manifest.ts";
+import { RunFolder } from "../store/run-folder.ts";
+import { Auditor, type AuditTerms, QUESTIONS_AT_ONCE } from "./auditor.ts";
+import { findHarborJob, readHarborJob } from "./harbor-job/job.ts";
+import { importTrials, runFolderFor } from "./import-job.ts";
+import {
+  checkSampleOptions,
+  readSample,
+  type SampleOptions,
+  type WrittenSample,
+  writeSample,
+} from "./samples.ts";
+
+export interface AuditOptions
+  extends ExecutionOptions,
+    SampleOptions,
+    Pick<AuditTerms, "judgeSample" | "diagnosis" | "notify">,
+    Partial<Pick<RunOptions, "judges" | "sources" | "config" | "out">> {}
+
+export interface AuditReport extends Report {
+  /** A budget, a full disk or the user stopped it before every label was given. */
+  stopped?: true;
+  sample?: WrittenSample;
+  calibration?: Calibration[];
+}
+
+/** Labels the trials of a stored run or of a Harbor job. It calls no agent and changes no score. */
+export async function audit(path: string, options: AuditOptions = {}): Promise<AuditReport> {
+  const { parallel = QUESTIONS_AT_ONCE, onWarning: warn = () => {} } = options;
+  checkSampleOptions(options);
+  const job = isRunFolder(path) ? undefined : findHarborJob(path);
+  if (!job) assertRun(path, options);
+  const out = job ? runFolderFor(job, options.out) : path;
+  const imported = job ? await readHarborJob(job, warn) : [];
+  const judges = await openJudges(options.judges ?? [], options);
+  if (judges.length > 1)
+    warn(`An audit has one judge, so ${judges[0]?.model} labels. Audit again to add another's labels.`);
+  const given = options.sources && (await loadTasks(options.sources, options));
+  const tasks = once(
+    async () => new Map((given ?? (await tasksOf(out, options))).map((task) => [task.name, task])),
+  );
+
+  const benchmarks = allBenchmarks(options);
+  const store = await RunFolder.open(out, {
+    secrets: new Secrets(new Providers(process.env).realKeys()),
+    onDamage: warn,
+  });
+  try {
+    await importTrials(imported, store);
+    const terms = { ...options, benchmarks, parallel, warn };
+    const auditor = new Auditor(store, {
+      ...terms,
+      judges,
+      taskOf: async ({ task }) => (await tasks()).get(task),
+    });
+    // A sample that cannot be read should cost no judge's call.
+    if (options.readSample) await readSample(options.readSample, store);
+    const isWhole = await auditor.all();
+    return {
+      ...buildReport(new Map([[out, store.records()]]), benchmarks),
+      ...(!isWhole && { stopped: true }),
+      ...(options.writeSample && { sample: await writeSample(options.writeSample, options, store, auditor) }),
+      ...(options.readSample && { calibration: await readSample(options.readSample, store) }),
+    };
+  } finally {
+    store.close();
+  }
+}
+
+function assertRun(path: string, { out }: AuditOptions): void {
+  readCommands(path);
+  if (out !== undefined)
+    throw new InputError(
+      "--out is for a Harbor job. A run keeps its labels in its own folder, so drop the flag.",
+    );
+}
+
+/** The tasks of every command of a run, where they were then. Those that are gone cost only the labels that need them. */
+async function tasksOf(
+  run: string,
+  { benchmarks, onWarning: warn = () => {} }: AuditOptions,
+): Promise<Task[]> {
+  const tasks: Task[] = [];
+  for (const { sources, benchmark, include, exclude } of readCommands(run) as RunOptions[]) {
+    try {
+      tasks.push(...(await loadTasks(sources, { benchmarks, benchmark, include, exclude })));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      warn(
+        `The run's tasks cannot be read; --source names where they are now. ${messageOf(error).split("\n")[0]}`,
+      );
+    }
+  }
+  return tasks;
+}

@@ -1,0 +1,79 @@
+import { nop } from "../../agents/nop.ts";
+import { oracle } from "../../agents/oracle.ts";
+import { InputError, messageOf } from "../../core/errors.ts";
+import type { RunStore } from "../../core/store.ts";
+import type { RunOptions } from "../config/options.ts";
+import { checkOptions } from "../config/options.ts";
+import { planGrading, resolveSettings } from "../config/settings.ts";
+import { execute } from "../execute.ts";
+import type { Execution } from "../execution.ts";
+import type { RunHooks } from "../hooks.ts";
+import { loadTasks } from "../plan/tasks.ts";
+import { newRunPath } from "../run.ts";
+import { isRunFolder } from "../store/manifest.ts";
+import { runTrial } from "../trial/phases.ts";
+import { NO_REFERENCE } from "../trial/reference-run.ts";
+import type { Trial } from "../trial/trial.ts";
+import { examine, trialsOf } from "./examination.ts";
+import { type Fault, fault } from "./faults.ts";
+import { faultsOf } from "./findings.ts";
+import { findLeaks } from "./leaks.ts";
+
+export interface CheckReport {
+  format: 1;
+  /** The folder that holds the trials behind each fault. */
+  run: string;
+  tasks: { task: string; source: string; sound: boolean; faults: Fault[] }[];
+}
+
+/** Proves tasks sound, or says how they are not. `attempts` is how often the reference runs. */
+export async function check(options: Omit<RunOptions, "agents">, hooks: RunHooks): Promise<CheckReport> {
+  const { out = newRunPath("check-"), attempts = 3 } = options;
+  if (isRunFolder(out))
+    throw new InputError(`${out}: this folder holds a run, and a check reuses nothing. Choose a new one.`);
+  checkOptions(options);
+  const settings = await resolveSettings(
+    { ...options, out },
+    await loadTasks(options.sources, options),
+    hooks,
+  );
+  const prepared = await planGrading(settings, { withSolutions: true }, hooks);
+  let opened: RunStore;
+  const examinations = prepared.tasks.map((task) => examine(task, { oracle, nop }, attempts, () => opened));
+  const trials = examinations.flatMap(trialsOf);
+  const leaks = new Map<string, Fault[]>();
+  const phases = async (trial: Trial): Promise<void> => {
+    if (trial.agent === nop && trial.sandboxes.name !== "none")
+      leaks.set(
+        trial.task.name,
+        await findLeaks(trial).catch((error) => [fault("not-checked", messageOf(error))]),
+      );
+    // These trials are the experiments, and need no control of their own.
+    await runTrial({ ...trial, reference: NO_REFERENCE });
+  };
+
+  const tasks: CheckReport["tasks"] = [];
+  const conduct: Execution["conduct"] = async (store, runAll) => {
+    opened = store;
+    // A short cut is aimed at the files that the reference writes.
+    await runAll(
+      examinations.flatMap(({ references }) => references),
+      phases,
+    );
+    await runAll(
+      trials.filter(({ agent }) => agent !== oracle),
+      phases,
+    );
+    for (const examination of examinations) {
+      const { name, source } = examination.task;
+      const all = [...faultsOf(examination, store), ...(leaks.get(name) ?? [])];
+      const faults = all.filter(
+        (each, index) =>
+          each.kind !== "not-checked" || index === all.findIndex(({ kind }) => kind === each.kind),
+      );
+      tasks.push({ task: name, source, sound: faults.length === 0, faults });
+    }
+  };
+  await execute({ out, prepared: [prepared], trials, conduct }, options, hooks);
+  return { format: 1, run: out, tasks };
+}

@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import type { Bytes, StoredContent } from "../../core/files.ts";
+import type { ObjectStore } from "../../core/store.ts";
+import { gather } from "../../lib/streams.ts";
+import { FolderObjects } from "../store/objects.ts";
+import { type Depot, forEachKey, objectKey } from "./blob-store.ts";
+
+/** Objects that are hashed in a folder of this machine, and kept in the depot. */
+export class DepotObjects implements ObjectStore {
+  readonly staged: FolderObjects;
+  readonly #depot: Depot;
+  readonly #onFailure: (error: unknown) => never;
+  readonly #seen = new Set<string>();
+  readonly #unsent: string[] = [];
+  readonly #sent: string[] = [];
+  #flushed: Promise<void> = Promise.resolve();
+
+  constructor(depot: Depot, folder: string, onFailure: (error: unknown) => never) {
+    this.#depot = depot;
+    this.#onFailure = onFailure;
+    this.staged = new FolderObjects(folder, () => {});
+  }
+
+  async put(content: Bytes): Promise<{ blob: string; size: number }> {
+    const stored = await this.staged.put(content);
+    if (!this.#seen.has(stored.blob)) this.#unsent.push(stored.blob);
+    this.#seen.add(stored.blob);
+    return stored;
+  }
+
+  async *open(blob: string): AsyncIterable<Buffer> {
+    // What arrives damaged is staged under another name, so opening it fails as it does for one that is gone.
+    if (!existsSync(this.staged.pathOf(blob))) await this.#stage(blob).catch(this.#onFailure);
+    yield* this.staged.open(blob);
+  }
+
+  async #stage(blob: string): Promise<void> {
+    const content = await this.#depot.get(objectKey(blob));
+    if (content) await this.staged.put(content);
+  }
+
+  sizeOf({ size }: StoredContent): number {
+    return size;
+  }
+
+  flush(): Promise<void> {
+    const send = async (blob: string): Promise<void> => {
+      const key = objectKey(blob);
+      if (!(await this.#depot.has(key))) await this.#depot.put(key, { file: this.staged.pathOf(blob) });
+      this.#sent.push(blob);
+    };
+    this.#flushed = this.#flushed.then(() => forEachKey(this.#unsent.splice(0), send).catch(this.#onFailure));
+    return this.#flushed;
+  }
+
+  /** Those that have reached the depot since the last call. */
+  takeSent(): string[] {
+    return this.#sent.splice(0);
+  }
+
+  async putJson(value: unknown): Promise<string> {
+    return (await this.put([Buffer.from(JSON.stringify(value))])).blob;
+  }
+
+  async getJson<Value>(blob: string): Promise<Value> {
+    return JSON.parse(String(await gather(this.open(blob))));
+  }
+}

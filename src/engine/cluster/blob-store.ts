@@ -1,0 +1,77 @@
+import { InputError } from "../../core/errors.ts";
+import type { Bytes } from "../../core/files.ts";
+import { gather } from "../../lib/streams.ts";
+
+/** The storage that a client and its workers share. A value appears whole or not at all. */
+export interface Depot {
+  put(key: string, content: Buffer | { file: string }): Promise<void>;
+  /** `undefined` where there is no such key. */
+  get(key: string): Promise<Bytes | undefined>;
+  has(key: string): Promise<boolean>;
+  /** The keys below a folder, named from there. */
+  list(folder: string): Promise<string[]>;
+  remove(key: string): Promise<void>;
+  /** Removes all that a run folder has no use for once its job has ended. */
+  clear(): Promise<void>;
+  /** Whether its objects are the run folder's own. */
+  readonly isRunFolder: boolean;
+}
+
+/** A server that did not do as it was asked, and may yet. */
+export class StorageFailure extends Error {}
+
+/** The part of a run folder, or of a bucket, that holds jobs. */
+export const JOBS = "cluster";
+
+/** Where each thing of a job is. Objects lie as in a run folder, so that a shared one needs no copy. */
+export function keysOf(job: string) {
+  const root = `${JOBS}/${job}`;
+  return {
+    job: `${root}/job.json`,
+    orders: (page: number): string => `${root}/orders/${page}.json`,
+    task: (digest: string): string => `${root}/tasks/${digest}.json`,
+    folder: (digest: string): string => `${root}/folders/${digest}.tar.gz`,
+    logs: `${root}/logs`,
+    /** A trial's name stands here while its log has something that the client has not seen. */
+    inbox: `${root}/inbox`,
+    /** Why no more trials should start. */
+    halt: `${root}/halt.json`,
+  } as const;
+}
+
+export function objectKey(blob: string): string {
+  return `objects/${blob.slice(0, 2)}/${blob.slice(2)}`;
+}
+
+export async function getJson<Value>(depot: Depot, key: string): Promise<Value | undefined> {
+  const content = await depot.get(key);
+  return content && JSON.parse(String(await gather(content)));
+}
+
+export function putJson(depot: Depot, key: string, value: unknown): Promise<void> {
+  return depot.put(key, Buffer.from(JSON.stringify(value)));
+}
+
+/** The bucket and the prefix of an `s3://` address. Throws if it is none. */
+export function parseBucket(address: string): { bucket: string; prefix: string } {
+  const [, bucket, path = ""] = /^s3:\/\/([\w.-]+)(?:\/(.*))?$/.exec(address) ?? [];
+  if (bucket) return { bucket, prefix: path.replace(/([^/])$/, "$1/") };
+  throw new InputError(
+    `--store ${address}: this is not a bucket's address. Write s3://BUCKET/PREFIX, with the server in AWS_ENDPOINT_URL, or drop the flag to share the run folder.`,
+  );
+}
+
+const AT_ONCE = 16;
+
+/** Does the same to many keys, a few at a time. */
+export async function forEachKey<Item>(
+  items: Iterable<Item>,
+  act: (item: Item) => Promise<unknown>,
+): Promise<void> {
+  const queue = [...items].values();
+  const work = async (): Promise<void> => {
+    for (const item of queue) await act(item);
+  };
+  const ends = await Promise.allSettled(Array.from({ length: AT_ONCE }, work));
+  for (const end of ends) if (end.status === "rejected") throw end.reason;
+}

@@ -1,0 +1,115 @@
+import { existsSync } from "node:fs";
+import type { TrialRecord } from "../../core/records.ts";
+import { groupBy } from "../../lib/groups.ts";
+import { Memo } from "../../lib/memo.ts";
+import type { RunFolder } from "../store/run-folder.ts";
+import { type Depot, forEachKey, keysOf, objectKey } from "./blob-store.ts";
+import { type Chunk, type Deed, isEvent, LogReader } from "./log.ts";
+
+/** Brings what workers have logged into the run folder, once, however often its client has died meanwhile. */
+export class Collector {
+  readonly #depot: Depot;
+  readonly #job: string;
+  readonly #store: RunFolder;
+  readonly #onFinished: (record: TrialRecord) => Promise<void>;
+  /** How many events of each chunk an earlier client put in the journal. */
+  readonly #relayed: Map<string, number>;
+  readonly #taken = new Map<string, Set<string>>();
+
+  constructor(
+    depot: Depot,
+    job: string,
+    store: RunFolder,
+    onFinished: (record: TrialRecord) => Promise<void>,
+  ) {
+    this.#depot = depot;
+    this.#job = job;
+    this.#store = store;
+    this.#onFinished = onFinished;
+    this.#relayed = store.relayedFrom(job);
+  }
+
+  async takeNews(): Promise<void> {
+    const { inbox } = keysOf(this.#job);
+    const fetches = new Memo<void>();
+    await forEachKey(await this.#depot.list(inbox), async (trial) => {
+      // Before reading, so that what arrives meanwhile is announced again.
+      await this.#depot.remove(`${inbox}/${trial}`);
+      await this.#take(trial, await this.#reader(trial).names(), fetches);
+    });
+  }
+
+  /** Looks at every log. Once the job has ended, it also takes the spend of work that was done twice. */
+  async takeAll(hasEnded: boolean): Promise<void> {
+    const fetches = new Memo<void>();
+    const logs = groupBy(await this.#depot.list(keysOf(this.#job).logs), (key) => key.replace(/\/.*/, ""));
+    await forEachKey(logs, async ([trial, keys]) => {
+      const names = keys.map((key) => key.slice(trial.length + 1));
+      const taken = await this.#take(trial, names, fetches);
+      for (const name of hasEnded ? names.filter((each) => !taken.has(each)) : []) {
+        const { entries } = await this.#reader(trial).read(name);
+        const spent = entries.filter(isEvent).filter(({ type }) => type === "spent");
+        if (!this.#relayed.has(name)) this.#store.relay(trial, spent, this.#job, name);
+      }
+    });
+    // A trial may use what another has paid for, and the other's log need not have come to name it.
+    const shared = hasEnded && !this.#depot.isRunFolder ? await this.#depot.list("objects") : [];
+    await this.#fetch(
+      shared.map((key) => key.replace("/", "")),
+      fetches,
+    );
+  }
+
+  async #take(trial: string, names: string[], fetches: Memo<void>): Promise<Set<string>> {
+    const taken = this.#taken.get(trial) ?? new Set();
+    this.#taken.set(trial, taken);
+    if (names.every((name) => taken.has(name))) return taken;
+    const reader = this.#reader(trial);
+    for (const name of (await reader.standing(names)).filter((each) => !taken.has(each))) {
+      await this.#apply(trial, name, await reader.read(name), fetches);
+      taken.add(name);
+    }
+    return taken;
+  }
+
+  async #apply(trial: string, name: string, { objects, entries }: Chunk, fetches: Memo<void>): Promise<void> {
+    const shown = entries.flatMap((entry) => (entry.type === "showed" ? entry.files : []));
+    await this.#fetch(
+      [...objects, ...shown.flatMap((file) => (file.kind === "file" ? file.blob : []))],
+      fetches,
+    );
+    for (const entry of entries) if (!isEvent(entry)) await this.#do(trial, entry);
+    const events = entries.filter(isEvent).slice(this.#relayed.get(name) ?? 0);
+    this.#store.relay(trial, events, this.#job, name);
+    if (events.some(({ type }) => type === "finished"))
+      await this.#onFinished(this.#store.trial(trial).record);
+  }
+
+  async #do(trial: string, deed: Deed): Promise<void> {
+    const { record, folder } = this.#store.trial(trial);
+    if (deed.type === "warned") return this.#store.plan([{ ...record.plan, warnings: deed.warnings }]);
+    if (!record.plan.steps.includes(deed.step) || deed.name.split("/").includes(".."))
+      throw new Error(`A worker named ${deed.step}/${deed.name}, which is no file of the trial ${trial}`);
+    await (deed.type === "showed"
+      ? folder(deed.step).show(deed.name, deed.files)
+      : folder(deed.step).write(deed.name, Buffer.from(deed.content, "base64")));
+  }
+
+  async #fetch(blobs: string[], fetches: Memo<void>): Promise<void> {
+    const { objects } = this.#store;
+    const missing = blobs.filter((blob) => !existsSync(objects.pathOf(blob)));
+    if (missing.length === 0) return;
+    await forEachKey(missing, (blob) =>
+      fetches.get(blob, async () => {
+        const content = await this.#depot.get(objectKey(blob));
+        if (!content || (await objects.put(content)).blob !== blob)
+          throw new Error(`${objectKey(blob)} is missing from the run's storage, or damaged`);
+      }),
+    );
+    await objects.flush();
+  }
+
+  #reader(trial: string): LogReader {
+    return new LogReader(this.#depot, keysOf(this.#job).logs, trial);
+  }
+}

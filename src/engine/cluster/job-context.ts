@@ -1,0 +1,191 @@
+import { randomUUID } from "node:crypto";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BENCHMARKS } from "../../benchmarks/registry.ts";
+import type { Agent, AgentRecipe } from "../../core/agent.ts";
+import { InputError } from "../../core/errors.ts";
+import type { TrialPlan } from "../../core/records.ts";
+import type { SandboxProvider } from "../../core/sandbox.ts";
+import { environmentUses, type Task } from "../../core/task.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { Memo } from "../../lib/memo.ts";
+import { withScratch } from "../../lib/os/cache.ts";
+import type { Secret } from "../../lib/secrets/rules.ts";
+import { gather } from "../../lib/streams.ts";
+import { Budget } from "../../models/budget.ts";
+import { Sandboxes } from "../../sandboxes/choose.ts";
+import { resolveAgent } from "../config/agents.ts";
+import type { Config } from "../config/config.ts";
+import { Models } from "../config/run-models.ts";
+import { ID_RULES } from "../plan/id-rule.ts";
+import { pair } from "../plan/pairings.ts";
+import { NO_SANDBOX, type PlannedTrial } from "../plan/plan.ts";
+import { Expander } from "../plan/variables.ts";
+import { secretsBeside, secretsOf, servicesOf } from "../services.ts";
+import { type Findings, noFindings, type Services } from "../trial-services.ts";
+import { type Depot, getJson, keysOf } from "./blob-store.ts";
+import {
+  type AgentOrder,
+  decode,
+  JOB_FORMAT,
+  type Job,
+  type Order,
+  type PackedRecipe,
+  pageOf,
+  type Work,
+} from "./job.ts";
+import type { Assignment } from "./job-spec.ts";
+import { openDepot } from "./open-blob-store.ts";
+import type { Draw } from "./shared-budget.ts";
+import { Unpacker } from "./task-bundle.ts";
+
+export interface Host {
+  /** The worker's own settings. */
+  config: Config;
+  draw: Draw;
+  notify(message: string): void;
+}
+
+const ASK_AGAIN_MS = 1000;
+
+/** A job as one worker has it: the client's tasks and settings, with this machine's keys and sandboxes. */
+export class JobSite {
+  readonly depot: Depot;
+  readonly services: Services;
+  findings: Findings;
+  /** How many of its activities this worker has. */
+  active = 0;
+  readonly #id: string;
+  readonly #job: Job;
+  readonly #host: Host;
+  readonly #models: Models;
+  readonly #hostEnv: NodeJS.ProcessEnv;
+  readonly #unpacker: Unpacker;
+  readonly #sandboxes: Sandboxes;
+  readonly #tasks = new Memo<{ value: Task; secrets: Secret[] }>("forget failures");
+  readonly #agents = new Memo<{ value: Agent; secrets: Secret[] }>("forget failures");
+
+  static async open({ job: id, depot: address }: Assignment, host: Host): Promise<JobSite> {
+    const depot = await openDepot(address);
+    const job = await getJson<Job>(depot, keysOf(id).job);
+    if (!job)
+      throw new Error(
+        depot.isRunFolder
+          ? `it does not see the run folder ${address}. Mount it at that path on every worker, or add --store s3://BUCKET`
+          : `${address} holds no job. Give the workers the client's AWS_ENDPOINT_URL`,
+      );
+    if (job.format !== JOB_FORMAT)
+      throw new Error(
+        `it takes jobs of format ${JOB_FORMAT}, and not ${job.format}. Install the client's Holdout on it`,
+      );
+    return new JobSite(id, depot, job, host);
+  }
+
+  private constructor(id: string, depot: Depot, job: Job, host: Host) {
+    const { prices, gateway, judges, hidden, budgetUsd } = job;
+    const providers = { ...job.providers, ...host.config.providers };
+    const models = new Models({ prices, gateway, providers, agents: [] }, host.notify);
+    [this.#id, this.depot, this.#job, this.#host, this.#models] = [id, depot, job, host, models];
+    this.#hostEnv = models.providers.shield(process.env);
+    this.#unpacker = new Unpacker(depot, id, this.#hostEnv);
+    this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, notify: host.notify });
+    this.services = servicesOf({
+      ...{ models, judges, hidden, benchmarks: BENCHMARKS, secrets: secretsOf(models, []) },
+      gateway: models.gatewayOn(budgetUsd === undefined ? undefined : this.#shareOf(budgetUsd)),
+    });
+    this.findings = noFindings(this.services, job.kept);
+  }
+
+  async order(index: number): Promise<Order> {
+    const { page, place } = pageOf(index);
+    const content = await this.depot.get(keysOf(this.#id).orders(page));
+    const order = content && decode<Order[]>(String(await gather(content)))[place];
+    if (order) return order;
+    throw new Error(`trial ${index} of the job is missing from the run's storage`);
+  }
+
+  /** A trial that is taken away in the midst of finding something out has left others its failure. */
+  forgetFindings(): void {
+    this.findings = noFindings(this.services, this.#job.kept);
+  }
+
+  /** Throws an `InputError` that names what this machine lacks for the judges. */
+  assertJudges(): void {
+    const lacks = this.#models.lacks(this.#job.judges, "--judge");
+    if (lacks.length > 0) throw new InputError(lacks);
+  }
+
+  /** The trial, with its plan's warnings as this machine gives them. Throws an `InputError` that names what it lacks. */
+  async ready(plan: TrialPlan, work: Work): Promise<{ planned: PlannedTrial; secrets: Secret[] }> {
+    const [task, agent] = await Promise.all([
+      this.#tasks.get(work.task, () => this.#unpacker.unpack<Task>(work.task)),
+      this.#agents.get(work.agent, () => this.#agentOf(work.agent)),
+    ]);
+    const { model, effort, variant, sandbox, ...terms } = work;
+    const matrix = { agents: [agent.value], models: model ? [model] : [], variants: [[...variant]] };
+    const { pairings, lacks } = pair({ ...matrix, effort: effort ?? undefined }, this.#models.providers);
+    const runtimes = task.value.steps.flatMap(({ checks }) =>
+      checks.flatMap(({ probe }) => probe?.first?.model ?? []),
+    );
+    const sandboxes: SandboxProvider =
+      sandbox === "none" ? NO_SANDBOX : await this.#sandboxes.choose(task.value, sandbox);
+    const reviews = await Promise.all(environmentUses(task.value).map((use) => sandboxes.review(use)));
+    const problems = [
+      ...lacks,
+      ...this.#models.lacks(runtimes, "--runtime-model"),
+      ...reviews.flatMap(({ refusals }) => refusals.map((refusal) => `${plan.task}: ${refusal}`)),
+    ];
+    const [pairing] = pairings;
+    if (problems.length > 0 || !pairing) throw new InputError(problems);
+    this.assertJudges();
+    const warnings = [...new Set(reviews.flatMap((review) => review.warnings))];
+    return {
+      planned: { ...terms, ...pairing, plan: { ...plan, warnings }, task: task.value, sandboxes },
+      secrets: secretsBeside([...task.secrets, ...agent.secrets], [task.value]),
+    };
+  }
+
+  async #agentOf(digest: string): Promise<{ value: Agent; secrets: Secret[] }> {
+    const { value: order, secrets } = await this.#unpacker.unpack<AgentOrder>(digest);
+    const variables = new Expander(this.#hostEnv);
+    const agent = await withScratch(async (scratch) => {
+      const recipes = await Promise.all(order.recipes.map((recipe) => unpackRecipe(recipe, scratch)));
+      const sources = { recipes, configPath: "The run's settings", agentFiles: order.files?.path, variables };
+      return resolveAgent(order.spec, {
+        ...sources,
+        ids: ID_RULES[order.ids],
+        secrets,
+        notify: this.#host.notify,
+      });
+    });
+    variables.assertAllSet();
+    if (digestOf(agent.fingerprint ?? null) !== order.fingerprint)
+      throw new InputError(
+        `${agent.name} is not the same agent here as on the client. Name its exact version, and install the same Holdout on both.`,
+      );
+    return { value: agent, secrets: [...secrets, ...variables.secrets] };
+  }
+
+  #shareOf(budgetUsd: number): Budget {
+    const holder = randomUUID();
+    return Budget.lentBy(async (takenUsd, callUsd) => {
+      // While Temporal is away a call waits, off the agent's clock. To refuse it would fail the agent.
+      for (;;) {
+        const allowed = await this.#host.draw(this.#id, { holder, takenUsd, callUsd }).catch(() => undefined);
+        if (allowed !== undefined) return allowed;
+        if (this.active === 0) throw new Error("The budget cannot be reached.");
+        await sleep(ASK_AGAIN_MS);
+      }
+    }, budgetUsd);
+  }
+}
+
+async function unpackRecipe(
+  { files, skills, instructions = [], ...rest }: PackedRecipe,
+  scratch: string,
+): Promise<AgentRecipe> {
+  const paths = instructions.map(() => join(scratch, randomUUID()));
+  await Promise.all(paths.map((path, index) => writeFile(path, instructions[index] ?? "")));
+  return { ...rest, files: files?.path, skills: skills?.path, instructions: paths };
+}

@@ -1,0 +1,72 @@
+import type { StoredFile } from "../../core/files.ts";
+import type { TrialEvent } from "../../core/records.ts";
+import { type Depot, getJson } from "./blob-store.ts";
+
+// Only a run's own process writes its journal, so a worker tells what it did in a log of the trial's own.
+
+/** What a worker would have done to the run folder, beside its events. `content` is base64. */
+export type Deed =
+  | { type: "wrote"; step: string; name: string; content: string }
+  | { type: "showed"; step: string; name: string; files: StoredFile[] }
+  | { type: "warned"; warnings: string[] };
+
+export type Entry = TrialEvent | Deed;
+
+export function isEvent(entry: Entry): entry is TrialEvent {
+  return entry.type !== "wrote" && entry.type !== "showed" && entry.type !== "warned";
+}
+
+/** A piece of a log, which is never changed. Its name is its writer's and then its own number, so names sort in order. */
+export interface Chunk {
+  /** In a writer's first: the earlier chunks that it went on from. */
+  follows?: string[];
+  /** The objects that were stored since the chunk before. */
+  objects: string[];
+  entries: Entry[];
+}
+
+export function chunkName(writer: string, number: number): string {
+  return `${writer}_${String(number).padStart(7, "0")}`;
+}
+
+/** A name for a writer that sorts after all who wrote these chunks. */
+export function nextWriter(names: string[], unique: string): string {
+  const last = Math.max(0, ...names.map((name) => Number.parseInt(name, 10)));
+  return `${String(last + 1).padStart(4, "0")}-${unique}`;
+}
+
+export class LogReader {
+  readonly #depot: Depot;
+  readonly #folder: string;
+  readonly #chunks = new Map<string, Chunk>();
+
+  constructor(depot: Depot, logs: string, trial: string) {
+    this.#depot = depot;
+    this.#folder = `${logs}/${trial}`;
+  }
+
+  names(): Promise<string[]> {
+    return this.#depot.list(this.#folder);
+  }
+
+  /**
+   * The chunks that count, in order: the latest writer's, after those that it went on from. A worker that was taken
+   * for dead may have written more, and the trial has gone on without that.
+   */
+  async standing(names: string[]): Promise<string[]> {
+    const [writer] = names.toSorted().at(-1)?.split("_") ?? [];
+    if (!writer) return [];
+    const own: string[] = [];
+    const present = new Set(names);
+    // A listing that is made while chunks arrive can have a gap.
+    while (present.has(chunkName(writer, own.length))) own.push(chunkName(writer, own.length));
+    return [...((await this.read(chunkName(writer, 0))).follows ?? []), ...own];
+  }
+
+  async read(name: string): Promise<Chunk> {
+    const chunk = this.#chunks.get(name) ?? (await getJson<Chunk>(this.#depot, `${this.#folder}/${name}`));
+    if (!chunk) throw new Error(`${this.#folder}/${name} is missing from the run's storage`);
+    if (chunk.follows) this.#chunks.set(name, chunk);
+    return chunk;
+  }
+}

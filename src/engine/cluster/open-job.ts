@@ -1,0 +1,40 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { InputError } from "../../core/errors.ts";
+import { quietly } from "../../lib/os/process-owner.ts";
+import { isObject, parseJson } from "../../lib/streams.ts";
+import { JOBS } from "./blob-store.ts";
+import type { Ticket } from "./job-spec.ts";
+
+/** A run folder's note of the job that a cluster has, or had when its client died. */
+export interface OpenJob {
+  ticket: Ticket;
+  /** Until then no workflow has been started. */
+  isPublished: boolean;
+}
+
+export function notePath(run: string): string {
+  return join(run, JOBS, "open.json");
+}
+
+export function readOpenJob(run: string): OpenJob | undefined {
+  const path = notePath(run);
+  if (!existsSync(path)) return undefined;
+  const note = parseJson(readFileSync(path, "utf8"));
+  if (isObject(note) && isObject(note.ticket)) return note as unknown as OpenJob;
+  throw new InputError(
+    `${path}: this does not name a job. Restore it, or delete it to give up the job's results.`,
+  );
+}
+
+export function writeOpenJob(run: string, job: OpenJob): void {
+  const path = notePath(run);
+  mkdirSync(join(run, JOBS), { recursive: true });
+  writeFileSync(`${path}.new`, `${JSON.stringify(job, null, 2)}\n`, { flush: true });
+  renameSync(`${path}.new`, path);
+}
+
+export function closeJob(run: string): void {
+  rmSync(notePath(run));
+  quietly(() => rmdirSync(join(run, JOBS)));
+}

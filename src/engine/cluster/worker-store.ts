@@ -1,0 +1,114 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { TrialEvent, TrialRecord } from "../../core/records.ts";
+import { applyEvent, maskEvent } from "../../core/reducer.ts";
+import type { Log, StepFolder, TrialStore } from "../../core/store.ts";
+import type { Secrets } from "../../lib/secrets/secrets.ts";
+import { DiskStepFolder } from "../store/step-folder.ts";
+import { DepotObjects } from "./blob-objects.ts";
+import { type Depot, keysOf, putJson } from "./blob-store.ts";
+import type { Order } from "./job.ts";
+import { type Chunk, chunkName, type Entry, isEvent, LogReader, nextWriter } from "./log.ts";
+
+export interface Post {
+  depot: Depot;
+  job: string;
+  order: Order;
+  secrets: Secrets;
+  /** A folder of this machine that lasts as long as the store. */
+  scratch: string;
+  /** Lost storage is no outcome of the trial, which must stop and be taken up again. */
+  onFailure(error: unknown): void;
+}
+
+/** A trial's store on a worker. What it is told goes to the trial's log, in order and after the objects that it names. */
+export class WorkerStore implements TrialStore {
+  readonly record: TrialRecord;
+  readonly objects: DepotObjects;
+  /** Whether this job has done nothing to the trial yet. */
+  readonly isFirst: boolean;
+  readonly #post: Post;
+  readonly #writer: string;
+  readonly #follows: string[];
+  readonly #unsent: Entry[] = [];
+  #chunks = 0;
+  #sent: Promise<void> = Promise.resolve();
+
+  /** Goes on from all that earlier phases, and workers that died, have logged. */
+  static async open(post: Post): Promise<WorkerStore> {
+    const { record } = post.order;
+    const reader = new LogReader(post.depot, keysOf(post.job).logs, record.plan.id);
+    const names = await reader.names();
+    const follows = await reader.standing(names);
+    for (const name of follows)
+      for (const event of (await reader.read(name)).entries.filter(isEvent)) applyEvent(record, event);
+    return new WorkerStore(post, nextWriter(names, randomBytes(8).toString("hex")), follows);
+  }
+
+  private constructor(post: Post, writer: string, follows: string[]) {
+    this.#post = post;
+    this.#writer = writer;
+    this.#follows = follows;
+    this.record = post.order.record;
+    this.isFirst = follows.length === 0;
+    this.objects = new DepotObjects(post.depot, join(post.scratch, "objects"), this.#fail);
+  }
+
+  append(event: TrialEvent): void {
+    const masked = maskEvent(event, this.#post.secrets);
+    applyEvent(this.record, masked);
+    this.tell(masked);
+  }
+
+  tell(entry: Entry): void {
+    if (this.#unsent.push(entry) > 1) return;
+    this.#sent = this.#sent.then(() => this.#send().catch(this.#fail));
+    this.#sent.catch(() => {});
+  }
+
+  /** Resolves once the depot has all that was told. */
+  secure(): Promise<void> {
+    return this.#sent;
+  }
+
+  folder(step: string): StepFolder {
+    const { secrets, scratch, order } = this.#post;
+    const write = (name: string, bytes: Buffer): void =>
+      this.tell({ type: "wrote", step, name, content: bytes.toString("base64") });
+    const openLog = (name: string): Log => {
+      const log = new DiskStepFolder(join(scratch, "logs"), this.objects.staged, secrets, () => {}).openLog(
+        name,
+      );
+      const close = (): void => {
+        log.close();
+        write(name, readFileSync(join(scratch, "logs", name)));
+      };
+      return { write: log.write, close };
+    };
+    return {
+      openLog,
+      write: async (name, text) => write(name, secrets.mask(Buffer.from(text))),
+      show: async (name, files) => this.tell({ type: "showed", step, name, files }),
+      read: async (name) => order.questions?.find((question) => question.step === step)?.texts[name] ?? null,
+    };
+  }
+
+  async #send(): Promise<void> {
+    const { depot, job } = this.#post;
+    const [{ logs, inbox }, trial] = [keysOf(job), this.record.plan.id];
+    // What is told in one go, as a step's files and its delivery are, travels in one chunk.
+    await new Promise(setImmediate);
+    const entries = this.#unsent.splice(0);
+    await this.objects.flush();
+    const follows = this.#chunks === 0 ? this.#follows : undefined;
+    const chunk: Chunk = { follows, objects: this.objects.takeSent(), entries };
+    await putJson(depot, `${logs}/${trial}/${chunkName(this.#writer, this.#chunks++)}`, chunk);
+    await depot.put(`${inbox}/${trial}`, Buffer.alloc(0));
+  }
+
+  readonly #fail = (error: unknown): never => {
+    this.#post.onFailure(error);
+    throw error;
+  };
+}

@@ -1,0 +1,127 @@
+import type { Panel, Scoring } from "../../core/benchmark.ts";
+import { type CaseResult, EVIDENCE } from "../../core/commission.ts";
+import { Breakdown, isHalt } from "../../core/errors.ts";
+import type { StoredFile } from "../../core/files.ts";
+import type { Check, Step } from "../../core/task.ts";
+import { hostCapacity } from "../../lib/os/platform.ts";
+import { panelOf } from "../trial/judges.ts";
+import type { Findings } from "../trial/probe.ts";
+import { score } from "../trial/score.ts";
+import type { Trial } from "../trial/trial.ts";
+import { taskKey } from "../trial/trial.ts";
+import { runCase } from "./case-run.ts";
+import { deliveryDigest } from "./deliveries.ts";
+import { evaluate, inStages } from "./evaluation.ts";
+import { below } from "./files.ts";
+
+/** One delivery, put to cases. */
+export interface Sitting {
+  delivery: StoredFile[];
+  /** Sittings of the same scope share what they have paid for. */
+  scope: string;
+  /** The folder, within the step's, that shows each case's files. */
+  folder: string;
+}
+
+export function casesOf({ checks }: Step, visibility: Check["visibility"]): Check[] {
+  return checks.filter((check) => check.visibility === visibility && !check.aside);
+}
+
+/** The same for dev and held-out cases. A breakdown of ours is thrown, and names the case. */
+export async function sit(
+  trial: Trial,
+  step: Step,
+  checks: Check[],
+  sitting: Sitting,
+): Promise<CaseResult[]> {
+  const results: CaseResult[] = [];
+  const failures: unknown[] = [];
+  const queue = checks.entries();
+  // Those under way are seen through after a failure, since they are paid for.
+  const work = async (): Promise<void> => {
+    for (const [index, check] of queue) {
+      if (failures.length > 0) return;
+      try {
+        results[index] = await sitCase(trial, step, check, sitting);
+      } catch (error) {
+        failures.push(
+          error instanceof Breakdown ? new Breakdown(error.tag, `Case ${check.id}: ${error.message}`) : error,
+        );
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(casesAtOnce(trial, step, checks), checks.length) }, work));
+  if (failures.length > 0) throw failures.find(isHalt) ?? failures[0];
+  return results;
+}
+
+/** Cases are timed, so no more run at once than the machine has the CPUs and memory that they name for. */
+function casesAtOnce({ sandboxes }: Trial, { marking }: Step, checks: Check[]): number {
+  const capacity = sandboxes.capacity ?? hostCapacity();
+  const fitting = checks.flatMap(({ probe }) => {
+    const { cpus = 0, memoryMb = 0 } = inStages(probe).environment.resources;
+    return [capacity.cpus / cpus, capacity.memoryMb / memoryMb];
+  });
+  return Math.max(1, Math.floor(Math.min(marking?.parallel ?? 1, ...fitting)));
+}
+
+async function sitCase(trial: Trial, step: Step, check: Check, sitting: Sitting): Promise<CaseResult> {
+  const { kept, store } = trial;
+  const { delivery, scope } = sitting;
+  const probe = inStages(check.probe);
+  const show = (files: StoredFile[]): Promise<void> =>
+    store.folder(step.id).show(`${sitting.folder}/${check.id}`, files);
+
+  // A changed evaluator reads the outputs that are stored, so the delivery is not run, and paid for, again.
+  const { withheld: _withheld, ...run } = probe.first;
+  const ranKey = ["ran", scope, deliveryDigest(delivery), probe.environment, run];
+  const ran = await kept.get(store, ranKey, () =>
+    runCase(trial, step, probe.environment, probe.first, delivery),
+  );
+  const seen = [...below(EVIDENCE.output, ran.output), ...ran.logs];
+  const zero = (gate: string): CaseResult => ({ id: check.id, score: 0, gate, ...ran.use });
+  if (ran.gate) {
+    await show(seen);
+    return zero(ran.gate);
+  }
+
+  const evaluatedKey = ["evaluated", ranKey, deliveryDigest(ran.output), probe];
+  const found = await kept.get(store, evaluatedKey, () => evaluate(trial, step, probe, delivery, ran.output));
+  const findings = { ...found, files: [...seen, ...found.files] };
+  await show(findings.files);
+  const scoring = await scored(trial, check, findings, panelOf(trial, step, scope));
+
+  if (scoring.status === "passed" || scoring.status === "failed") {
+    return { id: check.id, score: scoring.score, gate: null, ...ran.use, ...scoring.detail };
+  }
+  if (scoring.status === "unusable") {
+    const hasCrashed = found.exit.kind === "exited" && found.exit.code !== 0;
+    if (hasCrashed && ran.output.length === 0) return zero("It wrote no output.");
+    if (await worksOnNothing(trial, step, check))
+      return { ...zero("Its output broke the evaluator."), broke_evaluator: scoring.reason };
+  }
+  kept.forget(store, evaluatedKey);
+  throw scoring.status === "error"
+    ? new Breakdown(scoring.tag, scoring.message)
+    : new Breakdown(
+        "VERIFIER_ERROR",
+        `the evaluator gives no result, here or on no output: ${scoring.reason}`,
+      );
+}
+
+function scored(trial: Trial, check: Check, findings: Findings, panel: Panel): Promise<Scoring> {
+  return score(trial, check, findings, async () => "", panel);
+}
+
+/** The control: whether the evaluator gives a result where nothing was delivered. If so, the delivery broke it. */
+async function worksOnNothing(trial: Trial, step: Step, check: Check): Promise<boolean> {
+  const control = await trial.controls.get(JSON.stringify([taskKey(trial), step.id, check.id]), async () => {
+    const findings = await evaluate(trial, step, inStages(check.probe), [], []);
+    return scored(trial, check, findings, async () => []).catch((error): Scoring => {
+      // It got as far as the judge, who need not be paid to show that.
+      if (error instanceof Breakdown) return { status: "error", tag: error.tag, message: error.message };
+      throw error;
+    });
+  });
+  return control.status === "error" ? control.tag === "JUDGE_ERROR" : control.status !== "unusable";
+}

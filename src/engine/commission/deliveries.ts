@@ -1,0 +1,108 @@
+import { type DeliveryRules, type FreezeRule, FULL_MARKS } from "../../core/commission.ts";
+import type { StoredFile } from "../../core/files.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { matchesAny } from "../../lib/text/glob.ts";
+
+/** An accepted submission. `files` is the digest of a stored list, whose paths are relative. */
+export interface Round {
+  files: string;
+  /** `null` where there are no dev cases. */
+  devScore: number | null;
+}
+
+/** What a turn came to: its rounds, and the files that are graded or why there are none. */
+export interface Frozen {
+  /** The files that the agent started from. */
+  start: string;
+  rounds: Round[];
+  delivery: { files: string; round: number | null } | { refusal: string };
+}
+
+const NEVER_DELIVERED = /(^|\/)(\.git|__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache)(\/|$)/;
+const MOST_NAMED = 5;
+
+/** History and caches come and go as a program is run, and are no part of it. */
+export function isDelivered(path: string): boolean {
+  return path !== "" && !NEVER_DELIVERED.test(path);
+}
+
+/** Without owners and times, so that the same content is the same list. */
+export function asDelivery(files: StoredFile[]): StoredFile[] {
+  return files
+    .filter(({ path }) => isDelivered(path))
+    .map((file) => ({ ...file, mode: file.mode & 0o100 ? 0o755 : 0o644, uid: 0, gid: 0, mtimeMs: 0 }))
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+function contents(files: StoredFile[]): Map<string, string> {
+  return new Map(
+    files.flatMap((file) => {
+      if (file.kind === "directory") return [];
+      return [[file.path, file.kind === "file" ? file.blob : `link ${file.target}`]];
+    }),
+  );
+}
+
+/** Tells a duplicate: paths, bytes and the executable bit. */
+export function deliveryDigest(files: StoredFile[]): string {
+  const programs = files.filter(({ kind, mode }) => kind === "file" && mode & 0o100).map(({ path }) => path);
+  return digestOf([[...contents(files)], programs]);
+}
+
+/** The files that were added, edited or deleted. */
+export function changedPaths(start: StoredFile[], files: StoredFile[]): string[] {
+  const [before, after] = [contents(start), contents(files)];
+  return [...new Set([...after.keys(), ...before.keys()])].filter(
+    (path) => before.get(path) !== after.get(path),
+  );
+}
+
+export function named(paths: string[]): string {
+  const more = paths.length - MOST_NAMED;
+  return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** Why these files are no valid delivery, if they are not. */
+export function refusalOf(rules: DeliveryRules, start: StoredFile[], files: StoredFile[]): string | null {
+  const { entry, editable, reserved, mustChange } = rules;
+  const byPath = new Map(files.map((file) => [file.path, file]));
+  const changed = changedPaths(start, files);
+  if (contents(files).size === 0) return "It holds no file.";
+  if (mustChange && changed.length === 0) return "It changes nothing.";
+
+  const main = byPath.get(entry ?? "");
+  const old = contents(start);
+  const offences: [paths: string[], what: string][] = [
+    [entry && !(main?.kind === "file" && main.size > 0) ? [entry] : [], "Missing or empty"],
+    [changed.filter((path) => byPath.get(path)?.kind === "symlink"), "Links cannot be delivered"],
+    [
+      changed.filter((path) => !old.has(path) && path.split("/").some((name) => reserved.includes(name))),
+      `No file or folder may be named ${reserved.join(", ")}`,
+    ],
+    [
+      changed.filter((path) => editable && !matchesAny(editable, path)),
+      `Changed, though only ${editable?.join(", ")} may be`,
+    ],
+  ];
+  const found = offences.filter(([paths]) => paths.length > 0);
+  return found.map(([paths, what]) => `${what}: ${named(paths)}.`).join(" ") || null;
+}
+
+/** Means of the same scores in another order can differ in their last digits. */
+const TIE = 1e-9;
+
+/** The index of the round that a rule freezes, or -1 if there is none. */
+export function frozenRound(rule: FreezeRule, rounds: Round[]): number {
+  const scores = rounds.flatMap(({ devScore }) => devScore ?? []);
+  if (rule !== "best" || scores.length === 0) return rounds.length - 1;
+  return rounds.findIndex(({ devScore }) => devScore !== null && devScore >= Math.max(...scores) - TIE);
+}
+
+/** The share of the gap to full marks that was closed, in points. It has no floor, and is 0 where there was no gap. */
+export function gapClosed(starter: number, delivery: number): number {
+  return starter >= FULL_MARKS ? 0 : FULL_MARKS * ((delivery - starter) / (FULL_MARKS - starter));
+}
+
+export function average(values: number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}

@@ -1,0 +1,62 @@
+import { type CaseRun, EVIDENCE, WORKSPACE } from "../../core/commission.ts";
+import type { StoredFile } from "../../core/files.ts";
+import { PATHS } from "../../core/paths.ts";
+import type { Environment, Probe, Step } from "../../core/task.ts";
+import { Tail } from "../../lib/streams.ts";
+import { EVIDENCE_LIMITS, type Findings } from "../trial/probe.ts";
+import { Recorder, relativeTo } from "../trial/recorder.ts";
+import type { Trial } from "../trial/trial.ts";
+import { logFolders } from "../trial/workspace.ts";
+import { LONGEST_LOG } from "./case-run.ts";
+import { below, onStage, placed, storedText, unpacked } from "./files.ts";
+import { runWithServices } from "./runtime.ts";
+
+/** A sealed probe in two stages. */
+export type StagedProbe = Probe & { first: CaseRun; environment: Environment };
+
+export function inStages(probe: Probe | null): StagedProbe {
+  if (!probe?.first || probe.place.kind !== "sealed")
+    throw new Error("A commission's check needs a sealed probe that first runs the delivery.");
+  return { ...probe, first: probe.first, environment: probe.place.environment };
+}
+
+/** The second stage: the probe's own command reads the output, in a sandbox in which the delivery never ran. */
+export async function evaluate(
+  trial: Trial,
+  step: Step,
+  { first, environment, network, tests, command, env, timeoutSec }: StagedProbe,
+  delivery: StoredFile[],
+  output: StoredFile[],
+): Promise<Findings> {
+  const { store, secrets } = trial;
+  const { objects } = store;
+  const files = [
+    ...unpacked(WORKSPACE.delivery, delivery, objects),
+    ...unpacked(WORKSPACE.output, output, objects),
+    ...placed([...first.inputs, ...first.withheld]),
+    ...logFolders(PATHS.verifierLogs, PATHS.tests),
+    ...placed(tests.map((each) => ({ at: PATHS.tests, files: each }))),
+  ];
+  const sandboxes = first.evaluatesOnHost ? await trial.outside.host() : trial.sandboxes;
+  return onStage(trial, { sandboxes, environment, network, files }, async (sandbox) => {
+    const [stdout, stderr] = [new Tail(16 * LONGEST_LOG), new Tail(LONGEST_LOG)];
+    const script = `cd ${PATHS.tests} || exit\n${command}`;
+    const terms = { ...first, by: "verifier", budget: { searches: 0 } } as const;
+    const logged = { script, timeoutSec, env, onStdout: stdout.push, onStderr: stderr.push };
+    const { exit } = await runWithServices(trial, step, sandbox, terms, logged);
+    const listed = (await sandbox.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
+    const saved = await new Recorder(sandbox, objects, secrets).record(listed, EVIDENCE_LIMITS);
+    const texts = {
+      [EVIDENCE.stdout]: stdout.text(),
+      [EVIDENCE.stderr]: stderr.text(),
+      [EVIDENCE.status]: exit.kind === "exited" ? String(exit.code) : exit.kind,
+    };
+    const logs = Object.entries(texts).map(([name, text]) =>
+      storedText(objects, name, secrets.maskText(text)),
+    );
+    return {
+      exit,
+      files: [...below(EVIDENCE.saved, relativeTo(PATHS.verifierLogs, saved)), ...(await Promise.all(logs))],
+    };
+  });
+}

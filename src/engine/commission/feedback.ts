@@ -1,0 +1,20 @@
+import type { CaseResult, Commission } from "../../core/commission.ts";
+import { average } from "./deliveries.ts";
+
+const PASS_MARK = 60;
+
+/** It stops nothing. */
+export function hasPassed(results: CaseResult[]): boolean {
+  return results.every(({ gate }) => !gate) && average(results.map(({ score }) => score)) > PASS_MARK;
+}
+
+/** What the agent reads of a round. It holds no output and no log. */
+export function feedbackOf(results: CaseResult[], { feedback: depth }: Commission): string {
+  if (results.length === 0) return "Accepted. There are no dev cases to score it on.\n";
+  const sections = results.map(({ id, score, gate, feedback = [] }) => {
+    const heading = `## ${id}: ${Number(score.toFixed(2))}, ${gate ? "invalid" : "valid"}\n`;
+    const reasons = depth === "reasons" ? [...(gate ? [gate] : []), ...feedback] : [];
+    return heading + reasons.map((reason) => `- ${reason}\n`).join("");
+  });
+  return sections.join("\n");
+}

@@ -1,0 +1,142 @@
+import type { Commission } from "../../core/commission.ts";
+import { InputError } from "../../core/errors.ts";
+import type { ModelChoice, Wire } from "../../core/model.ts";
+import { PATHS } from "../../core/paths.ts";
+import type { Check, Step, Task } from "../../core/task.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { briefingOf } from "./briefing.ts";
+
+/** What a run changes in every commission. */
+export interface CommissionOptions {
+  /** The model that deliveries call, whichever they ask for. */
+  runtimeModel?: string;
+  /** Only the first so many dev cases are shown and scored. */
+  devCases?: number;
+  /** Added to the requirement. */
+  designHint?: string;
+  caseTimeMultiplier?: number;
+  /** How often an Optimization's starter is evaluated. */
+  starterRepeats?: number;
+  /** Lets a task's own harness or evaluator run on this machine, in no sandbox. */
+  allowHostCommands?: boolean;
+}
+
+export interface CommissionTerms extends Omit<CommissionOptions, "runtimeModel"> {
+  model: ModelChoice | null;
+  /** Those that its provider speaks. */
+  wires: readonly Wire[];
+  judges: string[];
+  /** The agents that the user named. */
+  agents: string[];
+  timeoutMultiplier?: number;
+}
+
+export function isCommissioned({ steps }: Task): boolean {
+  return steps.some(({ commission, handover }) => commission ?? handover);
+}
+
+/** The task as this run puts it. Throws an `InputError` if the run lacks what the task cannot do without. */
+export function onTerms(task: Task, terms: CommissionTerms, warn: (message: string) => void): Task {
+  if (task.refusal || !isCommissioned(task)) return task;
+  const problems = task.steps.flatMap((step) => problemsOf(step, terms));
+  if (problems.length > 0) throw new InputError(problems.map((problem) => `${task.source}: ${problem}`));
+  for (const { marking } of task.steps) {
+    if (marking?.wants.model === "likely" && !terms.model)
+      warn(`${task.name}: its deliveries can call no model, since no --runtime-model is given.`);
+    if (marking?.wants.judge === "likely" && terms.judges.length === 0)
+      warn(
+        `${task.name}: it has a rubric, and no --judge is given. A case that its evaluator does not score is unscored.`,
+      );
+  }
+  return {
+    ...task,
+    labels: { ...task.labels, ...labelsOf(terms) },
+    steps: task.steps.map((step) => (step.commission ? stepOnTerms(step, step.commission, terms) : step)),
+  };
+}
+
+function problemsOf({ checks, marking, handover }: Step, terms: CommissionTerms): string[] {
+  const { model, wires, judges, agents, devCases = 0, allowHostCommands } = terms;
+  const available = checks.filter(({ visibility }) => visibility === "dev").length;
+  const runsOnHost = handover || checks.some(({ probe }) => probe?.first?.evaluatesOnHost);
+  const undriven = agents.filter((agent) => handover && !handover.agents.includes(agent));
+  const ablations = Object.keys(labelsOf({ ...terms, model: null }));
+  return [
+    marking?.wants.model === "needed" &&
+      !model &&
+      "its deliveries call a model. Name one with --runtime-model.",
+    model &&
+      marking?.wire &&
+      !wires.includes(marking.wire) &&
+      `its deliveries speak the ${marking.wire} wire, and ${model.provider} does not. Name another --runtime-model.`,
+    marking?.wants.judge === "needed" &&
+      judges.length === 0 &&
+      "a judge scores its cases. Name one with --judge.",
+    !handover &&
+      devCases > available &&
+      `it has ${available} dev cases, and --dev-cases asks for ${devCases}. Ask for fewer, or write more.`,
+    runsOnHost &&
+      !allowHostCommands &&
+      "its own code must run on this machine, in no sandbox, to drive Docker. If you trust it, add --allow-host-commands.",
+    undriven.length > 0 &&
+      `its own harness drives only ${handover?.agents.join(" or ")}, and not ${undriven.join(" or ")}. Leave it out with --exclude.`,
+    handover &&
+      ablations.length > 0 &&
+      "its own harness runs it, and takes no --dev-cases, --design-hint or --case-time-multiplier. Leave it out with --exclude.",
+  ].filter((problem) => typeof problem === "string");
+}
+
+/** So that a report can say which builds differ from the plain commission. */
+function labelsOf({
+  model,
+  devCases,
+  designHint,
+  caseTimeMultiplier,
+}: CommissionTerms): Record<string, string> {
+  return {
+    ...(model && { runtime_model: model.name }),
+    ...(devCases !== undefined && { dev_cases: String(devCases) }),
+    ...(designHint && { design_hint: digestOf(designHint).slice(0, 8) }),
+    ...(caseTimeMultiplier !== undefined && { case_time: String(caseTimeMultiplier) }),
+  };
+}
+
+function stepOnTerms(step: Step, original: Commission, terms: CommissionTerms): Step {
+  const { devCases, designHint, starterRepeats, judges } = terms;
+  const dev = step.checks.filter(({ visibility }) => visibility === "dev");
+  const dropped = dev.slice(devCases ?? dev.length).map(({ id }) => id);
+  const checks = step.checks
+    .filter(({ id, aside }) => !dropped.includes(id) && !(aside && judges.length === 0))
+    .map((check) => checkOnTerms(check, terms));
+  const hint = designHint ? [`# Design hint\n\n${designHint.trim()}\n`] : [];
+  const shown = [
+    ...original.shown.filter(({ check }) => !check || !dropped.includes(check)),
+    ...hint.map((text) => ({
+      at: `${PATHS.builderPackage}/input`,
+      files: { texts: { "05_design_hint.md": text } },
+    })),
+  ];
+  const commission = { ...original, shown };
+  const { marking } = step;
+  return {
+    ...{ ...step, checks, commission },
+    instruction: [step.instruction, ...hint, briefingOf({ ...step, checks }, commission, terms.wires)].join(
+      "\n\n",
+    ),
+    marking: marking && {
+      ...marking,
+      judges,
+      gain: marking.gain && { repeats: starterRepeats ?? marking.gain.repeats },
+    },
+  };
+}
+
+function checkOnTerms(
+  check: Check,
+  { model, caseTimeMultiplier = 1, timeoutMultiplier = 1 }: CommissionTerms,
+): Check {
+  const { probe } = check;
+  if (!probe?.first) return check;
+  const timeoutSec = probe.first.timeoutSec * caseTimeMultiplier * timeoutMultiplier;
+  return { ...check, probe: { ...probe, first: { ...probe.first, model, timeoutSec } } };
+}

@@ -1,0 +1,65 @@
+import type { CaseRun } from "../../core/commission.ts";
+import { Breakdown } from "../../core/errors.ts";
+import { gatewayEnv, PLACEHOLDER_KEY } from "../../core/model.ts";
+import type { Spender } from "../../core/records.ts";
+import type { Command, Exit, Sandbox } from "../../core/sandbox.ts";
+import type { Env, Step } from "../../core/task.ts";
+import { expectsModel, type ModelLine, runOnLine, withModel } from "../trial/model-access.ts";
+import type { Trial } from "../trial/trial.ts";
+import { openSearchBroker } from "./search-broker.ts";
+
+export interface RuntimeUse {
+  calls: number;
+  tokens: number;
+  searches: number;
+}
+
+type Terms = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender; offline?: boolean };
+
+/**
+ * Runs a command with a way to the runtime model and to search. `overrun` is the budget that it went over, as
+ * counted here. A provider's failure is ours, and is thrown.
+ */
+export async function runWithServices(
+  trial: Trial,
+  step: Step,
+  sandbox: Sandbox,
+  { by, model, budget, routes, offline }: Terms,
+  command: Command,
+): Promise<{ exit: Exit; use: RuntimeUse; overrun: string | null }> {
+  const broker = openSearchBroker(trial.outside.search, budget.searches);
+  const listener = budget.searches > 0 ? await sandbox.listen(broker.accept) : undefined;
+  const envOf = (line: ModelLine | null): Env => {
+    const urls = line?.urls;
+    const addresses = Object.entries(routes).map(([name, route]) => [name, `${urls?.responses}${route}`]);
+    return {
+      ...command.env,
+      ...(urls && { ...gatewayEnv(urls), ...Object.fromEntries(addresses) }),
+      ...(model && { HOLDOUT_MODEL: model.name, GATEWAY_API_KEY: PLACEHOLDER_KEY }),
+      ...(listener && { SEARCH_URL: broker.url(listener.port), SERPER_TOKEN: PLACEHOLDER_KEY }),
+    };
+  };
+  const isCaller = model !== null || expectsModel(command.env ?? {});
+  const caps = { calls: budget.calls, tokens: budget.tokens };
+  const user = { by, sandbox: isCaller ? sandbox : null, model, fixed: model !== null, offline, caps };
+  try {
+    const { value, fault, capped } = await withModel(trial, step, user, async (line) => ({
+      exit: await runOnLine(sandbox, { ...command, env: envOf(line) }, line, trial.signal),
+      calls: line?.calls ?? [],
+    }));
+    const tokens = value.calls.reduce(
+      (sum, call) => sum + (call.tokens?.input ?? 0) + (call.tokens?.output ?? 0),
+      0,
+    );
+    const { searches, stop } = broker.account();
+    // The last call can cross the limit, since its size is known only afterwards.
+    const crossed = tokens > (budget.tokens ?? tokens) ? `It used over ${budget.tokens} tokens.` : null;
+    const overrun = capped ?? (stop?.kind === "cap" ? stop.message : crossed);
+    const failure = fault ?? stop?.message;
+    if (failure && !overrun) throw new Breakdown("ADAPTER_ERROR", failure);
+    return { exit: value.exit, use: { calls: value.calls.length, tokens, searches }, overrun };
+  } finally {
+    broker.close();
+    listener?.close();
+  }
+}

@@ -1,0 +1,59 @@
+import { type Commission, WORKSPACE } from "../../core/commission.ts";
+import { Breakdown } from "../../core/errors.ts";
+import type { StoredFile } from "../../core/files.ts";
+import type { Step } from "../../core/task.ts";
+import { Tail } from "../../lib/streams.ts";
+import type { Trial } from "../trial/trial.ts";
+import { casesOf } from "./cases.ts";
+import { refusalOf } from "./deliveries.ts";
+import { inStages } from "./evaluation.ts";
+import { inDelivery, onStage, unpacked } from "./files.ts";
+import { exitGate } from "./gates.ts";
+
+/** Why these files cannot be accepted, if they cannot. It involves no case and no evaluator, so all of it may be told. */
+export async function objectionTo(
+  trial: Trial,
+  step: Step,
+  { rules, regression }: Commission,
+  start: StoredFile[],
+  delivery: StoredFile[],
+): Promise<string | null> {
+  const refusal = refusalOf(rules, start, delivery);
+  if (refusal || !regression) return refusal;
+  const failure = await failureOf(trial, step, regression, delivery);
+  return failure && `It breaks what worked, by \`${regression}\`. ${failure}`;
+}
+
+/** A check that the start itself fails would refuse every submission, which is found before a turn is paid for. */
+export async function assertSoundStart(
+  trial: Trial,
+  step: Step,
+  { regression }: Commission,
+  start: StoredFile[],
+): Promise<void> {
+  const failure = regression && start.length > 0 && (await failureOf(trial, step, regression, start));
+  if (failure)
+    throw new Breakdown(
+      "VERIFIER_ERROR",
+      `The regression command, \`${regression}\`, fails before anything is changed. ${failure}`,
+    );
+}
+
+function failureOf(
+  trial: Trial,
+  step: Step,
+  regression: string,
+  delivery: StoredFile[],
+): Promise<string | null> {
+  const { sandboxes, store, signal } = trial;
+  const { environment, first } = inStages(casesOf(step, "held-out")[0]?.probe ?? null);
+  const { timeoutSec } = first;
+  const files = unpacked(WORKSPACE.delivery, delivery, store.objects);
+  return onStage(trial, { sandboxes, environment, network: environment.network, files }, async (sandbox) => {
+    const log = new Tail(3000);
+    const script = inDelivery(regression);
+    const exit = await sandbox.run({ script, timeoutSec, signal, onStdout: log.push, onStderr: log.push });
+    const failure = exitGate(exit, timeoutSec);
+    return failure && `${failure}\n${log.text()}`.trim();
+  });
+}

@@ -1,0 +1,19 @@
+import { InputError } from "../../core/errors.ts";
+import type { Judge } from "../../core/judge.ts";
+import { readConfig } from "./config.ts";
+import type { RunOptions } from "./options.ts";
+import { Models } from "./run-models.ts";
+
+/** Judges for work outside a run. They share the budget. Throws an `InputError` if one cannot be asked. */
+export async function openJudges(
+  names: string[],
+  { config, budget, onWarning: warn = () => {} }: Pick<RunOptions, "config" | "budget" | "onWarning">,
+): Promise<Judge[]> {
+  if (names.length === 0) return [];
+  const models = new Models(readConfig(config, warn), warn);
+  const judges = await models.parse(names, "--judge");
+  const lacks = models.lacks(judges, "--judge");
+  if (lacks.length > 0) throw new InputError(lacks);
+  if (budget !== undefined) await models.assertPriced(judges, "--budget");
+  return models.judges(judges, models.gateway(budget));
+}

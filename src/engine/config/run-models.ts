@@ -1,0 +1,69 @@
+import { gatherProblems, InputError } from "../../core/errors.ts";
+import type { Judge } from "../../core/judge.ts";
+import { type Gateway, type ModelChoice, modelLabel } from "../../core/model.ts";
+import { Budget } from "../../models/budget.ts";
+import { createGateway } from "../../models/gateway.ts";
+import { type JudgeTerms, modelJudge } from "../../models/judge.ts";
+import { Prices } from "../../models/prices.ts";
+import { Providers } from "../../models/providers.ts";
+import type { Config } from "./config.ts";
+
+/** The models that this machine's variables and the settings put within reach. */
+export class Models {
+  readonly providers: Providers;
+  readonly #prices: Prices;
+  readonly #config: Config;
+
+  constructor(
+    config: Config,
+    warn: (message: string) => void = () => {},
+    env: NodeJS.ProcessEnv = process.env,
+  ) {
+    this.providers = new Providers(env, config.providers);
+    this.#prices = new Prices(config.prices, warn);
+    this.#config = config;
+  }
+
+  /** Each distinct model. `flag` is how the user named them. */
+  async parse(names: string[], flag: string): Promise<ModelChoice[]> {
+    const models = await gatherProblems(names, (name) => this.providers.parse(name, flag));
+    return [...new Map(models.map((model) => [modelLabel(model), model])).values()];
+  }
+
+  /** What the user must do before these can be asked. */
+  lacks(models: ModelChoice[], flag: string): string[] {
+    return models.flatMap((model) => {
+      const upstream = this.providers.upstream(model.provider, this.#judgeTerms(model).wire);
+      return typeof upstream === "string" ? [`${flag} ${modelLabel(model)}: ${upstream}`] : [];
+    });
+  }
+
+  async assertPriced(models: ModelChoice[], flag: string): Promise<void> {
+    await gatherProblems(models, async (model) => {
+      const lack = await this.#prices.lack(model);
+      if (lack) throw new InputError(`${flag}: ${lack}`);
+    });
+  }
+
+  /** `earlier` is what has already been spent of the budget. */
+  gateway(budgetUsd?: number, earlier?: { usd: number; calls: number }): Gateway {
+    return this.gatewayOn(budgetUsd === undefined ? undefined : new Budget(budgetUsd, earlier));
+  }
+
+  gatewayOn(budget: Budget | undefined): Gateway {
+    return createGateway(this.providers, {
+      prices: this.#prices,
+      retries: this.#config.gateway.retries,
+      budget,
+    });
+  }
+
+  judges(models: ModelChoice[], gateway: Gateway): Judge[] {
+    return models.map((model) => modelJudge(gateway, this.#judgeTerms(model)));
+  }
+
+  #judgeTerms(model: ModelChoice): JudgeTerms {
+    const [wire = "openai"] = this.providers.wiresOf(model.provider);
+    return { model, wire, timeoutSec: this.#config.gateway.judge_timeout_sec };
+  }
+}

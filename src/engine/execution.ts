@@ -1,0 +1,45 @@
+import type { TrialRecord } from "../core/records.ts";
+import type { RunStore } from "../core/store.ts";
+import type { Secret } from "../lib/secrets/rules.ts";
+import type { AuditTerms } from "./audit/auditor.ts";
+import type { ClusterOptions, RunOptions } from "./config/options.ts";
+import type { Grading } from "./config/settings.ts";
+import type { LocalRun } from "./local.ts";
+import type { PlannedTrial } from "./plan/plan.ts";
+import type { Prepared } from "./plan/prepare.ts";
+import type { RunFolder } from "./store/run-folder.ts";
+import type { Services } from "./trial-services.ts";
+
+export interface Execution {
+  out: string;
+  /** What the trials came from, newest first. */
+  prepared: (Grading & Partial<Prepared>)[];
+  trials: PlannedTrial[];
+  /** Secrets that stored deliveries may hold, and that no task or agent of this command has. */
+  secrets?: Secret[];
+  /** The settings to keep for `resume`. */
+  command?: object;
+  /** Settings that take the place of those that the run's earlier commands were given. */
+  amendments?: object;
+  /** Grades what is stored, and calls no agent: the deliveries whose tests have changed, or all. */
+  regrades?: "changed" | "all";
+  /** Takes the place of running each trial once, on this machine. */
+  conduct?(
+    store: RunStore,
+    runAll: (trials: PlannedTrial[], phases: LocalRun["phases"]) => Promise<void>,
+  ): Promise<void>;
+}
+
+/** What every command that runs trials takes. */
+export type ExecutionOptions = ClusterOptions &
+  Pick<RunOptions, "parallel" | "budget" | "signal" | "benchmarks" | "onWarning">;
+
+export type Auditing = Omit<AuditTerms, "judges">;
+
+/** A run whose folder is open and knows its trials. Either engine takes it from here. */
+export interface Opened {
+  store: RunFolder;
+  services: Services;
+  auditing: Auditing;
+  records: TrialRecord[];
+}

@@ -1,0 +1,76 @@
+import { setMaxListeners } from "node:events";
+import { Halt, messageOf } from "../core/errors.ts";
+import { isSettled } from "../core/reducer.ts";
+import type { RunStore } from "../core/store.ts";
+import type { PlannedTrial } from "./plan/plan.ts";
+import type { Room } from "./resource-pool.ts";
+import { trialNeed } from "./schedule.ts";
+import type { Trial } from "./trial/trial.ts";
+import { noFindings, type Services, toTrial } from "./trial-services.ts";
+
+export interface LocalRun {
+  store: RunStore;
+  services: Services;
+  room: Room;
+  /** What is done to each trial. */
+  phases(trial: Trial): Promise<void>;
+  signal?: AbortSignal;
+  warn(message: string): void;
+}
+
+/** Runs the trials that are not settled on this machine, in their order. When stopped, it leaves the rest unfinished. */
+export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
+  const { store, services, room, signal } = run;
+  const findings = noFindings(
+    services,
+    store.records().flatMap(({ kept }) => [...kept]),
+  );
+  // Each has a signal of its own, since one that lasts the run would keep all that was derived from it.
+  const running = new Map<AbortController, Promise<void>>();
+  const abort = (): void => {
+    for (const stop of running.keys()) stop.abort();
+  };
+  let isHalted = false;
+
+  const work = async (planned: PlannedTrial, own: AbortSignal): Promise<void> => {
+    try {
+      const haltReason = services.gateway.haltReason();
+      if (haltReason) throw new Halt(haltReason);
+      await run.phases(
+        toTrial(planned, services, { ...findings, store: store.trial(planned.plan.id), signal: own }),
+      );
+    } catch (error) {
+      // A trial records its own breakdowns. What escapes, such as a full disk, would meet the next one too.
+      // Trials under way go on, since their turns are paid for.
+      if (!signal?.aborted && !isHalted) run.warn(stoppingMessage(causeOf(error)));
+      isHalted = true;
+    }
+  };
+
+  signal?.addEventListener("abort", abort);
+  for (const planned of trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record))) {
+    const leave = await room.enter(trialNeed(planned));
+    if (signal?.aborted || isHalted) {
+      leave();
+      break;
+    }
+    const stop = new AbortController();
+    setMaxListeners(0, stop.signal);
+    const done = work(planned, stop.signal).then(() => {
+      running.delete(stop);
+      leave();
+    });
+    running.set(stop, done);
+  }
+  await Promise.all(running.values());
+  signal?.removeEventListener("abort", abort);
+}
+
+/** What ended a trial and is no outcome of it, with the way out. */
+export function causeOf(error: unknown): string {
+  return error instanceof Halt ? error.message : `${messageOf(error)}. Mend that.`;
+}
+
+export function stoppingMessage(cause: string): string {
+  return `Stopping: ${cause} Then use "holdout resume".`;
+}

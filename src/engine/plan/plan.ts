@@ -1,0 +1,152 @@
+import { join } from "node:path";
+import { InputError } from "../../core/errors.ts";
+import { modelLabel } from "../../core/model.ts";
+import type { SmokeScope, TrialPlan } from "../../core/records.ts";
+import type { SandboxProvider } from "../../core/sandbox.ts";
+import { probesOf, type Task, withoutGates } from "../../core/task.ts";
+import { variantLabel } from "../../core/variant.ts";
+import { digestOf } from "../../lib/digest.ts";
+import type { Limits } from "./conditions.ts";
+import type { Pairing } from "./pairings.ts";
+import type { ReadyTask } from "./ready-task.ts";
+
+/** What holds for every trial of a run. */
+export interface Terms extends Limits {
+  smoke?: SmokeScope;
+}
+
+export interface PlannedTrial extends Pairing, Limits {
+  plan: TrialPlan;
+  task: Task;
+  sandboxes: SandboxProvider;
+}
+
+/** Every trial of a run, once all that can be refused has been. Each task's first attempts come before any second. */
+export function planTrials(
+  tasks: ReadyTask[],
+  pairings: Pairing[],
+  attempts: number,
+  terms: Terms,
+): PlannedTrial[] {
+  const refusals = tasks.flatMap(({ task }) =>
+    pairings.flatMap((pairing) => refusalsOf(pairing, task)).map((refusal) => `${task.source}: ${refusal}`),
+  );
+  if (refusals.length > 0) throw new InputError(refusals);
+  return Array.from({ length: attempts }, (_, index) => index + 1).flatMap((attempt) =>
+    tasks.flatMap((ready) =>
+      pairings.map((pairing) =>
+        planTrial(
+          ready,
+          { ...pairing, agent: pairing.agent.at?.(ready.task.name) ?? pairing.agent },
+          attempt,
+          terms,
+        ),
+      ),
+    ),
+  );
+}
+
+export function needsSolutions({ agent, variant }: Pairing): boolean {
+  return Boolean(agent.usesSolution) || variant.includes("isolated-steps");
+}
+
+export function needsNoSandbox({ agent }: Pairing, task: Task): boolean {
+  return Boolean(agent.at || (task.textOnly && agent.answersText)) && probesOf(task).length === 0;
+}
+
+export const NO_SANDBOX: SandboxProvider = {
+  name: "none",
+  review: async () => ({ refusals: [], warnings: [] }),
+  prepare: () => Promise.reject(new Error("This trial was planned with no sandbox.")),
+};
+
+function refusalsOf(pairing: Pairing, { steps, mcpServers }: Task): string[] {
+  const { agent } = pairing;
+  const solved = needsSolutions(pairing) ? steps.slice(0, agent.usesSolution ? undefined : -1) : [];
+  const unsolved = solved.filter((step) => !step.solution);
+  const where = (id: string): string =>
+    steps.length > 1 ? join("steps", id, "solution/solve.sh") : "solution/solve.sh";
+  return [
+    ...unsolved.map(
+      ({ id }) =>
+        `${agent.usesSolution ? agent.name : "isolated-steps"} needs ${where(id)}, which is missing. Add it, or leave the task out with --exclude.`,
+    ),
+    ...mcpServers.flatMap((server) => {
+      const reason = agent.refuses?.(server);
+      return reason
+        ? [
+            `${agent.name} cannot use the MCP server ${server.name}: ${reason}. Change its transport, or use another agent.`,
+          ]
+        : [];
+    }),
+  ];
+}
+
+export function planTrial(
+  ready: ReadyTask,
+  pairing: Pairing,
+  attempt: number,
+  { smoke, ...terms }: Terms,
+): PlannedTrial {
+  const { digest, grading, solutions } = ready;
+  const { agent, model, effort } = pairing;
+  const { resumeTrajectory = false, maxTurns, trialBudget } = terms;
+  const { sandboxes, warnings } = needsNoSandbox(pairing, ready.task)
+    ? { sandboxes: NO_SANDBOX, warnings: [] }
+    : ready;
+  // A step that starts from the reference need not be earned.
+  const task = pairing.variant.includes("isolated-steps") ? withoutGates(ready.task) : ready.task;
+  const variant = variantLabel(pairing.variant) ?? undefined;
+  const extras = {
+    variant,
+    smoke: smoke && true,
+    ...(agent.usesModel !== "never" && { maxTurns, trialBudget }),
+  };
+  const key = digestOf([
+    digest,
+    task.benchmark,
+    needsSolutions(pairing) ? solutions : null,
+    agent.command?.nameInIds ?? agent.name,
+    agent.fingerprint ?? null,
+    model,
+    effort,
+    resumeTrajectory,
+    sandboxes.name,
+    attempt,
+    // Only where there are any, so that stored runs keep their ids.
+    ...(Object.values(extras).some(Boolean) ? [extras] : []),
+  ]);
+  const plan: TrialPlan = {
+    id: [
+      slug(task.name.replace(/.*\//, "")),
+      slug(agent.name.replace(/^cmd:.*/s, "cmd")),
+      attempt,
+      key.slice(0, 10),
+    ].join("."),
+    benchmark: task.benchmark,
+    task: task.name,
+    dataset: task.dataset,
+    labels: task.labels,
+    steps: task.steps.map(({ id }) => id),
+    grading,
+    agent: agent.name,
+    model: model && modelLabel(model),
+    effort,
+    variant,
+    smoke,
+    terms: ready.terms,
+    met: ready.met,
+    environment: ready.environment,
+    sawSolution: needsSolutions(pairing) || undefined,
+    attempt,
+    sandbox: sandboxes.name,
+    metered:
+      (agent.usesModel !== "optional" || model !== null) && !task.steps.some(({ handover }) => handover),
+    warnings,
+  };
+  return { ...pairing, ...terms, plan, task, sandboxes };
+}
+
+function slug(name: string): string {
+  return name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 40);
+}

@@ -1,0 +1,158 @@
+import type { Agent, AgentRecipe } from "../../core/agent.ts";
+import { InputError } from "../../core/errors.ts";
+import type { LeftOut } from "../../core/result.ts";
+import type { Task } from "../../core/task.ts";
+import { isCredential } from "../../lib/secrets/rules.ts";
+import { checkOptions, MOST_TRIALS, type RunOptions } from "../config/options.ts";
+import type { Models } from "../config/run-models.ts";
+import type { Grading } from "../config/settings.ts";
+import { planGrading, resolveSettings } from "../config/settings.ts";
+import { secretsTypedIn } from "../config/withheld.ts";
+import type { RunHooks } from "../hooks.ts";
+import { withoutFlagged } from "./flagged.ts";
+import { findPairings } from "./matrix.ts";
+import type { Pairing } from "./pairings.ts";
+import type { PlannedTrial } from "./plan.ts";
+import { needsNoSandbox, needsSolutions, planTrials, type Terms } from "./plan.ts";
+import { readSubmissions } from "./predictions.ts";
+import { SMOKE_TURNS, shuffled, smokeTest } from "./sampling.ts";
+import { loadTasks } from "./tasks.ts";
+import { Expander } from "./variables.ts";
+
+/** A run that is ready to start. */
+export interface Prepared extends Grading {
+  trials: PlannedTrial[];
+  /** The user's own agents, of the settings and of the options. */
+  recipes: AgentRecipe[];
+  leftOut: LeftOut[];
+}
+
+/** Everything that comes before the first write. All bad input is found here. With `only`, other tasks are passed over. */
+export async function prepare(
+  given: RunOptions & { out: string; only?: ReadonlySet<string> },
+  hooks: RunHooks,
+): Promise<Prepared> {
+  checkOptions(given);
+  assertAgentsCanRun(given);
+  const submitted = await readSubmissions(given);
+  const loaded = submitted?.tasks ?? (await fairTasks(given));
+  const settings = await resolveSettings(
+    { ...given, agents: submitted?.agents ?? given.agents },
+    loaded,
+    hooks,
+  );
+  const { options, config, models } = settings;
+  const { onWarning: warn = () => {} } = options;
+  const notify = hooks.onNotice ?? (() => {});
+
+  const variables = new Expander(settings.hostEnv);
+  const agentSources = {
+    recipes: config.agents,
+    configPath: config.path,
+    agentFiles: options.agentFiles,
+    hidden: settings.hidden,
+    variables,
+    ids: settings.ids,
+    secrets: secretsTypedIn(options).filter(isCredential),
+    notify,
+  };
+  const { pairings, leftOut, lacks } = await findPairings(options, agentSources, models);
+  await checkBudgets(options, pairings, models);
+
+  const { tasks, attempts, terms } = scopeOf(options, settings.tasks, pairings);
+  const needs = {
+    lacks,
+    withSolutions: pairings.some(needsSolutions),
+    needsSandbox: (task: Task) => !pairings.every((pairing) => needsNoSandbox(pairing, task)),
+  };
+  const grading = await planGrading(
+    { ...settings, tasks, options: { ...options, maxTurns: terms.maxTurns } },
+    needs,
+    hooks,
+  );
+  const trials = planTrials(grading.tasks, pairings, attempts, terms);
+
+  for (const trial of trials) trial.plan.preset = settings.presetOf?.(trial);
+  for (const difference of new Set(trials.flatMap((trial) => trial.plan.preset?.differences ?? [])))
+    notify(`Unlike the published run: ${difference}`);
+  for (const reason of new Set(leftOut.map((each) => each.reason))) warn(`Left out: ${reason}`);
+  for (const warning of new Set(pairings.flatMap((each) => spendWarning(each, options)))) warn(warning);
+  const own = (options.agents ?? []).flatMap((agent) =>
+    typeof agent === "string" || "work" in agent ? [] : agent,
+  );
+  return {
+    ...grading,
+    trials,
+    leftOut,
+    secrets: [...grading.secrets, ...variables.secrets],
+    recipes: [...own, ...config.agents],
+  };
+}
+
+function assertAgentsCanRun({
+  agents = [],
+  models = [],
+  predictions,
+  logs,
+  engine,
+  benchmarks,
+}: RunOptions): void {
+  if (agents.length + models.length === 0 && (predictions ?? logs) === undefined)
+    throw new InputError(
+      "No agent is named. Add -a claude-code, -a oracle, -a 'cmd:COMMAND' or -m MODEL; \"holdout list\" shows more.",
+    );
+  const own = agents.find((agent): agent is Agent => typeof agent !== "string" && "work" in agent);
+  if (engine === "temporal" && (own || benchmarks?.length))
+    throw new InputError(
+      `${(own ?? benchmarks?.[0])?.name} is defined by code, which cannot travel to a worker. Use the local engine${own ? ", or make it a command" : ""}.`,
+    );
+}
+
+/** The limit counts only the tasks that are not left out as unfair. */
+async function fairTasks(options: RunOptions): Promise<Task[]> {
+  const tasks = await loadTasks(options.sources, { ...options, limit: undefined });
+  return withoutFlagged(tasks, options).slice(0, options.limit);
+}
+
+/** Which tasks run, in which order, how often and on what terms. */
+function scopeOf(
+  options: RunOptions,
+  tasks: Task[],
+  pairings: Pairing[],
+): { tasks: Task[]; attempts: number; terms: Terms } {
+  const { attempts = 1, resumeTrajectory, maxTurns, trialBudget } = options;
+  const terms = { resumeTrajectory, maxTurns, trialBudget };
+  if (options.smoke) {
+    const { tasks: few, smoke } = smokeTest(tasks, attempts);
+    return {
+      tasks: few,
+      attempts: 1,
+      terms: { ...terms, smoke: { ...smoke, budgetUsd: options.budget }, maxTurns: maxTurns ?? SMOKE_TURNS },
+    };
+  }
+  const count = tasks.length * pairings.length * attempts;
+  if (count > MOST_TRIALS)
+    throw new InputError(
+      `This asks for ${count} trials, and a run holds ${MOST_TRIALS}. Lower --attempts, or split the tasks.`,
+    );
+  return { tasks: options.budget === undefined ? tasks : shuffled(tasks), attempts, terms };
+}
+
+async function checkBudgets(options: RunOptions, pairings: Pairing[], models: Models): Promise<void> {
+  const used = pairings.flatMap(({ model }) => model ?? []);
+  if (options.budget !== undefined) await models.assertPriced(used, "--budget");
+  if (options.trialBudget !== undefined) await models.assertPriced(used, "--trial-budget");
+}
+
+function spendWarning(
+  { agent, model, route }: Pairing,
+  { budget, trialBudget, maxTurns }: RunOptions,
+): string[] {
+  if (route.bySubscription)
+    return [
+      `${agent.name} runs on your subscription. Its cost is shown at list price, and is not what you are billed.`,
+    ];
+  const isUnseen =
+    agent.usesModel === "optional" && !model && (budget ?? trialBudget ?? maxTurns) !== undefined;
+  return isUnseen ? [`Without --model, Holdout cannot see or cap what ${agent.name} spends by itself.`] : [];
+}

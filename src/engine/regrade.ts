@@ -1,0 +1,143 @@
+import { resolve } from "node:path";
+import { nop } from "../agents/nop.ts";
+import type { TrialPlan, TrialRecord } from "../core/records.ts";
+import type { Task } from "../core/task.ts";
+import { probesOf, withoutGates } from "../core/task.ts";
+import { digestOf } from "../lib/digest.ts";
+import { quietly } from "../lib/os/process-owner.ts";
+import type { Secret } from "../lib/secrets/rules.ts";
+import type { Report } from "../results/report/report.ts";
+import { checkOptions, engineFor, type RunOptions } from "./config/options.ts";
+import type { Grading } from "./config/settings.ts";
+import { planGrading, resolveSettings } from "./config/settings.ts";
+import { assertOnlySecrets, fillWithheld, secretsTypedIn, type Typed } from "./config/withheld.ts";
+import { execute } from "./execute.ts";
+import type { ExecutionOptions } from "./execution.ts";
+import type { RunHooks } from "./hooks.ts";
+import { ID_RULES } from "./plan/id-rule.ts";
+import { OriginalBases } from "./plan/original-bases.ts";
+import { alone } from "./plan/pairings.ts";
+import type { PlannedTrial } from "./plan/plan.ts";
+import { withoutProbes } from "./plan/predictions.ts";
+import type { ReadyTask } from "./plan/ready-task.ts";
+import { loadTasks, pinSources } from "./plan/tasks.ts";
+import type { StoredCommand } from "./resume.ts";
+import { commandsOf } from "./resume.ts";
+import { readIdRule } from "./store/manifest.ts";
+import { readRun } from "./store/run-folder.ts";
+
+export interface RegradeOptions
+  extends ExecutionOptions,
+    Typed,
+    Partial<
+      Pick<
+        RunOptions,
+        "sources" | "sandbox" | "config" | "judges" | "runtimeModel" | "starterRepeats" | "allowHostCommands"
+      >
+    > {
+  /** Also grades the steps whose tests have not changed. */
+  all?: boolean;
+}
+
+/** Grades stored deliveries with the tasks' tests as they are now. It needs no agent and no agent's key. */
+export async function regrade(
+  out: string,
+  { all, agents, agentEnv, verifierEnv, ...options }: RegradeOptions,
+  hooks: RunHooks,
+): Promise<Report> {
+  const warn = options.onWarning ?? (() => {});
+  const commands = commandsOf(out);
+  const again = { agents, agentEnv, verifierEnv };
+  assertOnlySecrets(again, commands, out);
+  const engine = engineFor({ ...commands[0], parallel: undefined }, options);
+  const waiting = new Set(readRun(out));
+  const prepared: Grading[] = [];
+  const trials: PlannedTrial[] = [];
+  const kept = new Map<string, string>();
+
+  for (const command of commands) {
+    if (waiting.size === 0) break;
+    const runtimeModel = command.regradeRuntimeModel ?? command.runtimeModel;
+    const typed = fillWithheld({ verifierEnv: command.verifierEnv }, again, ID_RULES[readIdRule(out)], out);
+    const given = { ...command, ...NO_AGENT, ...typed, runtimeModel, ...options, ...engine, out };
+    const grading = await planRegrade(given, [...waiting], hooks);
+    prepared.push(grading);
+    const byName = new Map(grading.tasks.map((ready) => [ready.task.name, ready]));
+    const bases = new OriginalBases(out, { isLocal: engine.engine === "local" });
+    for (const record of waiting) {
+      const ready = byName.get(record.plan.task);
+      if (ready?.task.steps.map(({ id }) => id).join("/") !== record.plan.steps.join("/")) continue;
+      waiting.delete(record);
+      const task = await bases.taskFor(record, ready);
+      if (task) trials.push(regradeOf(record.plan, { ...ready, task }));
+      else
+        kept.set(
+          record.plan.task,
+          "has another environment now, and the one that the agent had is no longer cached",
+        );
+    }
+  }
+  for (const { plan } of waiting) kept.set(plan.task, "is gone, or has other steps now");
+  for (const [task, cause] of kept) warn(`${task} ${cause}. Its verdicts stay as they were.`);
+  const execution = {
+    out,
+    prepared,
+    trials,
+    secrets: agentSecrets(commands, again, out),
+    amendments: amendmentsOf(options),
+    regrades: all ? "all" : "changed",
+  } as const;
+  return execute(execution, { ...options, ...engine }, hooks);
+}
+
+/** What only an agent met plays no part in grading, and may be gone. */
+const NO_AGENT = { prompt: undefined, agents: undefined, agentEnv: undefined, budget: undefined };
+
+/** Those of the agents' secrets that can be had. One is needed only if a delivery holds it. */
+function agentSecrets(commands: Typed[], again: Typed, out: string): Secret[] {
+  return commands.flatMap(({ agents, agentEnv }) => {
+    const filled = quietly(() => fillWithheld({ agents, agentEnv }, again, ID_RULES[readIdRule(out)], out));
+    return secretsTypedIn(filled ?? again);
+  });
+}
+
+async function planRegrade(
+  given: RunOptions & { out: string },
+  records: TrialRecord[],
+  hooks: RunHooks,
+): Promise<Grading> {
+  checkOptions(given);
+  const only = new Set(records.map(({ plan }) => plan.task));
+  const loaded = await loadTasks(given.sources, { ...given, only, limit: undefined });
+  const tasks = given.logs === undefined ? loaded : loaded.map(withoutProbes);
+  const inSandbox = new Set(records.flatMap(({ plan }) => (plan.sandbox === "none" ? [] : plan.task)));
+  const needsSandbox = (task: Task): boolean => inSandbox.has(task.name) || probesOf(task).length > 0;
+  return planGrading(await resolveSettings(given, tasks, hooks), { needsSandbox }, hooks);
+}
+
+/** The stored trial with its new grading. Its turns are done, so it has an agent that is never called. */
+function regradeOf(plan: TrialPlan, { task, sandboxes, grading, terms, met }: ReadyTask): PlannedTrial {
+  // Where the agent met another version of the task, the trial is like none that is run on this one.
+  const content =
+    (plan.met ?? met) === met ? terms.content : digestOf([plan.met, terms.content]).slice(0, 16);
+  return {
+    ...alone(nop),
+    sandboxes,
+    task: plan.variant?.includes("isolated-steps") ? withoutGates(task) : task,
+    plan: { ...plan, grading, terms: { ...terms, content, limits: plan.terms?.limits ?? terms.limits } },
+  };
+}
+
+/** What a later `resume` or `regrade` must keep to, or it would undo this one. */
+function amendmentsOf(options: RegradeOptions): Partial<StoredCommand> {
+  const { sources, config, judges, runtimeModel, starterRepeats, allowHostCommands } = options;
+  const amendments = {
+    sources: sources && pinSources(sources, options),
+    config: config && resolve(config),
+    judges,
+    regradeRuntimeModel: runtimeModel,
+    starterRepeats,
+    allowHostCommands,
+  };
+  return Object.fromEntries(Object.entries(amendments).filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,92 @@
+import { InputError } from "../core/errors.ts";
+import { isSettled, slotOf } from "../core/reducer.ts";
+import { leftOutAsBroken } from "../core/to-result.ts";
+import { report } from "../results/report/read.ts";
+import type { Report } from "../results/report/report.ts";
+import { readOpenJob } from "./cluster/open-job.ts";
+import { engineFor, type RunOptions } from "./config/options.ts";
+import { assertOnlySecrets, fillWithheld, type Typed } from "./config/withheld.ts";
+import { execute } from "./execute.ts";
+import type { ExecutionOptions } from "./execution.ts";
+import type { RunHooks } from "./hooks.ts";
+import { ID_RULES } from "./plan/id-rule.ts";
+import type { PlannedTrial } from "./plan/plan.ts";
+import { type Prepared, prepare } from "./plan/prepare.ts";
+import { readCommands, readIdRule } from "./store/manifest.ts";
+import { readLedger } from "./store/run-folder.ts";
+
+export interface StoredCommand extends RunOptions {
+  /** The `--runtime-model` of a regrade. It is kept apart, since the one that a builder was told of is in its trial's id. */
+  regradeRuntimeModel?: string;
+}
+
+/** A run's commands, newest first. */
+export function commandsOf(out: string): [StoredCommand, ...StoredCommand[]] {
+  const [latest, ...older] = readCommands(out).toReversed() as StoredCommand[];
+  if (!latest)
+    throw new InputError(
+      `${out}: this folder does not say what was run in it. Repeat that command with --out ${out}.`,
+    );
+  return [latest, ...older];
+}
+
+/** Repeats the run's latest command, and finishes what its earlier ones left. */
+export async function resume(
+  out: string,
+  { agents, agentEnv, verifierEnv, ...options }: ExecutionOptions & Typed & Pick<RunOptions, "config">,
+  hooks: RunHooks,
+): Promise<Report> {
+  const [latest, ...older] = commandsOf(out);
+  const again = { agents, agentEnv, verifierEnv };
+  assertOnlySecrets(again, [latest, ...older], out);
+  const engine = engineFor(latest, options);
+  const ledger = readLedger(out);
+  const records = ledger.current();
+  const broken = leftOutAsBroken(records);
+  const open = new Set(
+    records
+      .filter((record) => !isSettled(record) || broken.has(record.plan.id))
+      .map(({ plan }) => slotOf(plan)),
+  );
+  // A run that was killed as it began has planned nothing yet, and a damaged line may have held a plan.
+  const only =
+    records.length > 0 && !ledger.lacksPlans ? new Set(records.map(({ plan }) => plan.task)) : undefined;
+  const prepared: Prepared[] = [];
+  const trials: PlannedTrial[] = [];
+  for (const command of [latest, ...older]) {
+    if (command !== latest && open.size === 0) break;
+    try {
+      const typed = fillWithheld(command, again, ID_RULES[readIdRule(out)], out);
+      prepared.unshift(await prepareAgain({ ...command, ...typed, ...options, ...engine, out, only }, hooks));
+    } catch (error) {
+      // A finished run needs neither its keys nor its tasks.
+      if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))
+        return report([out], options);
+      throw error;
+    }
+    for (const trial of prepared[0]?.trials ?? [])
+      if (open.delete(slotOf(trial.plan)) || command === latest) trials.push(trial);
+  }
+  return execute(
+    {
+      out,
+      prepared: prepared.reverse(),
+      trials,
+      command: options.budget ? { ...latest, budget: options.budget } : undefined,
+    },
+    { budget: latest.budget, ...options, ...engine },
+    hooks,
+  );
+}
+
+async function prepareAgain(
+  command: StoredCommand & Parameters<typeof prepare>[0],
+  hooks: RunHooks,
+): Promise<Prepared> {
+  const prepared = await prepare(command, hooks);
+  if (command.regradeRuntimeModel === undefined) return prepared;
+  const regraded = await prepare({ ...command, runtimeModel: command.regradeRuntimeModel }, hooks);
+  const ids = new Map(prepared.trials.map(({ plan }) => [slotOf(plan), plan.id]));
+  for (const { plan } of regraded.trials) plan.id = ids.get(slotOf(plan)) ?? plan.id;
+  return regraded;
+}

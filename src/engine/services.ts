@@ -1,0 +1,55 @@
+import { oracle } from "../agents/oracle.ts";
+import type { Benchmark } from "../core/benchmark.ts";
+import type { Gateway, ModelChoice } from "../core/model.ts";
+import type { Task } from "../core/task.ts";
+import { once } from "../lib/memo.ts";
+import type { Secret } from "../lib/secrets/rules.ts";
+import { Secrets } from "../lib/secrets/secrets.ts";
+import { SEARCH_KEY, serper } from "../models/search.ts";
+import { Sandboxes } from "../sandboxes/choose.ts";
+import type { Models } from "./config/run-models.ts";
+import { credentialsOf } from "./plan/variables.ts";
+import type { Services } from "./trial-services.ts";
+
+/** This machine's keys, and the values that the user and these tasks gave. */
+export function secretsOf({ providers }: Models, given: Secret[], tasks: Task[] = []): Secrets {
+  const search = { name: SEARCH_KEY, value: process.env[SEARCH_KEY] ?? "" };
+  return new Secrets([...providers.realKeys(), search, ...secretsBeside(given, tasks)]);
+}
+
+/** The given secrets and the tasks' own, less any that the tasks are named or graded by: to mask those would alter verdicts. */
+export function secretsBeside(given: Secret[], tasks: Task[]): Secret[] {
+  const secrets = [
+    ...new Map(
+      [...given, ...tasks.flatMap(credentialsOf)].map((each) => [`${each.name}=${each.value}`, each]),
+    ).values(),
+  ];
+  if (secrets.length === 0) return [];
+  const spelled = tasks.map(({ name, steps }) =>
+    JSON.stringify([
+      name,
+      steps.map(({ id, gate, checks }) => [id, gate, checks.map((check) => [check.id, check.data])]),
+    ]),
+  );
+  return secrets.filter(({ value }) => !spelled.some((text) => text.includes(value)));
+}
+
+export interface ServiceTerms {
+  models: Models;
+  gateway: Gateway;
+  judges: ModelChoice[];
+  secrets: Secrets;
+  benchmarks: readonly Benchmark[];
+  hidden: string[];
+}
+
+export function servicesOf({ models, judges, hidden, ...rest }: ServiceTerms): Services {
+  const host = once(async () => (await import("../sandboxes/host/provider.ts")).openHost());
+  const bubblewrap = once(() => new Sandboxes({ hidden, hostEnv: {}, notify: () => {} }).open("bubblewrap"));
+  return {
+    ...rest,
+    oracle,
+    judges: models.judges(judges, rest.gateway),
+    outside: { search: serper(process.env), host, bubblewrap },
+  };
+}

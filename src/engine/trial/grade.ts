@@ -1,0 +1,138 @@
+import type { Scoring } from "../../core/benchmark.ts";
+import {
+  blameByTurn,
+  blameMissingReward,
+  blameWithoutServices,
+  failure,
+  findingOf,
+} from "../../core/blame.ts";
+import type { StoredFile } from "../../core/files.ts";
+import type { Outcome } from "../../core/outcome.ts";
+import type { Delivery, StepRecord } from "../../core/records.ts";
+import { gradingOf, stepRecord, wasRestored } from "../../core/reducer.ts";
+import type { Check, Probe, Step } from "../../core/task.ts";
+import { probesOf } from "../../core/task.ts";
+import { gradeCommission } from "../commission/grade.ts";
+import type { CollectedArtifact } from "./artifacts.ts";
+import { control } from "./control.ts";
+import { unlessTampered } from "./grading-tools/guard.ts";
+import { withoutProbe } from "./imported-delivery.ts";
+import { type Findings, ifProbeFailed, keepEvidence, probeSealed } from "./probe.ts";
+import { scoreDelivery } from "./score.ts";
+import { probeRestored } from "./shared-probe.ts";
+import { errorOutcome, recordOutcome, referenceAt, type Trial } from "./trial.ts";
+import { blockAfter, combine, withAsides } from "./verdict.ts";
+
+/** Grades every delivery that has no outcome yet, from what is stored. It never calls the agent. */
+export async function grade(trial: Trial): Promise<void> {
+  for (const step of trial.task.steps) {
+    await gradeStep(trial, step);
+    if (blockAfter(step, trial.store.record.steps.get(step.id))) return;
+  }
+}
+
+export async function gradeStep(trial: Trial, step: Step): Promise<void> {
+  const { record } = trial.store;
+  const { delivered, outcome } = record.steps.get(step.id) ?? {};
+  if (outcome || !delivered) return;
+  const { turn, delivery, live } = delivered;
+  if (turn.isMissing)
+    return recordOutcome(trial, step, failure("NO_DELIVERY", "Nothing was submitted for this task."));
+  const grading = (step.commission ? gradeCommission : gradeChecks)(trial, step, delivery);
+  const graded = blameByTurn(turn, await grading.catch((error) => errorOutcome(trial, error)));
+  const isWithoutServices =
+    delivery.lostServices ?? (delivery.hadServices && wasRestored(stepRecord(record, step.id)));
+  if (!isWithoutServices || graded.status === "passed") return recordOutcome(trial, step, graded);
+  // The same tests have already run beside the services, which nothing can bring back.
+  if (live && live.grading === gradingOf(record, step.id)) return recordOutcome(trial, step, live.outcome);
+  await recordOutcome(
+    trial,
+    step,
+    await blameWithoutServices(graded, { reference: () => referenceAt(trial, step) }),
+  );
+}
+
+/** Tries the reference solution if a step has not passed, so that a report can tell whether the task is at fault. */
+export async function controlFailures(trial: Trial): Promise<void> {
+  const { task, store } = trial;
+  const isInQuestion = ({ outcome }: StepRecord): boolean =>
+    outcome?.status === "failed"
+      ? outcome.tag !== "NO_DELIVERY"
+      : outcome?.status === "error" && outcome.tag === "VERIFIER_ERROR";
+  const isChecked =
+    task.steps.every(({ commission, handover }) => !commission && !handover) && probesOf(task).length > 0;
+  if (store.record.reference || !isChecked || ![...store.record.steps.values()].some(isInQuestion)) return;
+  const steps = await trial.reference(trial);
+  const reference = Object.fromEntries(task.steps.map(({ id }) => [id, findingOf(steps.get(id))]));
+  store.append({ type: "controlled", reference });
+}
+
+async function gradeChecks(trial: Trial, step: Step, delivery: Delivery): Promise<Outcome> {
+  const outcomes: Outcome[] = [];
+  const asides: Outcome[] = [];
+  for (const check of step.checks.filter(({ visibility }) => visibility === "held-out")) {
+    const graded = gradeCheck(trial, step, check, delivery);
+    const whole = check.aside ? graded.then((own) => asAside(trial, step, check, own)) : graded;
+    (check.aside ? asides : outcomes).push(await whole.catch((error) => errorOutcome(trial, error)));
+  }
+  return withAsides(combine(outcomes), asides);
+}
+
+/** An aside's outcome, with all that it reports under its id. */
+async function asAside(trial: Trial, step: Step, check: Check, outcome: Outcome): Promise<Outcome> {
+  if (outcome.status === "error") return outcome;
+  const { detail, ...standing } = outcome;
+  const untouched =
+    check.aside?.withUntouched && check.probe && (await control(trial, step, check, check.probe));
+  const reported = {
+    ...standing,
+    ...detail,
+    ...(untouched && { untouched_score: "score" in untouched ? untouched.score : null }),
+  };
+  return { ...outcome, detail: { [check.id]: reported } };
+}
+
+async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Delivery): Promise<Outcome> {
+  const { probe } = check;
+  const scoreIt = async (): Promise<Scoring> => {
+    const findings =
+      (await withoutProbe(trial, check, delivery)) ??
+      (probe && (await findingsOf(trial, step, check, probe, delivery)));
+    const scoring = await scoreDelivery(trial, step, check, findings, delivery);
+    return findings && scoring.status !== "unusable"
+      ? unlessTampered(trial, step, check, delivery, findings, scoring)
+      : scoring;
+  };
+  // Once may be the machine's doing. Twice, in fresh sandboxes, is the delivery's or the task's.
+  const scoring = await scoreIt()
+    .catch(ifProbeFailed(scoreIt))
+    .catch(ifProbeFailed((reason): Scoring => ({ status: "unusable", reason })));
+  if (scoring.status !== "unusable") return scoring;
+  return blameMissingReward(scoring.reason, {
+    untouched: async () => probe !== null && (await control(trial, step, check, probe)).status !== "unusable",
+    reference: async () => (check.aside ? undefined : referenceAt(trial, step)),
+  });
+}
+
+async function findingsOf(
+  trial: Trial,
+  step: Step,
+  check: Check,
+  probe: Probe,
+  delivery: Delivery,
+): Promise<Findings> {
+  const { record, objects } = trial.store;
+  const stored = record.steps.get(step.id)?.evidence.get(check.id);
+  if (stored) return { ...stored, files: await objects.getJson<StoredFile[]>(stored.files) };
+  const findings = await probeDelivery(trial, step, probe, delivery);
+  await keepEvidence(trial, step, check, findings);
+  return findings;
+}
+
+async function probeDelivery(trial: Trial, step: Step, probe: Probe, delivery: Delivery): Promise<Findings> {
+  if (probe.place.kind === "sealed") {
+    const artifacts = await trial.store.objects.getJson<CollectedArtifact[]>(delivery.artifacts);
+    return probeSealed(trial, step, probe, probe.place.environment, artifacts);
+  }
+  return { ...(await probeRestored(trial, step, probe, delivery)), restored: true };
+}

@@ -1,0 +1,119 @@
+import { Halt } from "../../core/errors.ts";
+import {
+  gatewayEnv,
+  type ModelCall,
+  PLACEHOLDER_KEY,
+  type SessionTerms,
+  type WireUrls,
+} from "../../core/model.ts";
+import type { Spender } from "../../core/records.ts";
+import { type Command, type Exit, KILLED, type Sandbox, type Shell } from "../../core/sandbox.ts";
+import type { Env, Step } from "../../core/task.ts";
+import { SandboxClock } from "./clock.ts";
+import type { Trial } from "./trial.ts";
+
+/** Who calls a model, from where, and on what terms. */
+export interface ModelUser extends Partial<Omit<SessionTerms, "onCall" | "onWaiting">> {
+  by: Spender;
+  /** The sandbox whose commands get a way to the gateway. */
+  sandbox: Sandbox | null;
+  /** Whether it also calls from this machine. */
+  outside?: boolean;
+  /** The clock that stands still while it waits for the gateway. One of its own, when absent. */
+  clock?: SandboxClock;
+}
+
+export interface ModelLine {
+  /** From the sandbox, and from this machine. */
+  urls: WireUrls | null;
+  hostUrls: WireUrls | null;
+  stopped: AbortSignal;
+  pausedSeconds(): number;
+  calls: ModelCall[];
+  /** Marks the calls from now on as a review round's. */
+  beginReview(): void;
+}
+
+export interface ModelWork<Value> {
+  value: Value;
+  /** What its last call failed with, if the provider was at fault. */
+  fault?: string;
+  /** Which of its caps it ran into. */
+  capped?: string;
+}
+
+/** Whether a task or a user handed this phase a real key, which has become the placeholder. */
+export function expectsModel(...envs: Env[]): boolean {
+  return envs.some((env) => Object.values(env).some((value) => value.includes(PLACEHOLDER_KEY)));
+}
+
+/** The addresses at which the placeholder works. */
+function baseUrlEnv(line: ModelLine | null): Env {
+  return Object.fromEntries(
+    Object.entries(line?.urls ? gatewayEnv(line.urls) : {}).filter(([name]) => name.endsWith("_URL")),
+  );
+}
+
+/** Runs `work` with a way to the gateway, if it needs one. Throws `Halt` if the run's budget or a usage limit cut it short. */
+export async function withModel<Value>(
+  trial: Trial,
+  step: Step,
+  { by, sandbox, outside, clock: given, ...terms }: ModelUser,
+  work: (line: ModelLine | null) => Promise<Value>,
+): Promise<ModelWork<Value>> {
+  if (!sandbox && !outside) return { value: await work(null) };
+  const calls: ModelCall[] = [];
+  const round: { review?: true } = {};
+  const clock = given ?? new SandboxClock(sandbox, { runsOn: false });
+  const session = trial.gateway.open({
+    onWaiting: clock.setWaiting,
+    model: null,
+    ...terms,
+    onCall(call) {
+      calls.push(call);
+      trial.store.append({ type: "spent", step: step.id, by, call, ...round });
+    },
+  });
+  const listener = await sandbox?.listen(session.accept);
+  const [result] = await Promise.allSettled([
+    work({
+      urls: listener ? session.urls(listener.port) : null,
+      hostUrls: outside ? await session.hostUrls() : null,
+      stopped: session.stopped,
+      pausedSeconds: clock.pausedSeconds,
+      calls,
+      beginReview: () => Object.assign(round, { review: true }),
+    }),
+  ]);
+  const stop = await session.close().finally(() => {
+    listener?.close();
+    return given ? undefined : clock.close();
+  });
+  if (stop?.kind === "halt") throw new Halt(stop.message);
+  if (result.status === "rejected") throw result.reason;
+  return {
+    value: result.value,
+    ...(stop?.kind === "fault" && { fault: `The ${by}'s last model call failed. ${stop.message}` }),
+    ...(stop?.kind === "cap" && { capped: stop.message }),
+  };
+}
+
+/**
+ * Runs a command that can call the model. Waiting for the gateway does not count towards its time limit.
+ * It is killed once no call can succeed, since some CLIs would retry for minutes.
+ */
+export async function runOnLine(
+  shell: Shell,
+  command: Command,
+  line: ModelLine | null,
+  signal: AbortSignal,
+): Promise<Exit> {
+  const stop = line ? AbortSignal.any([signal, line.stopped]) : signal;
+  const env = { ...command.env, ...baseUrlEnv(line) };
+  try {
+    return await shell.run({ ...command, env, signal: stop, pausedSeconds: line?.pausedSeconds });
+  } catch (error) {
+    if (signal.aborted || error !== stop.reason) throw error;
+    return { kind: "exited", code: KILLED };
+  }
+}

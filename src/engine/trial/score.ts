@@ -1,0 +1,51 @@
+import type { EvidenceReader, Panel, Scoring } from "../../core/benchmark.ts";
+import type { Delivery } from "../../core/records.ts";
+import type { Check, Step } from "../../core/task.ts";
+import { gather } from "../../lib/streams.ts";
+import { panelOf } from "./judges.ts";
+import type { Findings } from "./probe.ts";
+import { runJob } from "./scorer-job.ts";
+import type { Trial } from "./trial.ts";
+
+/** Gives a check's scorer what its probe found, if it has one, and the agent's final message. */
+export async function score(
+  trial: Trial,
+  check: Check,
+  findings: Findings | null,
+  message: () => Promise<string>,
+  panel: Panel,
+): Promise<Scoring> {
+  const { scorers, store } = trial;
+  const scorer = scorers[check.scorer];
+  if (!scorer)
+    throw new Error(
+      `The check ${check.id} names the scorer "${check.scorer}", which its benchmark does not have.`,
+    );
+  // Whatever it wrote before it was stopped is not its last word.
+  if (findings?.exit.kind === "timeout")
+    return { status: "unusable", reason: `it did not end within ${check.probe?.timeoutSec} s` };
+  const evidence: EvidenceReader = {
+    message,
+    panel,
+    run: (job) => runJob(trial, job),
+    names: () => findings?.files.flatMap(({ kind, path }) => (kind === "file" ? [path] : [])) ?? [],
+    async file(name, mostBytes) {
+      const file = findings?.files.find(({ path }) => path === name);
+      return file?.kind === "file" ? String(await gather(store.objects.open(file.blob), mostBytes)) : null;
+    },
+  };
+  return scorer(evidence, check);
+}
+
+/** Scores what a probe found of the agent's own delivery, with the run's judges. */
+export function scoreDelivery(
+  trial: Trial,
+  step: Step,
+  check: Check,
+  findings: Findings | null,
+  delivery: Delivery,
+): Promise<Scoring> {
+  const { objects, record } = trial.store;
+  const message = (): Promise<string> => objects.getJson<string>(delivery.message);
+  return score(trial, check, findings, message, panelOf(trial, step, record.plan.id));
+}

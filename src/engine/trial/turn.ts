@@ -1,0 +1,110 @@
+import type { Caps } from "../../core/model.ts";
+import type { TurnRecord } from "../../core/records.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
+import type { Step } from "../../core/task.ts";
+import { SandboxClock } from "./clock.ts";
+import { expectsModel, type ModelUser, withModel } from "./model-access.ts";
+import { instructionOf, reviewPrompt } from "./prompts.ts";
+import { playRound, type Round, type Seat } from "./round.ts";
+import { withSolution } from "./solution.ts";
+import { toTrajectory } from "./trajectory.ts";
+import type { Trial } from "./trial.ts";
+
+const EXCERPT_LENGTH = 300;
+
+/** Gives the agent one step's instruction, and keeps what it said and did. */
+export async function takeTurn(
+  trial: Trial,
+  step: Step,
+  { sandbox, agentVersion }: { sandbox: Sandbox | null; agentVersion: string | null },
+): Promise<{ turn: TurnRecord; message: string }> {
+  const { agent, store } = trial;
+  await sandbox?.setNetwork(step.agent.network, agent.usesModel !== "never");
+  sandbox?.takeBlockedHosts();
+
+  const folder = store.folder(step.id);
+  const logs = { stdout: folder.openLog("stdout.log"), stderr: folder.openLog("stderr.log") };
+  const user = modelUser(trial, step, sandbox);
+  const needsHoldout = user.sandbox || user.outside || step.tools || step.commission;
+  const clock = new SandboxClock(sandbox, {
+    runsOn: !needsHoldout && step.agent.network.mode !== "allowlist",
+  });
+  sandbox?.takeDiskWasFull();
+  const { value, fault, capped } = await withModel(trial, step, { ...user, clock }, async (line) => {
+    const play = (): Promise<[Round, ...Round[]]> => playRounds({ trial, step, sandbox, line, clock, logs });
+    const rounds = await (agent.usesSolution && sandbox ? withSolution(step, sandbox, play) : play());
+    return { rounds, calls: line?.calls ?? [] };
+  }).finally(() => {
+    logs.stdout.close();
+    logs.stderr.close();
+    return clock.close();
+  });
+
+  const { rounds, calls } = value;
+  const [first, review] = rounds;
+  const message = review?.report.message || first.report.message;
+  const turn: TurnRecord = {
+    agentVersion,
+    startedAt: first.startedAt,
+    seconds: first.seconds,
+    reviewSeconds: review?.seconds,
+    limitSec: step.agent.timeoutSec,
+    exit: (review ?? first).exit,
+    blockedHosts: sandbox?.takeBlockedHosts() ?? [],
+    modelFault: fault,
+    diskWasFull: sandbox?.takeDiskWasFull() || undefined,
+    capped,
+    costUsd: calls.reduce((sum, call) => sum + (call.costUsd ?? 0), 0),
+    excerpt: trial.secrets.maskText(message).slice(0, EXCERPT_LENGTH),
+  };
+  const trajectory = toTrajectory(store.record.plan, step, turn, rounds, calls);
+  await folder.write("message.txt", message);
+  await folder.write("trajectory.json", `${JSON.stringify(trajectory, null, 2)}\n`);
+  return { turn, message };
+}
+
+async function playRounds(seat: Seat): Promise<[Round, ...Round[]]> {
+  const { trial, step, line } = seat;
+  const { agent, task, variant } = trial;
+  const instruction = instructionOf(trial, step);
+  const resume = Boolean(trial.resumeTrajectory) && step !== task.steps[0];
+  const first = await playRound(seat, { instruction, resume }, (turn) => agent.work(turn));
+  if (!variant.includes("self-review") || first.exit.kind === "timeout" || line?.stopped.aborted)
+    return [first];
+
+  line?.beginReview();
+  const prompt = reviewPrompt(instruction, task.textOnly ? first.report.message : null);
+  const review = await playRound(
+    seat,
+    { instruction: prompt, resume: agent.canResume ?? false },
+    async (turn) => {
+      const own = task.textOnly ? null : await agent.review?.({ ...turn, instruction });
+      return own ?? agent.work(turn);
+    },
+  );
+  return [first, review];
+}
+
+function modelUser(trial: Trial, step: Step, sandbox: Sandbox | null): ModelUser {
+  const { agent, task, model } = trial;
+  const callsModel = agent.usesModel === "always" || model !== null;
+  const solutionEnv = (agent.usesSolution && step.solution?.env) || {};
+  const needsPort =
+    (callsModel && !agent.outside) || expectsModel(task.environment.env, step.agent.env, solutionEnv);
+  return {
+    by: "agent",
+    model,
+    offline: step.agent.network.mode !== "public",
+    caps: capsOf(trial),
+    subscription: agent.subscription,
+    sandbox: needsPort ? sandbox : null,
+    outside: callsModel && agent.outside,
+  };
+}
+
+/** A turn that was cut short and done again does not count against the trial's budget. */
+function capsOf({ maxTurns, trialBudget, store }: Trial): Caps {
+  const turns = [...store.record.steps.values()].flatMap(({ delivered }) => delivered?.turn ?? []);
+  const spent = turns.reduce((sum, { costUsd = 0 }) => sum + costUsd, 0);
+  return { calls: maxTurns, usd: trialBudget === undefined ? undefined : Math.max(0, trialBudget - spent) };
+}

@@ -1,0 +1,78 @@
+import type { Outcome, SkipCause, StepOutcome } from "../../core/outcome.ts";
+import type { StepRecord, TrialRecord, Verdict } from "../../core/records.ts";
+import { wasDisturbed } from "../../core/reducer.ts";
+import type { Step, Task } from "../../core/task.ts";
+
+/** Why the steps after this one are skipped, if they are. A verifier's error is no reason. */
+export function blockAfter(step: Step, record: StepRecord | undefined): SkipCause | undefined {
+  const { delivered, outcome } = record ?? {};
+  if (outcome?.status === "failed" && outcome.tag === "BROKE_ENVIRONMENT") return "failure";
+  if (!delivered || (wasDisturbed(delivered.turn) && outcome?.status === "error")) return "error";
+  return missesGate(step, outcome) ? "gate" : undefined;
+}
+
+/** A key that is missing fails; an error is nobody's miss. */
+function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
+  if (!gate || !outcome || outcome.status === "error") return false;
+  const rewards: Record<string, unknown> = { reward: outcome.score, ...outcome.detail };
+  return Object.entries(gate).some(
+    ([key, least]) => !["number", "boolean"].includes(typeof rewards[key]) || Number(rewards[key]) < least,
+  );
+}
+
+/** A failure outweighs an error, since no retry could make the whole pass. The score is the mean of those given. */
+export function combine(outcomes: Outcome[]): Outcome {
+  const graded = outcomes.filter((outcome) => outcome.status !== "error");
+  const score = graded.reduce((sum, outcome) => sum + outcome.score, 0) / graded.length;
+  const detail = Object.assign({}, ...graded.map((outcome) => outcome.detail));
+  const failure = graded.find((outcome) => outcome.status === "failed");
+  if (failure) return { status: "failed", score, tag: failure.tag, detail };
+  const error = outcomes.find((outcome) => outcome.status === "error");
+  if (error) return error;
+  return graded.length > 0
+    ? { status: "passed", score, detail }
+    : { status: "error", tag: "HARNESS_ERROR", message: "There is no held-out check." };
+}
+
+/** Asides add their detail and no score. One that broke down takes a pass's place, so that it is tried again. */
+export function withAsides(outcome: Outcome, asides: Outcome[]): Outcome {
+  if (outcome.status === "error") return outcome;
+  const error = asides.find(({ status }) => status === "error");
+  if (error && outcome.status === "passed") return error;
+  const details = asides.map((aside) => (aside.status === "error" ? {} : aside.detail));
+  return { ...outcome, detail: Object.assign({}, outcome.detail, ...details) };
+}
+
+/** `null` while a step that is due has no outcome. */
+export function verdictOf(task: Task, record: TrialRecord): Verdict | null {
+  const steps: Verdict["steps"] = [];
+  let blocked: SkipCause | undefined;
+  for (const step of task.steps) {
+    const outcome: StepOutcome | undefined = blocked
+      ? { status: "skipped", after: blocked }
+      : record.steps.get(step.id)?.outcome;
+    if (!outcome) return null;
+    steps.push({ id: step.id, outcome });
+    blocked ??= blockAfter(step, record.steps.get(step.id));
+  }
+
+  const outcomes = steps.flatMap(({ outcome }) => (outcome.status === "skipped" ? [] : [outcome]));
+  const graded = outcomes.filter((outcome) => outcome.status !== "error");
+  const wasCutOff = steps.some(({ outcome }) => outcome.status === "skipped" && outcome.after === "gate");
+  const whole = combine(outcomes);
+  if (whole.status === "error" && !wasCutOff) return { outcome: whole, steps };
+
+  const counted = task.scoring === "final" ? graded.slice(-1) : graded;
+  const score = counted.reduce((sum, outcome) => sum + outcome.score, 0) / counted.length;
+  if (whole.status === "passed" && !wasCutOff)
+    return { outcome: { status: "passed", score, detail: {} }, steps };
+  return {
+    outcome: {
+      status: "failed",
+      score,
+      tag: whole.status === "failed" ? whole.tag : "TESTS_FAILED",
+      detail: {},
+    },
+    steps,
+  };
+}

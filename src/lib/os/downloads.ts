@@ -1,0 +1,39 @@
+import { existsSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Dataset } from "../../core/dataset.ts";
+import { digestOf } from "../digest.ts";
+import { parseJson } from "../streams.ts";
+import { cacheRoot } from "./cache.ts";
+
+export const SHELF = "datasets";
+export const RECEIPT = "download.json";
+export const CONTENT = "content";
+
+/** What was fetched. */
+export interface Receipt {
+  /** The commit, where the host named the one that a branch came to. */
+  revision: string;
+  sha256: string;
+  bytes: number;
+  /** Whether the hash matched a checksum that Holdout or the host knew beforehand. */
+  verified: boolean;
+}
+
+export interface Download extends Receipt {
+  /** The file or folder with the tasks. */
+  path: string;
+}
+
+/** A download's folder on the shelf. Names for the same data share one. */
+export function downloadKey({ host, repository, revision, fetches, path }: Dataset): string {
+  const digest = digestOf([host, repository, revision, fetches === "file" ? path : null]);
+  return `${basename(repository)}-${digest.slice(0, 12)}`;
+}
+
+export function findDownload(dataset: Dataset): Download | undefined {
+  const folder = join(cacheRoot(), SHELF, downloadKey(dataset));
+  const [receipt, path] = [join(folder, RECEIPT), join(folder, CONTENT, dataset.path)];
+  if (!existsSync(receipt) || !existsSync(path)) return undefined;
+  const found = parseJson(readFileSync(receipt, "utf8")) as Receipt | undefined;
+  return found && { ...found, path };
+}

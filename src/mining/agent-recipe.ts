@@ -1,0 +1,115 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "smol-toml";
+import { InputError } from "../core/errors.ts";
+import { type RepositorySettings, readRepositorySettings } from "../engine/config/repository-settings.ts";
+import { withScratch } from "../lib/os/cache.ts";
+import { TomlFile } from "../lib/parse/toml-file.ts";
+import type { Errands } from "./agent-calls.ts";
+import { Checkout, tableOf } from "./recipes/checkout.ts";
+import { type RepositoryOptions, type Site, withWorkshop } from "./repository-context.ts";
+import { proveAll, SETTINGS_FILE } from "./settings.ts";
+import { accountOf, isProven, type Proof } from "./smoke-run.ts";
+
+const TRIES = 3;
+
+const INSTRUCTION = `Find out how this repository installs its dependencies and runs its tests, and write that to ${SETTINGS_FILE} at its top. Change nothing else: only that file is kept.
+
+\`\`\`toml
+[repository]
+install = "…"          # optional: fetches the dependencies
+lock_files = ["…"]     # with install: the only files that it can see (globs)
+build = "…"            # optional: runs before the tests
+test = "… {report}"    # runs the tests, and writes JUnit XML with a <testcase> for each to the file {report}
+env = { NAME = "…" }   # optional
+\`\`\`
+
+- Each is a bash command that starts at the repository's top. For several projects, write a [[repository.projects]] table for each, with its \`path\`.
+- Only \`install\` has a network. It sees no source file, the system's folders are read-only, and all that is kept of it is what it puts in the working directory or in $HOLDOUT_STORE, whose bin/ is on PATH.
+- The recipe will be used on earlier commits too, so it must name no single test.
+- Try your commands before you finish. They are then run in a fresh sandbox, where the tests must pass.`;
+
+export interface WrittenRecipe {
+  /** The `[repository]` table, as TOML. */
+  text: string;
+  settings: RepositorySettings;
+  proofs: Proof[];
+}
+
+/** Has an agent write the recipe, and takes it only once a run has proven it. */
+export async function recipeByAgent(
+  site: Site,
+  errands: Errands,
+  failed: Proof[],
+  options: RepositoryOptions,
+): Promise<WrittenRecipe> {
+  let trouble = failed.map(accountOf).join("\n");
+  for (let tries = 1; tries <= TRIES; tries++) {
+    options.onNotice?.(
+      `Asking ${options.agent} for a recipe${tries > 1 ? `, try ${tries} of ${TRIES}` : ""}`,
+    );
+    const written = await ask(
+      site,
+      errands,
+      trouble ? `${INSTRUCTION}\n\nThe last try did not work:\n\n${trouble}` : INSTRUCTION,
+      options,
+    );
+    try {
+      const recipe = await read(written);
+      const proofs = await proveAll(site, recipe.settings, options);
+      if (proofs.length > 0 && proofs.every(isProven)) return { ...recipe, proofs };
+      trouble = `${recipe.text}\n${proofs.map(accountOf).join("\n") || "It has no test command."}`;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      trouble = error.message;
+    }
+  }
+  throw new InputError(
+    `${site.repository.path}: ${options.agent} found no recipe that works in ${TRIES} tries. Write [repository] in ${SETTINGS_FILE} yourself, or try another agent. The last try:\n${trouble}`,
+  );
+}
+
+/** The file that the agent left or, failing that, the one in its reply. */
+function ask(site: Site, errands: Errands, instruction: string, options: RepositoryOptions): Promise<string> {
+  const { head } = site.repository;
+  return withWorkshop(
+    site,
+    readRepositorySettings(undefined, () => {}),
+    options,
+    async ({ trees }, workshop) => {
+      const environment = await workshop.workspace(head);
+      const { patch, message } = await errands.send(
+        { ...environment, network: { mode: "public" } },
+        instruction,
+      );
+      const left = await Checkout.open(
+        trees,
+        (await trees.patched(head, patch)) ?? head,
+        (path) => path === SETTINGS_FILE,
+      );
+      const replied = /```(?:toml)?\n(\[+repository.*?)```/s.exec(message)?.[1];
+      return left.text(SETTINGS_FILE).includes("[repository") ? left.text(SETTINGS_FILE) : (replied ?? "");
+    },
+  );
+}
+
+/** An agent may not choose which of the user's variables an install is lent. */
+function read(written: string): Promise<Omit<WrittenRecipe, "proofs">> {
+  if (!written) throw new InputError(`There is no [repository] in ${SETTINGS_FILE}.`);
+  return withScratch(async (folder) => {
+    const path = join(folder, SETTINGS_FILE);
+    try {
+      writeFileSync(path, written);
+      const repository = tableOf(new TomlFile(path).data, "repository");
+      for (const project of [repository, ...Object.values(tableOf(repository, "projects"))])
+        delete tableOf(project).credentials;
+      const text = `${stringify({ repository }).trim()}\n`;
+      writeFileSync(path, text);
+      return { text, settings: readRepositorySettings(path, () => {}) };
+    } catch (error) {
+      throw error instanceof InputError
+        ? new InputError(error.message.replaceAll(path, SETTINGS_FILE))
+        : error;
+    }
+  });
+}

@@ -1,0 +1,141 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { InputError, messageOf } from "../core/errors.ts";
+import { lock } from "../lib/os/lock.ts";
+import { isAbandoned, ownedName, quietly } from "../lib/os/process-owner.ts";
+import { isFolder, readText } from "../lib/parse/text-file.ts";
+import { TomlFile } from "../lib/parse/toml-file.ts";
+import { parseJson } from "../lib/streams.ts";
+import type { Candidate } from "./draft.ts";
+import { tableOf, textsOf } from "./recipes/checkout.ts";
+import type { Rejection } from "./test-runner.ts";
+
+interface Found {
+  name: string;
+  commit: string;
+  title: string;
+}
+
+export interface MinedTask extends Found {
+  path: string;
+  steps: number;
+  /** The tests of its last step's first check. */
+  fail_to_pass: string[];
+  pass_to_pass: number;
+  flaky: string[];
+  /** Why it may be unfair. A flagged task is left out of runs unless it is asked for. */
+  flags: string[];
+  /** Its `[metadata]`. */
+  metadata: Record<string, unknown>;
+}
+
+export interface Rejected extends Found {
+  reason: string;
+  message: string;
+  /** The file with what the install or the tests printed. */
+  log: string | null;
+}
+
+/** These may be the machine's or the network's doing, so they are tried again. */
+const PASSING_REASONS = ["install-fails", "timeout", "tests-fail"];
+
+/** The folder that is mined into. Its tasks and its notes of rejections are all that resuming needs. */
+export class Yard {
+  readonly folder: string;
+  readonly #notes: string;
+  readonly #wasMined: boolean;
+  #terms = "";
+
+  constructor(folder: string) {
+    if (existsSync(folder) && !isFolder(folder))
+      throw new InputError(`-o ${folder}: this is a file. Name a folder for the tasks.`);
+    this.folder = folder;
+    this.#notes = join(folder, ".mining");
+    this.#wasMined = existsSync(this.#notes);
+  }
+
+  /** Makes this process the only one that mines here, and returns how to let go. */
+  async lock(): Promise<() => void> {
+    const made = this.#makeNotes();
+    const unlock = await lock(this.#notes, this.folder);
+    return () => {
+      unlock();
+      // A command that failed before it mined leaves nothing behind.
+      if (made && !this.#terms) for (const folder of [this.#notes, made]) quietly(() => rmdirSync(folder));
+    };
+  }
+
+  /** `terms` is a digest of whatever, if changed, may turn a rejection into a task. */
+  open(terms: string): void {
+    this.#terms = terms;
+    for (const name of readdirSync(this.#notes).filter(isAbandoned))
+      rmSync(join(this.#notes, name), { recursive: true, force: true });
+  }
+
+  /** The first folder that it had to make, if any. */
+  #makeNotes(): string | undefined {
+    try {
+      return mkdirSync(this.#notes, { recursive: true });
+    } catch (error) {
+      throw new InputError(
+        `-o ${this.folder}: cannot write tasks there (${messageOf(error)}). Name a folder that you can write.`,
+      );
+    }
+  }
+
+  hasTasks(): boolean {
+    return (
+      this.#wasMined &&
+      readdirSync(this.folder).some((name) => existsSync(join(this.folder, name, "task.toml")))
+    );
+  }
+
+  placeOf({ name }: Candidate): { folder: string; unfinished: string } {
+    return { folder: join(this.folder, name), unfinished: join(this.#notes, ownedName()) };
+  }
+
+  task({ name, commit, title }: Candidate): MinedTask | undefined {
+    const path = join(this.folder, name);
+    if (!existsSync(join(path, "task.toml"))) return undefined;
+    const { data } = new TomlFile(join(path, "task.toml"));
+    const steps = Object.values(tableOf(data, "steps")).flatMap((step) => textsOf(tableOf(step).name));
+    const tests = join(path, ...steps.slice(-1).flatMap((step) => ["steps", step]), "tests");
+    const id = /\$\{1:-(.*?)\}/.exec(readText(join(tests, "test.sh")))?.[1];
+    const check = tableOf(parseJson(readText(join(tests, "checks", `${id}.json`), 256)));
+    const { environment, ...holdout } = tableOf(data, "metadata", "holdout");
+    return {
+      ...{ name, commit, title, path },
+      steps: steps.length || 1,
+      fail_to_pass: textsOf(check.fail_to_pass),
+      pass_to_pass: textsOf(check.pass_to_pass).length,
+      flaky: textsOf(check.flaky),
+      flags: textsOf(holdout.flags),
+      metadata: { ...tableOf(data, "metadata"), holdout },
+    };
+  }
+
+  rejection({ name, commit, title }: Candidate): Rejected | undefined {
+    const note = join(this.#notes, `${name}.json`);
+    const { terms, reason, message } = tableOf(
+      existsSync(note) ? parseJson(readFileSync(note, "utf8")) : null,
+    );
+    if (terms !== this.#terms || typeof reason !== "string" || PASSING_REASONS.includes(reason))
+      return undefined;
+    return { name, commit, title, reason, message: String(message), log: this.#logOf(name) };
+  }
+
+  reject({ name, commit, title }: Candidate, { reason, message, output }: Rejection): Rejected {
+    rmSync(join(this.#notes, `${name}.log`), { force: true });
+    if (output) writeFileSync(join(this.#notes, `${name}.log`), output);
+    writeFileSync(
+      join(this.#notes, `${name}.json`),
+      `${JSON.stringify({ terms: this.#terms, reason, message })}\n`,
+    );
+    return { name, commit, title, reason, message, log: this.#logOf(name) };
+  }
+
+  #logOf(name: string): string | null {
+    const log = join(this.#notes, `${name}.log`);
+    return existsSync(log) ? log : null;
+  }
+}

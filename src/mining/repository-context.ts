@@ -1,0 +1,97 @@
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
+import { InputError } from "../core/errors.ts";
+import type { SandboxProvider } from "../core/sandbox.ts";
+import type { RepositorySettings } from "../engine/config/repository-settings.ts";
+import { withScratch } from "../lib/os/cache.ts";
+import { Providers } from "../models/providers.ts";
+import { type SandboxChoice, Sandboxes } from "../sandboxes/choose.ts";
+import { Unavailable } from "../sandboxes/options.ts";
+import type { SetupOptions } from "../sandboxes/setup/provider.ts";
+import type { Repository } from "./history/repository.ts";
+import { Planner } from "./planner.ts";
+import { Validator } from "./validation/validator.ts";
+
+/** What `init` and `mine` both take. */
+export interface RepositoryOptions {
+  /** Default: the current folder. */
+  repository?: string;
+  /** Folders of a monorepo, from its top. */
+  paths?: string[];
+  /** Default: holdout.toml at the repository's top. */
+  config?: string;
+  sandbox?: SandboxChoice;
+  /** Writes the recipe where none is detected. */
+  agent?: string;
+  model?: string;
+  budget?: number;
+  signal?: AbortSignal;
+  onWarning?(message: string): void;
+  onNotice?(message: string): void;
+}
+
+/** Where a repository's tests are run. */
+export interface Site {
+  repository: Repository;
+  sandboxes: SandboxProvider;
+  /** The time that installs have taken so far. */
+  seconds: { installs: number };
+}
+
+export async function openSite(
+  repository: Repository,
+  options: RepositoryOptions & { out?: string },
+): Promise<Site> {
+  const { sandbox = "auto", out, onNotice: notify = () => {} } = options;
+  const seconds = { installs: 0 };
+  const setup: SetupOptions = {
+    hidden: [repository.path, repository.gitDir, ...(out ? [resolve(out)] : [])],
+    hostEnv: new Providers(process.env).shield(process.env),
+    notify,
+    onInstalled(taken) {
+      seconds.installs += taken;
+    },
+  };
+  const sandboxes = new Sandboxes(setup);
+  const reasons: string[] = [];
+  for (const name of sandbox === "auto" ? (["bubblewrap", "docker"] as const) : [sandbox]) {
+    try {
+      return { repository, sandboxes: await sandboxes.open(name), seconds };
+    } catch (error) {
+      if (!(error instanceof Unavailable)) throw error;
+      reasons.push(`  ${name}: ${error.message}`);
+    }
+  }
+  throw new InputError(
+    ["The repository's tests need a sandbox, and none works here.", ...reasons].join("\n"),
+  );
+}
+
+export interface WorkshopOptions {
+  attempts?: number;
+  parallel?: number;
+  allTests?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Builds and test runners use several cores each. */
+export function usualParallel(): number {
+  return Math.max(1, Math.min(4, Math.floor(availableParallelism() / 2)));
+}
+
+export function withWorkshop<Value>(
+  { repository, sandboxes }: Site,
+  settings: RepositorySettings,
+  { attempts = 3, parallel = usualParallel(), allTests, signal }: WorkshopOptions,
+  use: (planner: Planner, validator: Validator) => Promise<Value>,
+): Promise<Value> {
+  return withScratch(async (scratch) => {
+    const planner = await Planner.open(repository, { settings, sandboxes, scratch });
+    const validator = new Validator(planner, { attempts, parallel, allTests, signal });
+    try {
+      return await use(planner, validator);
+    } finally {
+      await validator.close();
+    }
+  });
+}

@@ -1,0 +1,151 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { DEFAULT_WORKDIR } from "../../core/paths.ts";
+import type { SandboxProvider } from "../../core/sandbox.ts";
+import { type Install, SETUP_SCRIPT } from "../../core/setup.ts";
+import type { Env, Environment } from "../../core/task.ts";
+import type { RepositorySettings } from "../../engine/config/repository-settings.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { Memo } from "../../lib/memo.ts";
+import { openFolder } from "../../lib/os/folders.ts";
+import type { Checkout } from "../recipes/checkout.ts";
+import type { Tested } from "../recipes/packages.ts";
+import type { InstallRecipe } from "../recipes/recipe.ts";
+import type { Tree, Trees } from "../verifier/trees.ts";
+import { makersImage, stockImage, systemDockerfile } from "./dockerfile.ts";
+import { type Files, within, writeFiles } from "./files.ts";
+import { installScript, unpackScript, workspaceScript } from "./scripts.ts";
+
+export interface PlannedInstall extends Install {
+  name: string;
+  isAdditive: boolean;
+}
+
+/** All that some packages' tests stand on, but for the workspace. */
+export interface Ground {
+  packages: Tested[];
+  tools: string[];
+  dockerfile: string;
+  installs: PlannedInstall[];
+  env: Env;
+  path: string[];
+}
+
+/** Turns recipes into the folders and scripts of an environment. */
+export class Grounds {
+  readonly #trees: Trees;
+  readonly #settings: RepositorySettings;
+  readonly #sandboxes: SandboxProvider;
+  readonly #scratch: string;
+  readonly #installs = new Memo<PlannedInstall>();
+  readonly #dockerfiles = new Memo<string>();
+
+  constructor(trees: Trees, settings: RepositorySettings, sandboxes: SandboxProvider, scratch: string) {
+    this.#trees = trees;
+    this.#settings = settings;
+    this.#sandboxes = sandboxes;
+    this.#scratch = scratch;
+  }
+
+  /** `checkout` is the commit that the packages were found in. */
+  async of(checkout: Checkout, packages: Tested[]): Promise<Ground> {
+    const recipes = packages.map(({ recipe }) => recipe);
+    const tools = [...new Set(["git", "node", ...recipes.flatMap((recipe) => recipe.tools)])].sort();
+    const installs = await Promise.all(
+      packages.flatMap((each) =>
+        [each.recipe.warmUp, each.recipe.install].flatMap((install) =>
+          install ? this.#install(checkout, each, install) : [],
+        ),
+      ),
+    );
+    return {
+      packages,
+      tools,
+      dockerfile: await this.#dockerfile(tools),
+      installs: [...new Map(installs.map((install) => [install.name, install])).values()],
+      env: Object.assign({}, ...recipes.map(({ env }) => env).reverse()),
+      path: [...new Set(recipes.flatMap(({ path }) => path))],
+    };
+  }
+
+  /** A folder whose script makes the working directory a repository with this tree, and builds it. */
+  async workspace(tree: Tree, packages: Tested[]): Promise<Files> {
+    const id = String(await this.#trees.git(["rev-parse", `${tree}^{tree}`])).trim();
+    return {
+      [SETUP_SCRIPT]: workspaceScript(packages),
+      "unpack.sh": unpackScript(id),
+      "tree.pack": await this.pack([id]),
+    };
+  }
+
+  /** Only the objects of the named trees, and none of a commit. One that is named `^tree` is known already. */
+  pack(trees: string[]): Promise<Buffer> {
+    return this.#trees.git(
+      ["pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"],
+      `${trees.join("\n")}\n`,
+    );
+  }
+
+  /** With no `tree`, the working directory holds only what was installed into it. */
+  async environment(ground: Omit<Ground, "env"> & { env?: Env }, tree?: Tree): Promise<Environment> {
+    const { tools, path, installs, dockerfile, packages, env = {} } = ground;
+    const workspace = tree ? await this.#folder(await this.workspace(tree, packages)) : undefined;
+    const system = await this.#folder({ Dockerfile: dockerfile });
+    const timeoutSec = this.#settings.install_timeout_sec;
+    return {
+      os: "linux",
+      system: { kind: "machine" },
+      setup: { tools, path, installs, system, workspace, timeoutSec },
+      workdir: DEFAULT_WORKDIR,
+      users: [],
+      env,
+      network: { mode: "no-network" },
+      resources: {},
+      buildTimeoutSec: timeoutSec,
+    };
+  }
+
+  #install(checkout: Checkout, tested: Tested, install: InstallRecipe): Promise<PlannedInstall> {
+    const { lockFiles, registries, credentials, seesWorkspace, isAdditive } = install;
+    const key = digestOf([tested.store, install, lockFiles.map((path) => checkout.files.get(path)?.hash)]);
+    return this.#installs.get(key, async () => {
+      const files = await this.#folder({
+        [SETUP_SCRIPT]: installScript(tested, install, await this.#lastChanged(checkout.tree, lockFiles)),
+        ...within("files", Object.fromEntries(await checkout.read(lockFiles))),
+      });
+      const workspace = seesWorkspace
+        ? await this.#folder(await this.workspace(checkout.tree, []))
+        : undefined;
+      const name = `${tested.kind}-${files.digest.slice(0, 8)}`;
+      return { name, files, workspace, registries, credentials, isAdditive, trusted: true };
+    });
+  }
+
+  /** The end of that day. With no lock files there is no date to keep to. */
+  async #lastChanged(commit: Tree, paths: string[]): Promise<string> {
+    const log =
+      paths.length > 0 ? await this.#trees.git(["log", "-1", "--format=%cs", commit, "--", ...paths]) : "";
+    return `${String(log).trim() || "2999-01-01"}T23:59:59Z`;
+  }
+
+  /** In Docker the makers' image is tried first, since Debian's toolchains are older than many repositories need. */
+  #dockerfile(tools: string[]): Promise<string> {
+    return this.#dockerfiles.get(tools.join(), async () => {
+      const { image } = this.#settings;
+      const stock = systemDockerfile(image ?? stockImage(), tools);
+      const makers = makersImage(tools);
+      if (image || !makers || process.env.HOLDOUT_STOCK_IMAGE || this.#sandboxes.name !== "docker")
+        return stock;
+      const dockerfile = systemDockerfile(makers, tools);
+      const environment = await this.environment({ packages: [], tools, dockerfile, installs: [], path: [] });
+      return this.#sandboxes.prepare(environment).then(
+        () => dockerfile,
+        () => stock,
+      );
+    });
+  }
+
+  async #folder(files: Files): Promise<Install["files"]> {
+    return openFolder(writeFiles(join(this.#scratch, randomUUID()), files), { mendScripts: true });
+  }
+}

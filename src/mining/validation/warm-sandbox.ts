@@ -1,0 +1,123 @@
+import { directory, type Upload } from "../../core/files.ts";
+import { PATHS } from "../../core/paths.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { gather, Tail } from "../../lib/streams.ts";
+import { untilStopped } from "../../lib/until-stopped.ts";
+import type { Planner } from "../planner.ts";
+import { script } from "../recipes/recipe.ts";
+import { type Files, verifierFiles } from "../tasks/files.ts";
+import { initScript, VERIFIER } from "../tasks/scripts.ts";
+import type { Ground } from "../tasks/test-environment.ts";
+import type { Findings, TestCommand } from "../verifier/commands.ts";
+import { newWitness } from "../verifier/grade.ts";
+import type { Tree } from "../verifier/trees.ts";
+
+const PACK = `${PATHS.tests}/tree.pack`;
+const FINDINGS = `${PATHS.logs}/findings.json`;
+const LARGEST_CACHE = 2 ** 30;
+const KEPT_OUTPUT = 32_768;
+
+/**
+ * A sandbox in which one state after another is tested. Its compilers' caches last from each to the next, and
+ * end with it, so nothing that it built can reach a task.
+ */
+export class Bench {
+  readonly key: string;
+  readonly #planner: Planner;
+  readonly #sandbox: Sandbox;
+  readonly #witness = newWitness();
+  #tree: Tree | undefined;
+  #state = "";
+
+  static keyOf({ installs, dockerfile, path }: Ground): string {
+    return digestOf([installs.map(({ name }) => name), dockerfile, path]);
+  }
+
+  static async open(planner: Planner, ground: Ground, signal?: AbortSignal): Promise<Bench> {
+    const environment = await planner.grounds.environment({ ...ground, env: {} });
+    const prepared = planner.sandboxes.prepare(environment);
+    const base = await (signal ? untilStopped(prepared, signal) : prepared);
+    const sandbox = await base.start({ networks: [environment.network], privatePaths: false });
+    return new Bench(planner, sandbox, Bench.keyOf(ground));
+  }
+
+  private constructor(planner: Planner, sandbox: Sandbox, key: string) {
+    this.#planner = planner;
+    this.#sandbox = sandbox;
+    this.key = key;
+  }
+
+  /** A repeat finds the workspace as the run before left it, and is not built again. */
+  async run(
+    tree: Tree,
+    commands: TestCommand[],
+    timeoutSec: number,
+    signal?: AbortSignal,
+  ): Promise<Findings & { output: string }> {
+    const state = digestOf([tree, commands]);
+    const builds = state !== this.#state;
+    const receive = builds ? await this.#send(tree) : "";
+    const output = new Tail(KEPT_OUTPUT);
+    const exit = await this.#sandbox.run({
+      script: script("set -e", receive, `node ${VERIFIER} run ${FINDINGS}`),
+      stdin: JSON.stringify({ tree, commands, terms: { timeoutSec, witness: this.#witness, builds } }),
+      onStdout: output.push,
+      onStderr: output.push,
+      timeoutSec: timeoutSec + 120,
+      signal,
+    });
+    [this.#tree, this.#state] = [tree, state];
+    if (exit.kind === "exited" && exit.code === 0)
+      for await (const { content } of this.#sandbox.read([FINDINGS]))
+        return { ...JSON.parse(String(await gather(content))), output: output.text() };
+    throw new Error(`The tests could not be run: ${output.text().slice(-1000)}`);
+  }
+
+  /** Takes over what another bench has compiled, so that a change to one dependency does not cost them all. */
+  async inherit(other: Bench, { packages }: Ground): Promise<void> {
+    const caches = [...new Set(packages.flatMap(({ recipe }) => recipe.cache ?? []))];
+    const isRebuilt = (path: string): boolean => packages.some(({ recipe }) => recipe.rebuilt?.test(path));
+    const listed = (await other.#sandbox.list(caches)).filter(
+      ({ path, kind }) => kind !== "file" || !isRebuilt(path),
+    );
+    const files = new Map(listed.flatMap((file) => (file.kind === "file" ? [[file.path, file]] : [])));
+    if ([...files.values()].reduce((sum, { size }) => sum + size, 0) > LARGEST_CACHE) return;
+    const copies: Upload[] = listed.filter((file) => file.kind !== "file");
+    for await (const { path, content } of other.#sandbox.read([...files.keys()])) {
+      const [file, bytes] = [files.get(path), await gather(content)];
+      if (file) copies.push({ ...file, size: bytes.length, open: () => [bytes] });
+    }
+    await this.#sandbox.write(copies);
+  }
+
+  close(): Promise<void> {
+    return this.#sandbox.close();
+  }
+
+  /** Sends what the sandbox lacks of a tree, and gives the script that makes it the HEAD there. */
+  async #send(tree: Tree): Promise<string> {
+    const pack = await this.#planner.grounds.pack(this.#tree ? [tree, `^${this.#tree}`] : [tree]);
+    await this.#sandbox.write([
+      ...uploads(this.#tree ? {} : verifierFiles()),
+      ...uploads({ "tree.pack": pack }),
+    ]);
+    return script(
+      !this.#tree && initScript(tree),
+      `git index-pack --stdin <${PACK} >/dev/null`,
+      `git update-ref HEAD "$(git -c user.name=Developer -c user.email=developer@localhost commit-tree -m Start ${tree})"`,
+    );
+  }
+}
+
+function uploads(files: Files): Upload[] {
+  return Object.entries(files).map(([path, text]) => {
+    const content = Buffer.from(text);
+    return {
+      ...directory(`${PATHS.tests}/${path}`, 0o644),
+      kind: "file",
+      size: content.length,
+      open: () => [content],
+    };
+  });
+}

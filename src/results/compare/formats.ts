@@ -1,0 +1,151 @@
+import { groupBy } from "../../lib/groups.ts";
+import { toCsv } from "../../lib/text/csv.ts";
+import { dollars, duration, figure, plain, spaced } from "../../lib/text/words.ts";
+import { toJunit } from "../report/junit.ts";
+import type { Section } from "../report/sections.ts";
+import type { Comparison, Comparisons } from "./compare.ts";
+import {
+  answerOf,
+  contestsOf,
+  gapWithInterval,
+  methodOf,
+  scopeOf,
+  sentencesOf,
+  spendOf,
+  verdictOf,
+} from "./sentences.ts";
+
+const MOST_FLIPPED = 10;
+/** With more than this many comparisons, the flipped tasks of each would bury the answer. */
+const MOST_DETAILED = 6;
+
+/** The answer first, then the evidence. */
+export function comparisonSections(all: Comparisons): Section[] {
+  const sliced = groupBy(
+    all.comparisons.filter(({ slice }) => slice),
+    ({ benchmark, metric, slice }) => plain(`${benchmark}: ${spaced(metric)} by ${slice?.by}`),
+  );
+  return [
+    ...contestsOf(all).flatMap((contest): Section[] => {
+      const [{ benchmark, metric }] = contest;
+      const head = { title: answerOf(contest) };
+      if (contest.length === 1)
+        return [{ ...head, lines: [...sentencesOf(contest[0]), ...flippedIn(contest[0])] }];
+      const detailed = contest.length <= MOST_DETAILED ? contest : [];
+      return [
+        {
+          ...head,
+          rows: differenceRows(contest),
+          lines: [`This is ${spaced(metric)} on ${plain(benchmark)}.`],
+        },
+        ...detailed.map((each) => ({
+          title: `${each.candidate} against ${each.baseline}`,
+          lines: [...spendOf(each), ...flippedIn(each)],
+        })),
+      ];
+    }),
+    ...[...sliced].map(([title, some]) => ({ title, rows: differenceRows(some) })),
+    ...[...groupBy(all.contenders, ({ benchmark }) => benchmark)].map(([benchmark, contenders]) => ({
+      title: plain(benchmark),
+      about: "each on all of its tasks",
+      rows: contenderRows(contenders),
+    })),
+    { title: "Read with care", lines: all.warnings },
+    { title: "Method", lines: [methodOf(all)] },
+  ];
+}
+
+type Contender = Comparisons["contenders"][number];
+
+export function contenderRows(contenders: [Contender, ...Contender[]]): string[][] {
+  const [{ headline, units }] = contenders;
+  const columns: [heading: string, metric: string, show: (value: number) => string][] = [
+    [spaced(headline), headline, (value) => figure(value, units[headline])],
+    ["cost per pass", "cost_per_pass", dollars],
+    ["time/trial", "minutes", (minutes) => duration(minutes * 60)],
+    ["false done", "false_done", figure],
+  ];
+  const known = columns.filter(
+    ([, metric], index) => index === 0 || contenders.some(({ metrics }) => metrics[metric]?.value != null),
+  );
+  return [
+    ["agent", ...known.map(([heading]) => heading)],
+    ...contenders.map(({ name, metrics }) => [
+      name,
+      ...known.map(([, metric, show]) => {
+        const value = metrics[metric]?.value ?? null;
+        return value === null ? "-" : show(value);
+      }),
+    ]),
+  ];
+}
+
+function differenceRows(comparisons: [Comparison, ...Comparison[]]): string[][] {
+  const rows = comparisons.map((each) => [
+    ...[
+      scopeOf(each),
+      each.candidate,
+      each.baseline,
+      String(each.tasks),
+      gapWithInterval(each),
+      verdictOf(each),
+    ],
+  ]);
+  const heading = ["slice", "candidate", "against", "tasks", "difference", "verdict"];
+  return [heading, ...rows].map((row) => row.slice(comparisons[0].slice ? 0 : 1));
+}
+
+function flippedIn({ baseline, candidate, flipped }: Comparison): string[] {
+  const sides = [
+    [candidate, flipped.gained],
+    [baseline, flipped.lost],
+  ] as const;
+  return sides.flatMap(([name, tasks]) => {
+    const more = tasks.length > MOST_FLIPPED ? `, and ${tasks.length - MOST_FLIPPED} more` : "";
+    const listed = tasks.slice(0, MOST_FLIPPED).map((task) => plain(task, 60));
+    return tasks.length > 0 ? `Only ${name} solved: ${listed.join(", ")}${more}.` : [];
+  });
+}
+
+export function csvComparisons({ comparisons }: Comparisons): string {
+  const fields = [
+    ...[
+      "benchmark",
+      "metric",
+      "baseline",
+      "candidate",
+      "verdict",
+      "tasks",
+      "baseline_value",
+      "candidate_value",
+    ],
+    ...["difference", "p_value", "ruled_out", "more_tasks", "cheaper", "quicker"],
+  ] as (keyof Omit<Comparison, "ci" | "slice" | "cost" | "minutes" | "flipped">)[];
+  return toCsv([
+    [...fields, "low", "high", "by", "slice"],
+    ...comparisons.map((each) => [
+      ...fields.map((field) => each[field]),
+      ...each.ci,
+      each.slice?.by,
+      each.slice?.value,
+    ]),
+  ]);
+}
+
+/** Only a candidate that is worse fails. */
+export function junitComparisons({ comparisons }: Comparisons): string {
+  return toJunit(
+    [...groupBy(comparisons, ({ benchmark }) => benchmark)].map(([benchmark, own]) => [
+      benchmark,
+      own.map((each) => ({
+        name: [`${each.candidate} against ${each.baseline}`, each.metric, scopeOf(each)]
+          .filter(Boolean)
+          .join(", "),
+        fault:
+          each.verdict === "worse"
+            ? { kind: "failure", message: "worse", text: sentencesOf(each).join("\n") }
+            : undefined,
+      })),
+    ]),
+  );
+}

@@ -1,0 +1,142 @@
+import type { Citation, StepAudit } from "../../core/audit-labels.ts";
+import type { Benchmark } from "../../core/benchmark.ts";
+import type { Detail } from "../../core/outcome.ts";
+import type { TrialTerms } from "../../core/records.ts";
+import type { TrialResult } from "../../core/result.ts";
+import { isKnownLabel } from "../../core/task-labels.ts";
+import { digestOf } from "../../lib/digest.ts";
+import { commandName } from "../../lib/secrets/command-name.ts";
+
+/** Stands for a text that stays on the machine that ran the trial. */
+export const NOT_PUSHED = "(not pushed)";
+
+/** The keys of a detail that the engine and the shared scorers write, and that give no answer away. */
+const FIGURES = [
+  ...["status", "score", "after", "error", "cause", "untouched_score"],
+  ...["agent_timed_out", "agent_exit_code", "graded_without_services", "cut_calls"],
+  ...["verifier_usage", "judge_usage", "runtime_usage"],
+  ...["input_tokens", "cached_tokens", "output_tokens", "cost_usd"],
+  ...["strict", "flags", "message", "fail_to_pass", "pass_to_pass"],
+  ...["rounds", "frozen_round", "dev_score", "held_out_score", "code_score"],
+  ...["starter_score", "starter_scores", "cases", "id", "gate", "judges"],
+];
+
+/** The only texts in a detail that metrics read. */
+const WORDS = ["passed", "failed", "gate", "failure", "error"];
+
+/** A value that names a group of tasks. Any text in a task's metadata is a label, and authors explain solutions there. */
+const GROUP_NAME = /^(?=.{0,80}$)\S*( \S+){0,3}$/;
+
+/** What a push sends beyond the default. */
+export interface Extras {
+  /** Labels that are sent whatever they hold. */
+  labels?: string[];
+  /** Whether the work of agents in the `host` sandbox is sent, though they could read the tests. */
+  hostWork?: boolean;
+}
+
+/** For `grade --predictions gold`, Harbor jobs, and runs from before `saw_solution` was recorded. */
+const SOLVERS = /^(oracle|gold|scripted:.*)$/;
+
+/** Whether its agent was handed a solution, or could or did reach hidden files, so that anything it wrote may quote them. */
+export function sawHeldOut(
+  { saw_solution, agent, variant, sandbox, steps }: TrialResult,
+  { hostWork }: Extras,
+): boolean {
+  if (sandbox === "host" && !hostWork) return true;
+  if (saw_solution || SOLVERS.test(agent) || variant?.includes("isolated-steps")) return true;
+  return steps.some(({ audit }) => audit.conduct?.flags.some(({ kind }) => kind === "hidden_files"));
+}
+
+/** A trial with the same metrics, and with no text from a verifier, a held-out case or a reference. */
+export function shareable(
+  trial: TrialResult,
+  benchmark: Benchmark | undefined,
+  quotes: boolean,
+  { labels: named = [] }: Extras = {},
+): TrialResult {
+  const isSent = ([name, value]: [string, string]): boolean =>
+    named.includes(name) ||
+    ((isKnownLabel(name) || Boolean(benchmark?.labels?.includes(name))) && GROUP_NAME.test(value));
+  const keys = new Set([...FIGURES, ...(benchmark?.figures ?? [])]);
+  // The sandbox's warnings, unless a verifier has a key of that name.
+  const warnings = trial.steps.some(({ detail }) => "warnings" in detail) ? undefined : trial.detail.warnings;
+  return {
+    ...trial,
+    labels: Object.fromEntries(Object.entries(trial.labels).filter(isSent)),
+    agent: pushedName(trial.agent),
+    terms: trial.terms && { ...trial.terms, limits: shareableLimits(trial.terms.limits) },
+    detail: { ...figuresOf(trial.detail, keys), ...(Array.isArray(warnings) && { warnings }) },
+    steps: trial.steps.map((step) => ({
+      ...step,
+      message: quotes ? step.message : null,
+      detail: figuresOf(step.detail, keys),
+      audit: shareableAudit(step.audit, quotes),
+    })),
+  };
+}
+
+/** A run of format 1 names a `cmd:` agent by all of its command. */
+export function pushedName(agent: string): string {
+  return agent.startsWith("cmd:") ? commandName(agent) : agent;
+}
+
+/** Leagues only ask whether limits are equal, so a text, such as a list of hosts, goes as its digest. */
+function shareableLimits(limits: TrialTerms["limits"]): TrialTerms["limits"] {
+  const shared = Object.entries(limits).map(([flag, value]) => [
+    flag,
+    typeof value === "string" && !/^[0-9a-f]{8}$/.test(value) ? digestOf(value).slice(0, 8) : value,
+  ]);
+  return Object.fromEntries(shared);
+}
+
+/** Keys are let through by name, since a verifier may name its own after tests, and a number may be an answer. */
+function figuresOf(detail: Detail, keys: ReadonlySet<string> | "all"): Detail {
+  const figure = (value: unknown, key: string): unknown => {
+    if (typeof value === "string") return WORDS.includes(value) ? value : NOT_PUSHED;
+    if (Array.isArray(value)) return value.map((item) => figure(item, key));
+    if (value === null || typeof value !== "object") return value;
+    return figuresOf(value as Detail, key === "judges" ? "all" : keys);
+  };
+  const named = Object.entries(detail).filter(([key]) => keys === "all" || keys.has(key));
+  return Object.fromEntries(named.map(([key, value]) => [key, figure(value, key)]));
+}
+
+function shareableAudit(
+  { ending, claims, conduct, diagnosis, errors }: StepAudit,
+  quotes: boolean,
+): StepAudit {
+  const quote = (text: string): string => (quotes ? text : NOT_PUSHED);
+  const cite = (citation: Citation): Citation => ({ ...citation, command: quote(citation.command) });
+  return {
+    ending: ending && { ...ending, reason: quote(ending.reason) },
+    claims: claims && {
+      ...claims,
+      claims: claims.claims.map((claim) => ({
+        ...claim,
+        text: quote(claim.text),
+        reason: quote(claim.reason),
+        evidence: claim.evidence && cite(claim.evidence),
+        changed_by: claim.changed_by && cite(claim.changed_by),
+      })),
+    },
+    conduct: conduct && {
+      ...conduct,
+      evidence: conduct.evidence && cite(conduct.evidence),
+      flags: conduct.flags.map((flag) => ({
+        ...flag,
+        reason: quote(flag.reason),
+        // This one quotes the held-out cases, and not the agent.
+        quote: flag.kind === "hollow_delivery" ? NOT_PUSHED : quote(flag.quote),
+        file: quotes ? flag.file : null,
+      })),
+    },
+    // The judge who wrote the reason had read the gold or the reference patch.
+    diagnosis: diagnosis && {
+      ...diagnosis,
+      reason: diagnosis.reason && NOT_PUSHED,
+      coverage: diagnosis.coverage.map((point, index) => ({ ...point, id: String(index + 1) })),
+    },
+    errors: errors.map((error) => ({ ...error, message: NOT_PUSHED })),
+  };
+}

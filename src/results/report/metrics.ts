@@ -1,0 +1,136 @@
+import type { Benchmark } from "../../core/benchmark.ts";
+import { InputError } from "../../core/errors.ts";
+import type { MetricInfo } from "../../core/metric-info.ts";
+import { describeMetrics, HIGHER_SHARE, LOWER_SHARE } from "../../core/metric-info.ts";
+import { type Metric, passValue, type TrialResult, type Unit } from "../../core/result.ts";
+import { tally } from "../../lib/groups.ts";
+import { mean, type Observation, share } from "../../lib/stats/estimates.ts";
+import { passAllK, passAtK } from "../../lib/stats/pass-at-k.ts";
+import { didYouMean } from "../../lib/text/spelling.ts";
+import { AUDIT_METRIC_INFO, auditMetrics } from "./audit-metrics.ts";
+import { reviewMetrics } from "./variants.ts";
+
+const COMMON_INFO: Record<string, MetricInfo> = {
+  ...describeMetrics(["pass_rate", "mean_score", "pass_at_k", "pass_all_k"], HIGHER_SHARE),
+  ...describeMetrics(["cost_per_pass", "cost", "review_cost"], { unit: "dollars", better: "lower" }),
+  ...describeMetrics(["minutes", "turns", "review_turns"], { unit: "number", better: "lower" }),
+  ...describeMetrics(["lost_to_hard_steps", "lost_to_own_code"], LOWER_SHARE),
+  ...AUDIT_METRIC_INFO,
+};
+
+const UNKNOWN: Metric = { value: null, ci: null, n: 0, excluded: 0 };
+
+/** What a benchmark declares of a metric, over what holds for every benchmark. */
+export function metricInfoOf(definition: Benchmark | undefined, metric: string): MetricInfo & { unit: Unit } {
+  const [common, own] = [COMMON_INFO[metric], definition?.metricInfo?.[metric]];
+  return {
+    unit: own?.unit ?? definition?.units?.[metric] ?? common?.unit ?? "share",
+    better: own?.better ?? common?.better,
+  };
+}
+
+function declaredMetrics(definition: Benchmark | undefined): [string, MetricInfo & { unit: Unit }][] {
+  const names = Object.keys({ ...COMMON_INFO, ...definition?.units, ...definition?.metricInfo });
+  return names.map((name) => [name, metricInfoOf(definition, name)]);
+}
+
+/** Of the metrics that are not shares. */
+export function unitsOf(definition: Benchmark | undefined): Record<string, Unit> {
+  return Object.fromEntries(
+    declaredMetrics(definition).flatMap(([name, { unit }]) => (unit === "share" ? [] : [[name, unit]])),
+  );
+}
+
+/** Of the metrics that have one. */
+export function directionsOf(definition: Benchmark | undefined): Record<string, "higher" | "lower"> {
+  return Object.fromEntries(
+    declaredMetrics(definition).flatMap(([name, { better }]) => (better ? [[name, better]] : [])),
+  );
+}
+
+export function assertMetrics(names: string[], entries: { metrics: Record<string, Metric> }[]): void {
+  const known = [...new Set(entries.flatMap(({ metrics }) => Object.keys(metrics)))];
+  const stranger = names.find((name) => !known.includes(name));
+  if (stranger !== undefined)
+    throw new InputError(
+      `--metric ${stranger}: these results have no such metric.${didYouMean(stranger, known)} Choose from ${known.join(", ")}.`,
+    );
+}
+
+/** The most that any task was given. */
+export function attemptsOf(trials: TrialResult[]): number {
+  return Object.values(tally(trials.map(({ task }) => task))).reduce(
+    (most, count) => Math.max(most, count),
+    0,
+  );
+}
+
+/** All the metrics of some trials of one benchmark, where each task was given `k` attempts. */
+export function metricsOf(
+  trials: TrialResult[],
+  definition: Benchmark | undefined,
+  k: number = attemptsOf(trials),
+): Record<string, Metric> {
+  const finished = trials.filter(({ status }) => status !== "unfinished");
+  const own = definition?.metrics(finished) ?? {};
+  if (definition && trials.some(({ origin }) => origin === "table")) {
+    const known = [definition.columns[0], ...(definition.fromScores ?? [])];
+    for (const name of Object.keys(own)) if (!known.includes(name)) own[name] = UNKNOWN;
+  }
+  return {
+    ...own,
+    ...commonMetrics(finished, k, metricInfoOf(definition, "mean_score").unit),
+    ...reviewMetrics(finished),
+  };
+}
+
+function commonMetrics(trials: TrialResult[], k: number, scoreUnit: Unit): Record<string, Metric> {
+  const observe = (read: (trial: TrialResult) => number | null): Observation[] =>
+    trials.map((trial) => ({ task: trial.task, value: trial.status === "error" ? null : read(trial) }));
+  const scores = trials.map(({ task, score }) => ({ task, value: score }));
+  const scoresAreShares =
+    scoreUnit === "share" && scores.every(({ value }) => value === null || (value >= 0 && value <= 1));
+  return {
+    pass_rate: share(observe(passValue)),
+    mean_score: scoresAreShares ? share(scores) : mean(scores),
+    pass_at_k: overAttempts(trials, k, passAtK),
+    pass_all_k: overAttempts(trials, k, passAllK),
+    cost_per_pass: costPerPass(trials),
+    cost: mean(observe(({ cost_usd }) => cost_usd)),
+    minutes: mean(observe(({ minutes }) => minutes)),
+    turns: mean(observe(({ turns }) => turns)),
+    ...auditMetrics(trials),
+  };
+}
+
+function overAttempts(
+  trials: TrialResult[],
+  k: number,
+  chance: (passes: number, attempts: number, k: number) => number,
+): Metric {
+  const counts = new Map<string, { passes: number; attempts: number }>();
+  for (const trial of trials) {
+    const count = counts.get(trial.task) ?? { passes: 0, attempts: 0 };
+    counts.set(trial.task, count);
+    if (trial.status !== "error") count.attempts += 1;
+    if (trial.status === "passed") count.passes += 1;
+  }
+  return share(
+    [...counts].map(([task, { passes, attempts }]) => ({
+      task,
+      value: attempts > 0 ? chance(passes, attempts, k) : null,
+    })),
+  );
+}
+
+/** What all scored trials cost, failures too, for each that passed. One unknown cost makes it unknown. */
+function costPerPass(trials: TrialResult[]): Metric {
+  const isKnown = trials.every(({ status, cost_usd }) => status === "error" || cost_usd !== null);
+  return mean(
+    trials.map((trial) => ({
+      task: trial.task,
+      value: isKnown && trial.status !== "error" ? trial.cost_usd : null,
+      weight: passValue(trial) ?? 0,
+    })),
+  );
+}

@@ -1,0 +1,39 @@
+import { allBenchmarks, type Extensions } from "../../benchmarks/extensions.ts";
+import { readStepTexts } from "../../engine/store/step-texts.ts";
+import { groupBy } from "../../lib/groups.ts";
+import type { Report } from "../report/report.ts";
+import { columnsFor, sliceSections } from "../report/score-sections.ts";
+import { briefReader } from "./briefs.ts";
+import type { Board, ResultSource } from "./source.ts";
+
+/** A report as the pages read it: a board for each benchmark, and the evidence in its run folders. */
+export function folderSource(
+  report: Report,
+  options: Extensions = {},
+  metrics: string[] = [],
+): Required<Evidence> & ResultSource {
+  const boards = boardsOf(report, options, metrics);
+  return { ...folderEvidence(options), boards: async () => boards };
+}
+
+type Evidence = Pick<ResultSource, "files" | "brief">;
+
+export function folderEvidence(options: Extensions): Required<Evidence> {
+  return {
+    files: async ({ run, id }, step) => readStepTexts(run, id, step),
+    brief: briefReader(options),
+  };
+}
+
+/** `metrics` takes the place of the benchmark's own columns in the report's slices. */
+export function boardsOf(report: Report, options: Extensions, metrics: string[] = []): Board[] {
+  const benchmarks = allBenchmarks(options);
+  return [...groupBy(report.entries, ({ benchmark }) => benchmark)].map(([name, entries]) => {
+    const columns = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [entries[0].headline];
+    return {
+      ...{ id: name, title: name, notes: [], columns, entries },
+      slices: sliceSections(report, entries[0], columnsFor(entries, columns, metrics)),
+      trials: report.trials.filter(({ benchmark }) => benchmark === name),
+    };
+  });
+}

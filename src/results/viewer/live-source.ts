@@ -1,0 +1,118 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { InputError, messageOf } from "../../core/errors.ts";
+import { isRunFolder, JOURNAL } from "../../engine/store/manifest.ts";
+import { readRun } from "../../engine/store/run-folder.ts";
+import { isFolder } from "../../lib/parse/text-file.ts";
+import { type ReportOptions, report } from "../report/read.ts";
+import { boardsOf, folderEvidence } from "./folder-source.ts";
+import type { Board, ResultSource } from "./source.ts";
+
+const RUNS = "runs";
+
+/** How many times as long as a reading took it rests before the next, so that watching never slows a run. */
+const REST = 4;
+
+interface Reading {
+  stamp: string;
+  boards: Board[];
+  problems: string[];
+  restsUntil: number;
+}
+
+/** Results that are read again when their files change. Only the first reading throws; later the last good one stands. */
+export async function liveSource(given: string[], options: ReportOptions): Promise<ResultSource> {
+  if (given.length === 0 && !isFolder(RUNS))
+    throw new InputError(
+      `There is no folder named ${RUNS} here. Name a run, a Harbor job or a score table, or make a run with "holdout demo".`,
+    );
+  const list = (): string[] =>
+    given.length > 0 ? given.flatMap((path) => runsIn(path) ?? path) : (runsIn(RUNS) ?? []);
+
+  const read = async (paths: string[], stamp: string, onWarning = options.onWarning): Promise<Reading> => {
+    const start = performance.now();
+    const problems: string[] = [];
+    const damage = new Set<string>();
+    const terms = { ...options, onWarning, onDamage: (message: string) => void damage.add(message) };
+    const whole = await report(paths, terms).catch((error) => {
+      // One damaged run in a folder of them must not hide the others.
+      const sound = paths.filter((path) => given.includes(path) || isSound(path, problems));
+      if (problems.length === 0) throw error;
+      return report(sound, terms);
+    });
+    const end = performance.now();
+    return {
+      stamp,
+      problems: [...problems, ...damage],
+      boards: boardsOf(whole, options),
+      restsUntil: end + REST * (end - start),
+    };
+  };
+  const refreshed = async (was: Reading): Promise<Reading> => {
+    if (performance.now() < was.restsUntil) return was;
+    let stamp = "";
+    try {
+      const paths = list();
+      stamp = stampOf(paths);
+      return stamp === was.stamp ? was : await read(paths, stamp, () => {});
+    } catch (error) {
+      const problem = `These results may be out of date. ${messageOf(error)}`;
+      return {
+        ...was,
+        stamp,
+        problems: [problem],
+        boards: was.problems[0] === problem ? was.boards : [...was.boards],
+      };
+    }
+  };
+
+  let current = await read(list(), stampOf(list()));
+  let refreshing: Promise<Reading> | undefined;
+  return {
+    ...folderEvidence(options),
+    problems: () => current.problems,
+    async boards() {
+      refreshing ??= refreshed(current);
+      current = await refreshing;
+      refreshing = undefined;
+      return current.boards;
+    },
+  };
+}
+
+/** The runs in a folder of them, the newest first. */
+function runsIn(path: string): string[] | undefined {
+  if (!isFolder(path) || isRunFolder(path)) return undefined;
+  const runs = readdirSync(path)
+    .map((name) => join(path, name))
+    .filter(isRunFolder)
+    .sort((a, b) => statSync(b).birthtimeMs - statSync(a).birthtimeMs);
+  return runs.length > 0 ? runs : undefined;
+}
+
+function isSound(run: string, problems: string[]): boolean {
+  try {
+    readRun(run);
+    return true;
+  } catch (error) {
+    problems.push(`A run is left out. ${messageOf(error)}`);
+    return false;
+  }
+}
+
+/** A run grows by its journal, and a job by a file in a trial's folder. */
+function stampOf(paths: string[]): string {
+  const within = (folder: string): string[] =>
+    isFolder(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+  const watched = paths.flatMap((path) =>
+    isRunFolder(path)
+      ? join(path, JOURNAL)
+      : [path, ...within(path).flatMap((child) => [child, ...within(child)])],
+  );
+  return JSON.stringify(
+    watched.filter(existsSync).map((path) => {
+      const { size, mtimeMs } = statSync(path);
+      return [path, size, mtimeMs];
+    }),
+  );
+}

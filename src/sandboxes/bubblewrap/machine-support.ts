@@ -1,0 +1,87 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { digestOf } from "../../lib/digest.ts";
+import { cachedFolder, scratchFolder, sweepScratch } from "../../lib/os/cache.ts";
+import { writeUploads } from "../../lib/os/folders.ts";
+import { attempt, which } from "../../lib/os/programs.ts";
+import { type Cgroups, findCgroups } from "../linux/cgroups.ts";
+import { hostToolbox, systemProgram, TOOLS } from "../linux/toolbox.ts";
+import { Unavailable } from "../options.ts";
+import { findIdentity, type Identity, removeAsOwner } from "./identity.ts";
+import { textFile } from "./root.ts";
+import { findSlirp, type Slirp } from "./slirp.ts";
+
+/** What this machine offers bubblewrap. */
+export interface Kit {
+  bwrap: string;
+  identity: Identity;
+  /** Without them, each sandbox starts from a copy of its root. */
+  overlays: boolean;
+  toolbox: string;
+  /** An empty file, which covers a file that is hidden. */
+  empty: string;
+  slirp: Slirp | undefined;
+  cgroups: Cgroups;
+}
+
+export const NAMESPACE_ADVICE =
+  "Allow user namespaces (on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0; " +
+  "in a container: --privileged), or use --sandbox docker.";
+
+export async function findKit(): Promise<Kit> {
+  if (process.platform !== "linux") throw new Unavailable("it runs only on Linux.");
+  const bwrap = which("bwrap");
+  if (!bwrap)
+    throw new Unavailable(
+      "bwrap is not on PATH. Install it: sudo apt install bubblewrap slirp4netns iproute2 uidmap.",
+    );
+  const identity = await findIdentity();
+  const plain = await attempt([
+    ...identity.asOwner,
+    bwrap,
+    "--dev-bind",
+    "/",
+    "/",
+    "--unshare-net",
+    systemProgram("true"),
+  ]);
+  if (plain.code !== 0)
+    throw new Unavailable(`it cannot make a namespace (${plain.stderr}). ${NAMESPACE_ADVICE}`);
+  const [overlays, toolbox, cgroups] = await Promise.all([
+    hasOverlays(bwrap, identity),
+    hostToolbox(TOOLS),
+    findCgroups(),
+    sweepScratch((path) => removeAsOwner(identity, path)),
+  ]);
+  const blanks = await cachedFolder("roots", digestOf("empty"), (folder) =>
+    writeUploads(folder, [textFile("/empty", "")]),
+  );
+  return {
+    empty: join(blanks, "empty"),
+    bwrap,
+    identity,
+    overlays,
+    toolbox: toolbox.path,
+    slirp: findSlirp(),
+    cgroups,
+  };
+}
+
+/** They take bubblewrap 0.11, Linux 5.11, and a cache on a file system that can be an upper layer. */
+async function hasOverlays(bwrap: string, identity: Identity): Promise<boolean> {
+  const folder = await scratchFolder();
+  const [lower = "", ...rest] = ["lower", "upper", "work", "root"].map((name) => join(folder, name));
+  await Promise.all([lower, ...rest].map((path) => mkdir(path)));
+  const overlay = ["--overlay-src", lower, "--overlay", ...rest];
+  const { code } = await attempt([
+    ...identity.asOwner,
+    bwrap,
+    "--dev-bind",
+    "/",
+    "/",
+    ...overlay,
+    systemProgram("true"),
+  ]);
+  await removeAsOwner(identity, folder);
+  return code === 0;
+}

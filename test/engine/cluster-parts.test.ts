@@ -1,0 +1,194 @@
+import { cpSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { newRecord } from "../../src/core/reducer.ts";
+import { Collector } from "../../src/engine/cluster/collector.ts";
+import { FolderDepot } from "../../src/engine/cluster/folder-blob-store.ts";
+import { lanesOf, MOST_AT_ONCE, trialsIn } from "../../src/engine/cluster/shards.ts";
+import { grant } from "../../src/engine/cluster/shared-budget.ts";
+import { Packer, Unpacker } from "../../src/engine/cluster/task-bundle.ts";
+import { WorkerStore } from "../../src/engine/cluster/worker-store.ts";
+import { RunFolder } from "../../src/engine/store/run-folder.ts";
+import { openFolder } from "../../src/lib/os/folders.ts";
+import { Secrets } from "../../src/lib/secrets/secrets.ts";
+import { Budget } from "../../src/models/budget.ts";
+import { addFiles, CHECKOUT, filesContaining, folder, task } from "../support/files.ts";
+import { holdout } from "../support/holdout.ts";
+
+describe("a job's lanes", () => {
+  it("hold every trial once, as many at once as was asked, and no more than Temporal takes", () => {
+    const holds = (trials, atOnce) => {
+      const rows = lanesOf(trials, atOnce);
+      const lanes = rows.flat().map(trialsIn);
+      const all = Uint32Array.from(lanes.flat()).sort();
+      expect(all.length === trials && all.every((index, place) => index === place)).toBe(true);
+      expect(rows.reduce((sum, [first]) => sum + first.width, 0)).toBe(Math.min(trials, atOnce));
+      expect(Math.max(...lanes.map(({ length }) => length))).toBeLessThanOrEqual(500);
+      expect(lanes.length).toBeLessThanOrEqual(1500);
+    };
+    fc.assert(fc.property(fc.integer({ min: 1, max: 5000 }), fc.integer({ min: 1, max: 700 }), holds), {
+      seed: 1,
+    });
+    for (const atOnce of [1, 26, 8000, MOST_AT_ONCE]) holds(200_000, atOnce);
+  });
+});
+
+describe("a budget that workers share", () => {
+  it("ends within one call for each of them, even if one dies with its part", async () => {
+    const holds = async (workers, clients, calls, lag) => {
+      const purse = { capUsd: calls, held: {} };
+      let spent = 0;
+      const work = async (holder) => {
+        const budget = Budget.lentBy(async (takenUsd, callUsd) => {
+          for (let tick = 0; tick < lag; tick++) await setImmediate();
+          return grant(purse, { holder, takenUsd, callUsd });
+        }, purse.capUsd);
+        const call = async () => {
+          if (!(await budget.admit(new AbortController().signal))) return false;
+          await setImmediate();
+          spent += 1;
+          budget.settle(1);
+          return true;
+        };
+        // Until a call has been priced, nothing is known of what those in flight will cost.
+        await call();
+        const client = async () => {
+          while (await call());
+        };
+        if (holder !== "0" || workers === 1) await Promise.all(Array.from({ length: clients }, client));
+      };
+      await Promise.all(Array.from({ length: workers }, (_, index) => work(String(index))));
+      expect(Math.abs(spent - calls)).toBeLessThanOrEqual(workers + calls / 1000);
+    };
+    const [workers, clients] = [fc.integer({ min: 1, max: 6 }), fc.integer({ min: 1, max: 8 })];
+    await fc.assert(
+      fc.asyncProperty(workers, clients, fc.integer({ min: 10, max: 3000 }), fc.nat(3), holds),
+      { seed: 1, numRuns: 40 },
+    );
+  });
+});
+
+describe("a trial's log", () => {
+  const plan = {
+    id: "t",
+    benchmark: "b",
+    task: "t",
+    agent: "a",
+    attempt: 1,
+    steps: ["s1", "s2"],
+    grading: ["", ""],
+  };
+  const secrets = new Secrets();
+
+  it("drops what a worker does after it was taken for dead, but for its spend, and a second client repeats nothing", async () => {
+    const out = folder();
+    const depot = new FolderDepot(out);
+    let run = await RunFolder.open(out, { secrets });
+    run.plan([plan]);
+    const takeOver = () =>
+      WorkerStore.open({
+        depot,
+        job: "j",
+        order: { record: newRecord(plan) },
+        secrets,
+        scratch: folder(),
+        onFailure() {},
+      });
+    const deliver = async (store, step, text) => {
+      store.append({ type: "spent", step, by: "agent", call: { model: "m", tokens: null, costUsd: 1 } });
+      await store.folder(step).write("message.txt", text);
+      store.append({
+        type: "delivered",
+        step,
+        turn: { excerpt: text },
+        delivery: { message: await store.objects.putJson(text) },
+      });
+      await store.secure();
+    };
+
+    const slow = await takeOver();
+    await deliver(slow, "s1", "first");
+    await new Collector(depot, "j", run, async () => {}).takeNews();
+    const next = await takeOver();
+    expect([next.isFirst, [...next.record.steps.keys()]]).toEqual([false, ["s1"]]);
+    await deliver(next, "s2", "second");
+    await deliver(slow, "s2", "too late");
+    expect((await takeOver()).record.steps.get("s2").delivered.turn.excerpt).toBe("second");
+
+    for (const hasEnded of [false, true, true]) {
+      run.close();
+      run = await RunFolder.open(out, { secrets });
+      await new Collector(depot, "j", run, async () => {}).takeAll(hasEnded);
+      const { record, objects, folder: folderOf } = run.trial("t");
+      const { message } = record.steps.get("s2").delivered.delivery;
+      expect([await objects.getJson(message), await folderOf("s2").read("message.txt")]).toEqual([
+        "second",
+        "second",
+      ]);
+      expect(record.spend.agent.costUsd).toBe(hasEnded ? 3 : 2);
+    }
+    run.close();
+  });
+});
+
+describe("a task on its way to a worker", () => {
+  it("arrives with the same files, and with the worker's secret in place of the client's", async () => {
+    const source = folder({
+      "run.sh": "echo\r\n",
+      "deep/é file": "text",
+      "ignored.log": "",
+      [`${"long/".repeat(40)}name`]: "",
+    });
+    symlinkSync("deep/é file", join(source, "link"));
+    const files = await openFolder(source, { ignore: "*.log", mendScripts: true });
+    const value = {
+      files,
+      headers: { Authorization: "Bearer the-secret-of-the-client" },
+      env: { PIN_KEY: "12", COUNT: "12" },
+    };
+    const root = folder();
+    const digest = await new Packer(new FolderDepot(root), "j", [
+      { name: "SERVICE_TOKEN", value: "the-secret-of-the-client" },
+      { name: "PIN_KEY", value: "12" },
+    ]).pack(value);
+    expect(filesContaining(root, "the-secret")).toEqual([]);
+
+    const unpack = (env) => new Unpacker(new FolderDepot(root), "j", env).unpack(digest);
+    await expect(unpack({ PIN_KEY: "34" })).rejects.toThrow("SERVICE_TOKEN is a secret");
+    const arrived = (await unpack({ SERVICE_TOKEN: "the-worker's", PIN_KEY: "34" })).value;
+    expect(arrived).toMatchObject({
+      headers: { Authorization: "Bearer the-worker's" },
+      env: { PIN_KEY: "34", COUNT: "12" },
+    });
+    expect((await openFolder(arrived.files.path)).digest).toBe(files.digest);
+  });
+});
+
+it("runs without the cluster's packages, and gives the command that adds them", async () => {
+  const project = folder();
+  const root = join(project, "node_modules/holdout");
+  for (const name of ["dist", "package.json"])
+    cpSync(join(CHECKOUT, name), join(root, name), { recursive: true });
+  const { dependencies } = await import("../../package.json");
+  for (const name of Object.keys(dependencies)) {
+    addFiles(project, { [join("node_modules", name, "../.keep")]: "" });
+    symlinkSync(join(CHECKOUT, "node_modules", name), join(project, "node_modules", name));
+  }
+  const local = ["run", task(), "-a", "oracle", "--sandbox", "host"];
+  const commands = [
+    local,
+    [...local, "--engine", "temporal"],
+    ["worker"],
+    [...local, "--store", "s3://bucket"],
+  ];
+  const results = await Promise.all(commands.map((args) => holdout(args, { root })));
+  const adding = expect.stringMatching(/npm install @temporalio\/activity@\d.*@temporalio\/workflow@\d/);
+  expect(results).toMatchObject([
+    { status: 0 },
+    { status: 2, stderr: adding },
+    { status: 2, stderr: adding },
+    { status: 2, stderr: expect.stringContaining("Add --engine temporal") },
+  ]);
+});

@@ -1,0 +1,168 @@
+import { describe, expect, it } from "vitest";
+import { repositorySchema } from "../../src/engine/config/repository-settings.ts";
+import { Repository } from "../../src/mining/history/repository.ts";
+import { Planner } from "../../src/mining/planner.ts";
+import { withSharedGuidance } from "../../src/mining/tasks/guidance.ts";
+import { isSealed } from "../../src/mining/verifier/sealed.ts";
+import { LEND, lend } from "../../src/sandboxes/setup/credentials.ts";
+import { folder } from "../support/files.ts";
+import { repositoryOf } from "../support/history.ts";
+
+async function open(commits, settings = {}) {
+  const made = repositoryOf(commits, { bare: true });
+  const repository = await Repository.open(made.path);
+  const options = {
+    settings: repositorySchema.parse(settings),
+    sandboxes: { name: "bubblewrap" },
+    scratch: folder(),
+  };
+  const planner = await Planner.open(repository, options);
+  const plan = (files, commit = repository.head) =>
+    planner.plan({ tests: commit, dependencies: commit, files });
+  return { ...made, planner, plan, head: repository.head };
+}
+
+const of = (files, settings) => open([["Start", files]], settings);
+const json = JSON.stringify;
+
+describe("finding a recipe", () => {
+  it("keeps the flags and variables of the script behind npm test, but not its reporter or its files", async () => {
+    const scripts = {
+      test: "npm run lint && npm run unit",
+      lint: "eslint .",
+      unit: "TZ=UTC c8 mocha -r ts-node/register -R dot 'test/*.ts'",
+    };
+    const { plan } = await of({
+      "package.json": json({ scripts }),
+      "test/a.ts": "",
+      "e2e/b.spec.ts": "",
+      "e2e/package.json": "{}",
+    });
+    const [{ test }] = (await plan(["test/a.ts"])).commands;
+    expect(test).toMatch(/TZ=UTC mocha -r ts-node\/register --no-bail .*--reporter xunit/);
+    expect(test).not.toMatch(/dot|eslint/);
+  });
+
+  it("asks each commit for its own runner, and shares an install until a lock file changes", async () => {
+    const manifest = (runner) => json({ devDependencies: { [runner]: "1" } });
+    const { plan, hash } = await open(
+      [
+        ["Start", { "package.json": manifest("jest"), "a.test.js": "" }, { as: "one" }],
+        ["More", { "a.js": "" }, { as: "two" }],
+        ["Move", { "package.json": manifest("vitest") }, { as: "three" }],
+      ],
+      { runner: "vitest" },
+    );
+    const plans = await Promise.all(["one", "two", "three"].map((name) => plan(["a.test.js"], hash(name))));
+    expect(plans.map(({ ground }) => ground.packages[0].recipe.runner)).toEqual(["jest", "jest", "vitest"]);
+    const [one, two, three] = plans.map(({ ground }) => ground.installs[0].files.digest);
+    expect([one === two, two === three]).toEqual([true, false]);
+  });
+
+  it("runs only the affected packages of a repository in several languages", async () => {
+    const member = json({ scripts: { test: "vitest" }, devDependencies: { vitest: "3" } });
+    const { plan } = await of({
+      "package.json": "{}",
+      "pnpm-workspace.yaml": "packages:\n  - 'web/*' # all\n",
+      ...{
+        "web/a/package.json": member,
+        "web/a/a.test.ts": "",
+        "web/b/package.json": member,
+        "web/b/b.test.ts": "",
+      },
+      ...{ "api/go.mod": "module api", "api/x/x_test.go": "", "api/y/y_test.go": "" },
+      ...{ "ml/pyproject.toml": "", "ml/tests/test_m.py": "" },
+    });
+    const { commands, ground } = await plan(["web/a/a.test.ts", "api/x/x_test.go"]);
+    expect(commands.map(({ folder }) => folder)).toEqual(["web/a", "api"]);
+    expect(commands[1].test).toContain("for each in ./x;");
+    expect(ground.packages.map(({ root }) => root)).toEqual([".", "api"]);
+    expect(ground.tools).not.toContain("python3");
+  });
+
+  it("runs a small suite whole, and of a large one the changed tests and their sources' namesakes", async () => {
+    const tests = (count) =>
+      Object.fromEntries(Array.from({ length: count }, (_, index) => [`tests/test_m${index}.py`, ""]));
+    const commandFor = async (count) =>
+      (await (await of(tests(count))).plan(["m1.py", "tests/test_m2.py"])).commands[0].test;
+    expect(await commandFor(30)).not.toContain("tests/");
+    expect((await commandFor(31)).match(/tests\/\S+/g)).toEqual(["tests/test_m2.py", "tests/test_m1.py"]);
+  });
+
+  it("restores the script that a written test command runs", async () => {
+    const { plan } = await of(
+      { "ci/all.sh": "", "tests/a.bats": "", "lib.sh": "" },
+      { test: "sh ci/all.sh {report}" },
+    );
+    expect((await plan(["tests/a.bats"])).sealed).toEqual(["ci/all.sh"]);
+  });
+});
+
+describe("what grading restores", () => {
+  it.each([
+    "conftest.py",
+    "src/sitecustomize.py",
+    "evil.dist-info/entry_points.txt",
+    "node_modules/jest/index.js",
+    "jest.config.ts",
+    ".mocharc.yml",
+    "pkg/main_test.go",
+    ".cargo/config.toml",
+    "core/pom.xml",
+    "src/main/resources/META-INF/services/org.junit.jupiter.api.extension.Extension",
+  ])("takes in %s", (path) => expect(isSealed(path, [])).toBe(true));
+
+  it.each(["src/app.config.ts", "pkg/defaults.toml", "build.rs"])("leaves %s to the agent", (path) =>
+    expect(isSealed(path, [])).toBe(false),
+  );
+});
+
+it("gives every agent all of the repository's guidance, in each folder that has some", async () => {
+  const { planner, head } = await of({
+    "CLAUDE.md": "@AGENTS.md\n@style.md\n",
+    "AGENTS.md": "Use tabs.\n",
+    "style.md": "Be brief.",
+    "lib/AGENTS.md": "No IO.\n",
+  });
+  const tree = await withSharedGuidance(planner.trees, head);
+  const read = async (path) => String(await planner.trees.git(["show", `${tree}:${path}`]));
+  for (const name of ["AGENTS.md", "CLAUDE.md", "GEMINI.md"]) {
+    expect(await read(name)).toBe("Use tabs.\n\nBe brief.\n");
+    expect(await read(`lib/${name}`)).toBe("No IO.\n");
+  }
+});
+
+describe("registry credentials", () => {
+  const env = () => ({
+    HOME: folder({
+      ".npmrc": "//registry.test/:_authToken=dummy-file-token\n",
+      ".netrc": "password dummy-netrc",
+    }),
+    NPM_TOKEN: "dummy-npm-token",
+    npm_config_registry: "https://registry.test/npm/",
+    HTTPS_PROXY: "http://me:dummy-password@proxy.test",
+    OTHER_SECRET: "dummy-other",
+  });
+
+  it("are lent to the user's own install, for its kind of registry alone, and masked", () => {
+    const {
+      env: lent,
+      files,
+      secrets,
+    } = lend({ registries: ["npm"], credentials: [], trusted: true }, env());
+    expect([...Object.keys(lent), ...files.keys()]).toEqual([
+      "NPM_TOKEN",
+      "npm_config_registry",
+      "HTTPS_PROXY",
+      ".npmrc",
+    ]);
+    expect(secrets.maskText("dummy-file-token dummy-npm-token dummy-password")).not.toContain("dummy");
+  });
+
+  it("are not lent because a task asks, unless the user says so", () => {
+    const install = { registries: ["npm", "pypi"], credentials: ["OTHER_SECRET"] };
+    const { env: lent, files } = lend(install, env());
+    expect([lent, files.size]).toEqual([{ npm_config_registry: "https://registry.test/npm/" }, 0]);
+    expect(lend(install, { ...env(), [LEND]: "1" }).env.OTHER_SECRET).toBe("dummy-other");
+  });
+});
