@@ -4,7 +4,8 @@ import { PATHS } from "../core/paths.ts";
 import type { Env } from "../core/task.ts";
 import { uploadsOf } from "../lib/os/folders.ts";
 import { shellQuote } from "../lib/os/programs.ts";
-import { Lines, parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
+import { Lines } from "../lib/streams.ts";
 
 export interface CliCall {
   /** Where the CLI keeps its settings, skills and conversation, in place of the user's own. */

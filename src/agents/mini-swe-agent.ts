@@ -7,7 +7,7 @@ import type { Env } from "../core/task.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import { hostPlatform } from "../lib/os/platform.ts";
 import { type Child, ended, finish, killGroup, outputOf, start } from "../lib/os/programs.ts";
-import { parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import { EFFORTS, levelFor } from "../models/efforts.ts";
 import { clip } from "./events.ts";
 import { standingInstructions } from "./guidance.ts";

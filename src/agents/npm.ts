@@ -2,10 +2,11 @@ import { readdirSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import type { Platform } from "../core/sandbox.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import { attempt, run, which } from "../lib/os/programs.ts";
-import { parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import { findRelease, type Published, type Release } from "./release.ts";
 
 const TIMEOUT_SEC = 1800;
@@ -39,7 +40,7 @@ export function ripgrep({ os, arch }: Platform): string {
 }
 
 /** A user's package. Node finds its dependencies only in a folder that is still named `node_modules`. */
-export function npmProgram(agent: string, spec: string, notify: (message: string) => void): Promise<Release> {
+export function npmProgram(agent: string, spec: string, log: Logger): Promise<Release> {
   const [name = "", wanted = "latest"] = spec.split(/(?<=.)@/);
   const published: Published = {
     name: name.replace(/^@/, "").replace(/\W+/g, "-"),
@@ -69,7 +70,7 @@ export function npmProgram(agent: string, spec: string, notify: (message: string
       await run(`install ${spec}`, ["chmod", "-R", "a+rX", root]);
     },
   };
-  return findRelease(published, wanted, notify);
+  return findRelease(published, wanted, log);
 }
 
 const lackOfNpm: Published["lack"] = async () =>

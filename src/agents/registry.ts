@@ -1,5 +1,6 @@
 import type { Agent } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import { possibleKeysIn, withMasks } from "../lib/secrets/rules.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
 import { builtin } from "./builtin.ts";
@@ -32,11 +33,11 @@ export const AGENTS: readonly Offer[] = [
 export interface AgentOptions {
   /** The names of the user's own agents, for a message. */
   others: string[];
-  notify(message: string): void;
+  log: Logger;
 }
 
 /** The agent that `NAME` or `NAME@VERSION` means. */
-export async function findAgent(spec: string, { others, notify }: AgentOptions): Promise<Agent> {
+export async function findAgent(spec: string, { others, log }: AgentOptions): Promise<Agent> {
   if (SCRIPTED_AGENTS.includes(spec)) return scriptedAgent(spec);
   const [name = "", version] = spec.split(/@(.*)/s);
   const offer = AGENTS.find((each) => each.name === name);
@@ -47,7 +48,7 @@ export async function findAgent(spec: string, { others, notify }: AgentOptions):
       `--agent ${withMasks(spec, possibleKeysIn(spec))}: there is no such agent.${hint} Choose ${known.join(", ")}, or 'cmd:COMMAND' for your own.`,
     );
   }
-  if ("cli" in offer) return offer.create(spec, await findRelease(offer.cli, version || undefined, notify));
+  if ("cli" in offer) return offer.create(spec, await findRelease(offer.cli, version || undefined, log));
   if (version !== undefined)
     throw new InputError(`--agent ${spec}: ${name} has no versions. Write -a ${name}.`);
   return offer.agent;

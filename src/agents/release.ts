@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import type { Installation } from "../core/agent.ts";
 import { InputError } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import type { Platform } from "../core/sandbox.ts";
 import { digestOf } from "../lib/digest.ts";
 import { Memo } from "../lib/memo.ts";
@@ -37,11 +38,7 @@ export function isInstalled({ name }: Published, version: string): boolean {
 }
 
 /** Fixes the version now, so that a misspelt one stops the run and `latest` cannot move during it. */
-export async function findRelease(
-  cli: Published,
-  wanted: string | undefined,
-  notify: (message: string) => void,
-): Promise<Release> {
+export async function findRelease(cli: Published, wanted: string | undefined, log: Logger): Promise<Release> {
   const lack = await cli.lack();
   if (lack) throw new InputError(`--agent ${cli.name}: ${lack.message}. Install ${lack.packages}.`);
   const version =
@@ -54,7 +51,7 @@ export async function findRelease(
       const digest = digestOf(parts.join(" "));
       const folder = await folders.get(digest, () =>
         cachedFolder(SHELF, `${cli.name}@${version}@${digest.slice(0, 8)}`, (draft) => {
-          notify(`Installing ${cli.name} ${version}, once`);
+          log.info(`Installing ${cli.name} ${version}, once`);
           return cli.fill(draft, parts, platform);
         }),
       );

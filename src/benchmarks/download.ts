@@ -23,15 +23,18 @@ import {
   SHELF,
 } from "../lib/os/downloads.ts";
 import { contentDigest, readChunks } from "../lib/os/folders.ts";
-import { isAbandoned, ownedName, quietly } from "../lib/os/process-owner.ts";
+import { isAbandoned, ownedName } from "../lib/os/process-owner.ts";
 import { Refusal, transfer } from "../lib/os/transfer.ts";
 import { unpackRepository } from "../lib/os/unpack.ts";
 import { isFile } from "../lib/parse/text-file.ts";
+import { quietly } from "../lib/quietly.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
-import { allBenchmarks, type Extensions } from "./extensions.ts";
 import { findOffer, type Offer, offersOf } from "./names.ts";
+import { BENCHMARKS } from "./registry.ts";
 
-export interface DownloadOptions extends Extensions {
+export interface DownloadOptions {
+  /** Whose datasets may be named. The built-in ones when absent. */
+  benchmarks?: readonly Benchmark[];
   /** Takes the place of the publisher's scheme and host. */
   mirror?: string;
   /** Fetches again what is there. */
@@ -53,7 +56,7 @@ class WrongContent extends Error {}
 /** Fetches datasets into the cache, where `run` finds them by name. One that fails does not stop the others. */
 export async function download(names: string[], options: DownloadOptions = {}): Promise<DownloadReport> {
   const wanted = await gatherProblems(new Set(names), (name) => {
-    const offer = offerOf(name, allBenchmarks(options));
+    const offer = offerOf(name, options.benchmarks ?? BENCHMARKS);
     return { name, offer, url: addressOf(offer.dataset, options.mirror) };
   });
   const report: DownloadReport = { format: 1, datasets: [], errors: [] };
@@ -79,7 +82,7 @@ function wayOutOf(error: unknown): string {
   return error instanceof Refusal ? "Check the revision and any mirror" : "Repeat the command to go on";
 }
 
-function offerOf(name: string, benchmarks: Benchmark[]): Offer {
+function offerOf(name: string, benchmarks: readonly Benchmark[]): Offer {
   const offer = findOffer(name, benchmarks);
   if (offer?.dataset.revision === SAMPLE)
     throw new InputError(`${name}: a sample is not downloaded. Leave out @${SAMPLE}.`);

@@ -1,14 +1,15 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { gatherProblems, messageOf } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import { readOpenJob } from "../engine/cluster/open-job.ts";
 import { isRunFolder, readCommands } from "../engine/store/manifest.ts";
 import { removeOrphans } from "../engine/store/orphans.ts";
 import { cacheRoot, cacheShelf, USES, type Use } from "../lib/os/cache.ts";
 import { isAbandoned, isOwnedName, liveOwnerOf, ownedName } from "../lib/os/process-owner.ts";
 import { attempt, run } from "../lib/os/programs.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import { isFile, isFolder } from "../lib/parse/text-file.ts";
-import { parseJson } from "../lib/streams.ts";
 import { findIdentity } from "../sandboxes/bubblewrap/identity.ts";
 import { findEngine } from "../sandboxes/docker/engine.ts";
 import { type Item, removeStock, STOCK, stockKey } from "../sandboxes/docker/engine-cache.ts";
@@ -23,7 +24,7 @@ export interface CleanOptions {
   /** Spares only what a live process uses. */
   all?: boolean;
   dryRun?: boolean;
-  onWarning(message: string): void;
+  log: Logger;
 }
 
 export interface Cleaned {
@@ -36,7 +37,7 @@ export interface Cleaned {
 }
 
 export async function clean(named: string[], options: CleanOptions): Promise<Cleaned> {
-  const { all = false, dryRun = false, onWarning: warn } = options;
+  const { all = false, dryRun = false, log } = options;
   await gatherProblems(named, readCommands);
   const notes = readNotes();
   const standing = notes.filter(({ isLive, runs }) => isLive || (!all && runs.length > 0));
@@ -55,7 +56,7 @@ export async function clean(named: string[], options: CleanOptions): Promise<Cle
       const freed = await removeOrphans(folder, dryRun);
       if (freed.files > 0) runs.push({ run: folder, ...freed });
     } catch (error) {
-      warn(
+      log.warn(
         `${folder} is left as it is: ${messageOf(error).replace(`${folder}: `, "").replace(/\. .*/, "")}.`,
       );
     }
@@ -127,14 +128,12 @@ async function ownerPrefix(): Promise<string[]> {
   return (await attempt([...asOwner, "true"])).code === 0 ? asOwner : [];
 }
 
-async function cleanEngine(
-  used: Set<string>,
-  { dryRun, onWarning: warn }: CleanOptions,
-): Promise<Cleaned["engine"]> {
+async function cleanEngine(used: Set<string>, { dryRun, log }: CleanOptions): Promise<Cleaned["engine"]> {
   const removed: Cleaned["engine"] = { images: [], volumes: [] };
   const unused = entriesOn(STOCK).filter((entry) => isFile(join(cacheRoot(), entry)) && !used.has(entry));
   const engine =
-    unused.length > 0 && (await findEngine().catch((error) => warn(`Images are left: ${messageOf(error)}`)));
+    unused.length > 0 &&
+    (await findEngine().catch((error) => log.warn(`Images are left: ${messageOf(error)}`)));
   if (!engine) return removed;
   if (!dryRun) await engine.sweep();
   for (const entry of unused) {

@@ -19,9 +19,11 @@ export class MiningProgress {
       ? setInterval(() => this.#draw(), REDRAW_MS)
       : undefined;
 
-  readonly hooks: Pick<MineOptions, "onNotice" | "onWarning" | "onBegin" | "onFate"> = {
-    onNotice: (message) => this.#draw(`${this.#paint("dim", message)}\n`),
-    onWarning: (message) => this.#draw(`${warningLine(message)}\n`),
+  readonly hooks: Pick<MineOptions, "log" | "onBegin" | "onFate"> = {
+    log: {
+      info: (message) => this.#draw(`${this.#paint("dim", message)}\n`),
+      warn: (message) => this.#draw(`${warningLine(message)}\n`),
+    },
     onBegin: (candidate) => this.#running.add(candidate),
     onFate: (candidate, fate, seconds) => {
       this.#running.delete(candidate);

@@ -1,3 +1,4 @@
+import type { Logger } from "../core/logger.ts";
 import type { Paint } from "../lib/text/words.ts";
 
 export const EXIT = { finished: 0, incomplete: 1, badInput: 2 } as const;
@@ -24,6 +25,8 @@ export function warningLine(message: string): string {
 export function printWarning(message: string): void {
   process.stderr.write(`${warningLine(message)}\n`);
 }
+
+export const TO_STDERR: Logger = { warn: printWarning, info: printProblem };
 
 /** A message may quote a task's text. */
 function withoutControls(text: string): string {

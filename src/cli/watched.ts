@@ -1,6 +1,7 @@
-import type { ExecutionOptions } from "../engine/execution.ts";
-import type { RunHooks } from "../engine/hooks.ts";
+import { type Context, createContext } from "../engine/context.ts";
+import type { RunResult } from "../engine/execution.ts";
 import { unitsOf } from "../results/report/metrics.ts";
+import { type Report, reportOn } from "../results/report/report.ts";
 import { EXIT, warningLine } from "./output.ts";
 import { Progress } from "./progress.ts";
 import { type Bar, heightOf } from "./threshold.ts";
@@ -9,7 +10,7 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Work with its progress shown. The first Ctrl-C stops it in order, and the second at once. */
 export async function watched<Result>(
-  work: (options: ExecutionOptions, hooks: RunHooks) => Promise<Result>,
+  work: (context: Context) => Promise<Result>,
   failUnder?: Bar,
 ): Promise<Result> {
   const progress = new Progress();
@@ -19,18 +20,27 @@ export async function watched<Result>(
     progress.print("Stopping. Finished steps are kept.");
     stop.abort();
   };
-  const onBenchmarks: RunHooks["onBenchmarks"] = (benchmarks) => {
+  const onBenchmarks: Context["onBenchmarks"] = (benchmarks) => {
     if (failUnder)
       for (const each of benchmarks) heightOf(failUnder, each.name, unitsOf(each)[each.columns[0]]);
   };
   for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   try {
-    return await work(
-      { signal: stop.signal, onWarning: (message) => progress.print(warningLine(message)) },
-      { onBenchmarks, onNotice: progress.print, onStart: progress.start, onEvent: progress.see },
-    );
+    const log = { warn: (message: string) => progress.print(warningLine(message)), info: progress.print };
+    return await work({
+      ...createContext(log),
+      signal: stop.signal,
+      onBenchmarks,
+      onStart: progress.start,
+      onEvent: progress.see,
+    });
   } finally {
     for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
     progress.stop();
   }
+}
+
+/** A command that runs trials, with its progress shown. Resolves to their report. */
+export function watchedRun(work: (context: Context) => Promise<RunResult>, failUnder?: Bar): Promise<Report> {
+  return watched(async (context) => reportOn(await work(context), context), failUnder);
 }

@@ -1,8 +1,6 @@
 // Whose fault it was. An experiment assigns blame, and an error's wording does not. The controls are the untouched
 // task and the reference solution, tried in the same conditions, once a run, and only when a step has not passed.
 
-import { average } from "../engine/commission/deliveries.ts";
-import { groupBy } from "../lib/groups.ts";
 import type { FailureTag, Outcome, ReferenceFinding } from "./outcome.ts";
 import type { TurnRecord } from "./records.ts";
 import type { StepResult, TrialResult } from "./result.ts";
@@ -112,9 +110,11 @@ export function findingOf(reference: ReferenceStep | undefined): ReferenceFindin
 export function blameAcrossTrials<Trial extends TrialResult>(trials: Trial[]): Trial[] {
   if (!trials.some(({ steps }) => steps.some(({ reference }) => reference))) return trials;
   const settled = new Map<Trial, Trial>();
-  const byTask = groupBy(trials, ({ benchmark, task, terms }) =>
-    JSON.stringify([benchmark, task, terms?.content, terms?.limits]),
-  );
+  const byTask = new Map<string, Trial[]>();
+  for (const trial of trials) {
+    const key = JSON.stringify([trial.benchmark, trial.task, trial.terms?.content, trial.terms?.limits]);
+    if (!byTask.get(key)?.push(trial)) byTask.set(key, [trial]);
+  }
   for (const own of byTask.values()) {
     const steps = own.flatMap((trial) => trial.steps);
     const where = (holds: (step: StepResult) => boolean): Set<string> =>
@@ -160,12 +160,13 @@ function withFailures<Trial extends TrialResult>(trial: Trial, passed: Set<strin
   const failed = failure("TESTS_FAILED", "The verifier gave no reward here, and passed another trial.");
   const steps = trial.steps.map((step) => (isFailure(step) ? { ...step, ...failed } : step));
   if (trial.status === "failed") return { ...trial, steps };
+  const scores = steps.flatMap(({ score }) => score ?? []);
   const { error: _error, ...detail } = trial.detail;
   return {
     ...trial,
     ...failed,
     steps,
-    score: average(steps.flatMap(({ score }) => score ?? [])),
+    score: scores.reduce((sum, score) => sum + score, 0) / scores.length,
     detail: { ...detail, ...failed.detail },
   };
 }

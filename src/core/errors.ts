@@ -56,3 +56,6 @@ export async function gatherProblems<Item, Value>(
   if (problems.length > 0) throw new InputError(problems);
   return values;
 }
+
+/** A sandbox that does not work on this machine. The message says why, and what to do. */
+export class SandboxUnavailable extends Error {}

@@ -3,7 +3,7 @@ import type { Provenance } from "./dataset.ts";
 import type { ModelCall } from "./model.ts";
 import type { Outcome, ReferenceFinding, StepOutcome } from "./outcome.ts";
 import type { PresetRecord } from "./preset.ts";
-import type { Exit, Venue } from "./sandbox.ts";
+import type { Exit } from "./sandbox.ts";
 import type { EnvironmentSource } from "./task.ts";
 
 /** The run that a smoke test stands for. */
@@ -48,9 +48,11 @@ export interface TrialPlan {
   environment?: EnvironmentSource;
   /** A reference solution was in its sandbox. */
   sawSolution?: true;
+  /** Its variant gives each step a review round. */
+  hasReview?: true;
   attempt: number;
-  /** `elsewhere` is for a trial that another harness ran. */
-  sandbox: Venue | "elsewhere";
+  /** A sandbox's name, `none` for an answer in text, or `elsewhere` for a trial that another harness ran. */
+  sandbox: string;
   /** Whether the gateway sees all that the agent spends. */
   metered: boolean;
   /** What the sandbox does not enforce. */

@@ -1,4 +1,3 @@
-import type { Secrets } from "../lib/secrets/secrets.ts";
 import type { ModelCall } from "./model.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Spend, StepRecord, TrialEvent, TrialPlan, TrialRecord, TurnRecord } from "./records.ts";
@@ -202,15 +201,4 @@ export function spentIn(records: TrialRecord[]): { usd: number; calls: number } 
     usd: spends.reduce((sum, { knownUsd }) => sum + knownUsd, 0),
     calls: spends.reduce((sum, { calls }) => sum + calls, 0),
   };
-}
-
-/** The keys of an event under which Holdout itself names things. */
-const NAMING_KEYS = new Set(["type", "step", "check", "status", "tag", "kind", "by", "model", "secret"]);
-
-/** An event with its free texts masked. Masking must change no name or digest. */
-export function maskEvent(event: TrialEvent, secrets: Secrets): TrialEvent {
-  if (event.type === "kept") return event;
-  const masked = secrets.maskIn(event, (key) => NAMING_KEYS.has(key));
-  // A verifier chooses the keys of a detail.
-  return JSON.parse(JSON.stringify(masked), (key, item) => (key === "detail" ? secrets.maskIn(item) : item));
 }

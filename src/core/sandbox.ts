@@ -1,5 +1,6 @@
 import type { Duplex } from "node:stream";
 import type { Bytes, ListedFile, Upload } from "./files.ts";
+import type { Logger } from "./logger.ts";
 import type { Env, Environment, EnvironmentUse, Network } from "./task.ts";
 
 export interface Command {
@@ -133,21 +134,54 @@ export interface Review {
   warnings: string[];
 }
 
-export type SandboxName = "bubblewrap" | "docker" | "host";
+/** What a kind of sandbox can do. Other code asks for these, and never for its name. */
+export interface Capabilities {
+  /** Whether the agent is kept from this machine's files, and so from the tests. */
+  isolated: boolean;
+  /** Whether a task with no image runs on this machine's own system. If not, it runs on a stock image. */
+  hostSystem: boolean;
+  /** Whether it is a container engine, which runs images, sidecars and GPUs by itself. */
+  containerEngine: boolean;
+}
 
-/** Where a trial runs. An answer in text may need no sandbox. */
-export type Venue = SandboxName | "none";
+export interface ProviderOptions {
+  /** Host paths that no sandbox may see, even below a folder that it does see. */
+  hidden: string[];
+  /** The host's variables as a task may read them, with real model keys already replaced. */
+  hostEnv: NodeJS.ProcessEnv;
+  log: Logger;
+}
+
+/** A kind of sandbox, as `--sandbox` names it. */
+export interface SandboxDefinition {
+  readonly name: string;
+  readonly capabilities: Capabilities;
+  /** The systems that it runs on. Any, when absent. */
+  readonly platforms?: readonly NodeJS.Platform[];
+  /** Throws `SandboxUnavailable` if it does not work on this machine. */
+  open(options: ProviderOptions): Promise<SandboxBackend>;
+}
 
 export interface Capacity {
   cpus: number;
   memoryMb: number;
 }
 
-export interface SandboxProvider {
-  readonly name: Venue;
+/** A kind of sandbox that has been opened. */
+export interface SandboxBackend {
   /** What its sandboxes have between them, where that need not be what this machine has. */
   readonly capacity?: Capacity;
   review(use: EnvironmentUse): Promise<Review>;
   /** Builds once per content, however many trials ask. */
   prepare(environment: Environment): Promise<Base>;
 }
+
+export interface SandboxProvider extends SandboxBackend, Pick<SandboxDefinition, "name" | "capabilities"> {}
+
+/** For an answer in text, and for a plan that is only read. */
+export const NO_SANDBOX: SandboxProvider = {
+  name: "none",
+  capabilities: { isolated: true, hostSystem: false, containerEngine: false },
+  review: async () => ({ refusals: [], warnings: [] }),
+  prepare: () => Promise.reject(new Error("This trial was planned with no sandbox.")),
+};

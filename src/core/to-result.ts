@@ -41,8 +41,7 @@ export function toResult(record: TrialRecord): TrialResult {
     sandbox: plan.sandbox,
     origin: plan.smoke ? "smoke" : plan.sandbox === "elsewhere" ? "job" : "run",
     terms: plan.terms ?? null,
-    // Runs from before this was recorded know the oracle by its name.
-    saw_solution: plan.sawSolution ?? plan.agent === "oracle",
+    saw_solution: plan.sawSolution ?? false,
     status: status === "skipped" ? "unfinished" : status,
     score,
     tag,
@@ -59,7 +58,7 @@ export function toResult(record: TrialRecord): TrialResult {
     usage: known(usageOf(spend.agent)) ?? { input_tokens: null, cached_tokens: null, output_tokens: null },
     cost_usd: known(spend.agent.costUsd),
     turns: plan.metered ? spend.agent.calls : spend.agent.calls || null,
-    review: plan.variant?.includes("self-review")
+    review: plan.hasReview
       ? { cost_usd: known(spend.review.costUsd), turns: known(spend.review.calls) }
       : null,
     minutes: turns.some(({ madeElsewhere }) => !madeElsewhere)

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { allBenchmarks } from "../benchmarks/extensions.ts";
 import { InputError } from "../core/errors.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import { isSettled, spentIn } from "../core/reducer.ts";
@@ -8,14 +7,13 @@ import { choresDone } from "../lib/os/background-cleanup.ts";
 import { noteRun } from "../lib/os/cache.ts";
 import { hostCapacity } from "../lib/os/platform.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
-import { buildReport, type Report } from "../results/report/report.ts";
 import { Auditor, QUESTIONS_AT_ONCE } from "./audit/auditor.ts";
 import { readOpenJob } from "./cluster/open-job.ts";
 import { readConfig } from "./config/config.ts";
 import { Models } from "./config/run-models.ts";
-import type { Execution, ExecutionOptions, Opened } from "./execution.ts";
+import type { Context } from "./context.ts";
+import type { Execution, ExecutionOptions, Opened, RunResult } from "./execution.ts";
 import { writeExports } from "./exports.ts";
-import type { RunHooks } from "./hooks.ts";
 import { type LocalRun, runLocally } from "./local.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
 import { Room } from "./resource-pool.ts";
@@ -25,29 +23,30 @@ import { isRunFolder } from "./store/manifest.ts";
 import { RunFolder, readRun } from "./store/run-folder.ts";
 import { regradeTrial, runTrial } from "./trial/phases.ts";
 
-/** Opens the run folder, records the trials, runs and audits them, and reports. */
+/** Opens the run folder, records the trials, runs and audits them. */
 export async function execute(
   execution: Execution,
   options: ExecutionOptions,
-  hooks: RunHooks,
-): Promise<Report> {
+  context: Context,
+): Promise<RunResult> {
   const { out, prepared, command, amendments } = execution;
-  const { onWarning: warn = () => {} } = options;
-  const models = prepared[0]?.models ?? new Models(readConfig(undefined, warn));
+  const { log, benchmarks, signal } = context;
+  const models = prepared[0]?.models ?? new Models(readConfig(undefined, log));
   const tasks = prepared.flatMap((each) => each.tasks).map(({ task }) => task);
   const given = [...prepared.flatMap((each) => each.secrets), ...(execution.secrets ?? [])];
   const secrets = withStoredSecrets(secretsOf(models, given, tasks), execution, options);
-  const benchmarks = allBenchmarks(options);
   const tasksByName = new Map(execution.trials.map(({ plan, task }) => [plan.task, task]));
   const auditing = {
-    ...{ benchmarks, warn, signal: options.signal, notify: hooks.onNotice },
+    benchmarks,
+    log,
+    signal,
     parallel: options.parallel ?? QUESTIONS_AT_ONCE,
     taskOf: (plan: TrialPlan) => tasksByName.get(plan.task),
   };
 
   const needsCluster = options.engine === "temporal" || readOpenJob(out) !== undefined;
   const cluster = needsCluster
-    ? await (await import("./cluster/cluster.ts")).Cluster.connect(execution, options, hooks)
+    ? await (await import("./cluster/cluster.ts")).Cluster.connect(execution, options, context)
     : null;
   let store: RunFolder | undefined;
   try {
@@ -55,8 +54,8 @@ export async function execute(
       secrets,
       command,
       amendments,
-      onDamage: warn,
-      onEvent: hooks.onEvent,
+      log,
+      onEvent: context.onEvent,
     });
     noteRun(resolve(out));
     await cluster?.pickUp(store, auditing);
@@ -68,10 +67,10 @@ export async function execute(
       const opened = { store, services, auditing, records: enrol(execution, store, options) };
       await (cluster && options.engine === "temporal"
         ? cluster.run(opened)
-        : runHere(execution, opened, options, hooks));
+        : runHere(execution, opened, options, context));
     }
-    writeExports(out, store.records(), tasks, { benchmarks, warn, notify: hooks.onNotice });
-    return buildReport(new Map([[out, store.records()]]), benchmarks);
+    writeExports(out, store.records(), tasks, { benchmarks, log });
+    return { out, records: store.records() };
   } finally {
     store?.close();
     await Promise.all([cluster?.close(), choresDone()]);
@@ -130,23 +129,23 @@ function enrol(
 async function runHere(
   { out, trials, regrades, conduct }: Execution,
   { store, services, auditing, records }: Opened,
-  { parallel, budget, signal }: ExecutionOptions,
-  hooks: RunHooks,
+  { parallel, budget }: ExecutionOptions,
+  context: Context,
 ): Promise<void> {
-  const { warn } = auditing;
+  const { log, signal } = context;
   const auditor = new Auditor(store, { ...auditing, judges: services.judges });
   const inOrder = (some: PlannedTrial[]): PlannedTrial[] => inStartingOrder(some, budget !== undefined);
   const waiting = inOrder(trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record)));
   const capacity = capacityFor(trials, hostCapacity());
   const crowding = parallel && crowdingWarning(waiting, capacity, parallel);
-  if (crowding) warn(crowding);
+  if (crowding) log.warn(crowding);
   const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> =>
     runLocally(inOrder(some), {
-      ...{ store, services, signal, warn, room: new Room(capacity, parallel) },
+      ...{ store, services, signal, log, room: new Room(capacity, parallel) },
       phases: (trial) => phases(trial).then(() => auditor.byRule(trial.store.record)),
     });
 
-  hooks.onStart?.(out, records, startsAtOnce(waiting, capacity, parallel));
+  context.onStart?.(out, records, startsAtOnce(waiting, capacity, parallel));
   await (conduct ? conduct(store, runAll) : runAll(trials, regrades ? regradeTrial : runTrial));
   await auditor.all();
 }

@@ -1,11 +1,12 @@
 import type { TrialRecord } from "../core/records.ts";
+import type { LeftOut } from "../core/result.ts";
 import type { RunStore } from "../core/store.ts";
 import type { Secret } from "../lib/secrets/rules.ts";
 import type { AuditTerms } from "./audit/auditor.ts";
 import type { ClusterOptions, RunOptions } from "./config/options.ts";
-import type { Grading } from "./config/settings.ts";
 import type { LocalRun } from "./local.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
+import type { Grading } from "./plan/plan-grading.ts";
 import type { Prepared } from "./plan/prepare.ts";
 import type { RunFolder } from "./store/run-folder.ts";
 import type { Services } from "./trial-services.ts";
@@ -30,9 +31,16 @@ export interface Execution {
   ): Promise<void>;
 }
 
+/** What a command has left in a run folder. */
+export interface RunResult {
+  out: string;
+  records: TrialRecord[];
+  /** The pairings that were asked for and cannot work. */
+  leftOut?: LeftOut[];
+}
+
 /** What every command that runs trials takes. */
-export type ExecutionOptions = ClusterOptions &
-  Pick<RunOptions, "parallel" | "budget" | "signal" | "benchmarks" | "onWarning">;
+export type ExecutionOptions = ClusterOptions & Pick<RunOptions, "parallel" | "budget">;
 
 export type Auditing = Omit<AuditTerms, "judges">;
 

@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Benchmark } from "../core/benchmark.ts";
 import { messageOf } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import { stepPath } from "../core/store.ts";
 import type { StoredTrial, Sweep } from "../core/submission.ts";
@@ -13,9 +14,8 @@ import { isFile, isFolder } from "../lib/parse/text-file.ts";
 const LONGEST_AUTHOR = 80;
 
 interface Exporting {
-  benchmarks: Benchmark[];
-  warn(message: string): void;
-  notify?(message: string): void;
+  benchmarks: readonly Benchmark[];
+  log: Logger;
 }
 
 /** Writes a run's results again in each benchmark's own formats. They are copies, so a failure costs only a warning. */
@@ -23,7 +23,7 @@ export function writeExports(
   out: string,
   records: TrialRecord[],
   tasks: Task[],
-  { benchmarks, warn, notify }: Exporting,
+  { benchmarks, log }: Exporting,
 ): void {
   for (const { name, exports } of benchmarks) {
     const own = records.filter(({ plan }) => plan.benchmark === name);
@@ -39,9 +39,9 @@ export function writeExports(
           writeFileSync(join(folder, path), text);
         }
       }
-      if (isFolder(folder)) notify?.(`In ${name}'s own formats: ${folder}`);
+      if (isFolder(folder)) log.info(`In ${name}'s own formats: ${folder}`);
     } catch (error) {
-      warn(`${folder}: cannot write this (${messageOf(error)}). Mend that, then use "holdout resume".`);
+      log.warn(`${folder}: cannot write this (${messageOf(error)}). Mend that, then use "holdout resume".`);
     }
   }
 }

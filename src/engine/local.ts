@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { Halt, messageOf } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import { isSettled } from "../core/reducer.ts";
 import type { RunStore } from "../core/store.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
@@ -15,7 +16,7 @@ export interface LocalRun {
   /** What is done to each trial. */
   phases(trial: Trial): Promise<void>;
   signal?: AbortSignal;
-  warn(message: string): void;
+  log: Logger;
 }
 
 /** Runs the trials that are not settled on this machine, in their order. When stopped, it leaves the rest unfinished. */
@@ -42,7 +43,7 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
     } catch (error) {
       // A trial records its own breakdowns. What escapes, such as a full disk, would meet the next one too.
       // Trials under way go on, since their turns are paid for.
-      if (!signal?.aborted && !isHalted) run.warn(stoppingMessage(causeOf(error)));
+      if (!signal?.aborted && !isHalted) run.log.warn(stoppingMessage(causeOf(error)));
       isHalted = true;
     }
   };

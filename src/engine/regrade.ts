@@ -2,22 +2,23 @@ import { resolve } from "node:path";
 import { nop } from "../agents/nop.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import type { Task } from "../core/task.ts";
-import { probesOf, withoutGates } from "../core/task.ts";
+import { probesOf } from "../core/task.ts";
+import { withVariants } from "../core/variant.ts";
 import { digestOf } from "../lib/digest.ts";
-import { quietly } from "../lib/os/process-owner.ts";
+import { quietly } from "../lib/quietly.ts";
 import type { Secret } from "../lib/secrets/rules.ts";
-import type { Report } from "../results/report/report.ts";
 import { checkOptions, engineFor, type RunOptions } from "./config/options.ts";
-import type { Grading } from "./config/settings.ts";
-import { planGrading, resolveSettings } from "./config/settings.ts";
+import { resolveSettings } from "./config/settings.ts";
 import { assertOnlySecrets, fillWithheld, secretsTypedIn, type Typed } from "./config/withheld.ts";
+import type { Context } from "./context.ts";
 import { execute } from "./execute.ts";
-import type { ExecutionOptions } from "./execution.ts";
-import type { RunHooks } from "./hooks.ts";
+import type { ExecutionOptions, RunResult } from "./execution.ts";
 import { ID_RULES } from "./plan/id-rule.ts";
 import { OriginalBases } from "./plan/original-bases.ts";
 import { alone } from "./plan/pairings.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
+import type { Grading } from "./plan/plan-grading.ts";
+import { planGrading } from "./plan/plan-grading.ts";
 import { withoutProbes } from "./plan/predictions.ts";
 import type { ReadyTask } from "./plan/ready-task.ts";
 import { loadTasks, pinSources } from "./plan/tasks.ts";
@@ -25,6 +26,7 @@ import type { StoredCommand } from "./resume.ts";
 import { commandsOf } from "./resume.ts";
 import { readIdRule } from "./store/manifest.ts";
 import { readRun } from "./store/run-folder.ts";
+import { variantsIn } from "./variants/registry.ts";
 
 export interface RegradeOptions
   extends ExecutionOptions,
@@ -43,9 +45,9 @@ export interface RegradeOptions
 export async function regrade(
   out: string,
   { all, agents, agentEnv, verifierEnv, ...options }: RegradeOptions,
-  hooks: RunHooks,
-): Promise<Report> {
-  const warn = options.onWarning ?? (() => {});
+  context: Context,
+): Promise<RunResult> {
+  const { log } = context;
   const commands = commandsOf(out);
   const again = { agents, agentEnv, verifierEnv };
   assertOnlySecrets(again, commands, out);
@@ -60,7 +62,7 @@ export async function regrade(
     const runtimeModel = command.regradeRuntimeModel ?? command.runtimeModel;
     const typed = fillWithheld({ verifierEnv: command.verifierEnv }, again, ID_RULES[readIdRule(out)], out);
     const given = { ...command, ...NO_AGENT, ...typed, runtimeModel, ...options, ...engine, out };
-    const grading = await planRegrade(given, [...waiting], hooks);
+    const grading = await planRegrade(given, [...waiting], context);
     prepared.push(grading);
     const byName = new Map(grading.tasks.map((ready) => [ready.task.name, ready]));
     const bases = new OriginalBases(out, { isLocal: engine.engine === "local" });
@@ -78,16 +80,16 @@ export async function regrade(
     }
   }
   for (const { plan } of waiting) kept.set(plan.task, "is gone, or has other steps now");
-  for (const [task, cause] of kept) warn(`${task} ${cause}. Its verdicts stay as they were.`);
+  for (const [task, cause] of kept) log.warn(`${task} ${cause}. Its verdicts stay as they were.`);
   const execution = {
     out,
     prepared,
     trials,
     secrets: agentSecrets(commands, again, out),
-    amendments: amendmentsOf(options),
+    amendments: amendmentsOf(options, context),
     regrades: all ? "all" : "changed",
   } as const;
-  return execute(execution, { ...options, ...engine }, hooks);
+  return execute(execution, { ...options, ...engine }, context);
 }
 
 /** What only an agent met plays no part in grading, and may be gone. */
@@ -104,15 +106,15 @@ function agentSecrets(commands: Typed[], again: Typed, out: string): Secret[] {
 async function planRegrade(
   given: RunOptions & { out: string },
   records: TrialRecord[],
-  hooks: RunHooks,
+  context: Context,
 ): Promise<Grading> {
   checkOptions(given);
   const only = new Set(records.map(({ plan }) => plan.task));
-  const loaded = await loadTasks(given.sources, { ...given, only, limit: undefined });
+  const loaded = await loadTasks(given.sources, { ...given, only, limit: undefined }, context);
   const tasks = given.logs === undefined ? loaded : loaded.map(withoutProbes);
   const inSandbox = new Set(records.flatMap(({ plan }) => (plan.sandbox === "none" ? [] : plan.task)));
   const needsSandbox = (task: Task): boolean => inSandbox.has(task.name) || probesOf(task).length > 0;
-  return planGrading(await resolveSettings(given, tasks, hooks), { needsSandbox }, hooks);
+  return planGrading(await resolveSettings(given, tasks, context), { needsSandbox }, context);
 }
 
 /** The stored trial with its new grading. Its turns are done, so it has an agent that is never called. */
@@ -123,16 +125,16 @@ function regradeOf(plan: TrialPlan, { task, sandboxes, grading, terms, met }: Re
   return {
     ...alone(nop),
     sandboxes,
-    task: plan.variant?.includes("isolated-steps") ? withoutGates(task) : task,
+    task: withVariants(task, variantsIn(plan.variant)),
     plan: { ...plan, grading, terms: { ...terms, content, limits: plan.terms?.limits ?? terms.limits } },
   };
 }
 
 /** What a later `resume` or `regrade` must keep to, or it would undo this one. */
-function amendmentsOf(options: RegradeOptions): Partial<StoredCommand> {
+function amendmentsOf(options: RegradeOptions, context: Context): Partial<StoredCommand> {
   const { sources, config, judges, runtimeModel, starterRepeats, allowHostCommands } = options;
   const amendments = {
-    sources: sources && pinSources(sources, options),
+    sources: sources && pinSources(sources, context),
     config: config && resolve(config),
     judges,
     regradeRuntimeModel: runtimeModel,

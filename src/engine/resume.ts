@@ -1,19 +1,17 @@
 import { InputError } from "../core/errors.ts";
 import { isSettled, slotOf } from "../core/reducer.ts";
 import { leftOutAsBroken } from "../core/to-result.ts";
-import { report } from "../results/report/read.ts";
-import type { Report } from "../results/report/report.ts";
 import { readOpenJob } from "./cluster/open-job.ts";
 import { engineFor, type RunOptions } from "./config/options.ts";
 import { assertOnlySecrets, fillWithheld, type Typed } from "./config/withheld.ts";
+import type { Context } from "./context.ts";
 import { execute } from "./execute.ts";
-import type { ExecutionOptions } from "./execution.ts";
-import type { RunHooks } from "./hooks.ts";
+import type { ExecutionOptions, RunResult } from "./execution.ts";
 import { ID_RULES } from "./plan/id-rule.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
 import { type Prepared, prepare } from "./plan/prepare.ts";
 import { readCommands, readIdRule } from "./store/manifest.ts";
-import { readLedger } from "./store/run-folder.ts";
+import { readLedger, readRun } from "./store/run-folder.ts";
 
 export interface StoredCommand extends RunOptions {
   /** The `--runtime-model` of a regrade. It is kept apart, since the one that a builder was told of is in its trial's id. */
@@ -34,8 +32,8 @@ export function commandsOf(out: string): [StoredCommand, ...StoredCommand[]] {
 export async function resume(
   out: string,
   { agents, agentEnv, verifierEnv, ...options }: ExecutionOptions & Typed & Pick<RunOptions, "config">,
-  hooks: RunHooks,
-): Promise<Report> {
+  context: Context,
+): Promise<RunResult> {
   const [latest, ...older] = commandsOf(out);
   const again = { agents, agentEnv, verifierEnv };
   assertOnlySecrets(again, [latest, ...older], out);
@@ -57,11 +55,13 @@ export async function resume(
     if (command !== latest && open.size === 0) break;
     try {
       const typed = fillWithheld(command, again, ID_RULES[readIdRule(out)], out);
-      prepared.unshift(await prepareAgain({ ...command, ...typed, ...options, ...engine, out, only }, hooks));
+      prepared.unshift(
+        await prepareAgain({ ...command, ...typed, ...options, ...engine, out, only }, context),
+      );
     } catch (error) {
       // A finished run needs neither its keys nor its tasks.
       if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))
-        return report([out], options);
+        return { out, records: readRun(out, context.log) };
       throw error;
     }
     for (const trial of prepared[0]?.trials ?? [])
@@ -75,17 +75,17 @@ export async function resume(
       command: options.budget ? { ...latest, budget: options.budget } : undefined,
     },
     { budget: latest.budget, ...options, ...engine },
-    hooks,
+    context,
   );
 }
 
 async function prepareAgain(
   command: StoredCommand & Parameters<typeof prepare>[0],
-  hooks: RunHooks,
+  context: Context,
 ): Promise<Prepared> {
-  const prepared = await prepare(command, hooks);
+  const prepared = await prepare(command, context);
   if (command.regradeRuntimeModel === undefined) return prepared;
-  const regraded = await prepare({ ...command, runtimeModel: command.regradeRuntimeModel }, hooks);
+  const regraded = await prepare({ ...command, runtimeModel: command.regradeRuntimeModel }, context);
   const ids = new Map(prepared.trials.map(({ plan }) => [slotOf(plan), plan.id]));
   for (const { plan } of regraded.trials) plan.id = ids.get(slotOf(plan)) ?? plan.id;
   return regraded;

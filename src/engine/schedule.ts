@@ -1,4 +1,4 @@
-import type { Capacity } from "../core/sandbox.ts";
+import { type Capacity, NO_SANDBOX } from "../core/sandbox.ts";
 import type { Task } from "../core/task.ts";
 import { limitSeconds } from "./plan/forecast.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
@@ -10,7 +10,7 @@ const UNLIMITED_SEC = 3600;
 const needs = new WeakMap<Task, Need>();
 
 export function trialNeed({ task, sandboxes }: Pick<PlannedTrial, "task" | "sandboxes">): Need {
-  if (sandboxes.name === "none") return NO_NEED;
+  if (sandboxes === NO_SANDBOX) return NO_NEED;
   const need = needs.get(task) ?? needOf(task);
   needs.set(task, need);
   return need;
@@ -30,7 +30,7 @@ export function inStartingOrder(trials: PlannedTrial[], hasBudget: boolean): Pla
 
 /** An engine in a VM may hold less than this machine does, and one on another host more. */
 export function capacityFor(trials: PlannedTrial[], machine: Capacity): Capacity {
-  const used = new Set(trials.map(({ sandboxes }) => sandboxes).filter(({ name }) => name !== "none"));
+  const used = new Set(trials.map(({ sandboxes }) => sandboxes).filter((each) => each !== NO_SANDBOX));
   const all = used.size > 0 ? [...used].map(({ capacity }) => capacity ?? machine) : [machine];
   return {
     cpus: Math.min(...all.map(({ cpus }) => cpus)),

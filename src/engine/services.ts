@@ -1,12 +1,16 @@
 import { oracle } from "../agents/oracle.ts";
 import type { Benchmark } from "../core/benchmark.ts";
+import { InputError } from "../core/errors.ts";
+import { SILENT } from "../core/logger.ts";
 import type { Gateway, ModelChoice } from "../core/model.ts";
+import type { SandboxProvider } from "../core/sandbox.ts";
 import type { Task } from "../core/task.ts";
 import { once } from "../lib/memo.ts";
 import type { Secret } from "../lib/secrets/rules.ts";
 import { Secrets } from "../lib/secrets/secrets.ts";
 import { SEARCH_KEY, serper } from "../models/search.ts";
 import { Sandboxes } from "../sandboxes/choose.ts";
+import { SANDBOXES } from "../sandboxes/registry.ts";
 import type { Models } from "./config/run-models.ts";
 import { credentialsOf } from "./plan/variables.ts";
 import type { Services } from "./trial-services.ts";
@@ -44,12 +48,25 @@ export interface ServiceTerms {
 }
 
 export function servicesOf({ models, judges, hidden, ...rest }: ServiceTerms): Services {
-  const host = once(async () => (await import("../sandboxes/host/provider.ts")).openHost());
-  const bubblewrap = once(() => new Sandboxes({ hidden, hostEnv: {}, notify: () => {} }).open("bubblewrap"));
+  const sandboxes = once(async () => new Sandboxes({ hidden, hostEnv: {}, log: SILENT }));
+  const onThisSystem = async (isolated: boolean): Promise<SandboxProvider> => {
+    const able = SANDBOXES.filter(
+      ({ capabilities }) => capabilities.hostSystem && capabilities.isolated === isolated,
+    );
+    return (await sandboxes()).firstWorking(able, "No sandbox runs on this machine's own system");
+  };
   return {
     ...rest,
     oracle,
     judges: models.judges(judges, rest.gateway),
-    outside: { search: serper(process.env), host, bubblewrap },
+    search: serper(process.env),
+    onThisMachine: {
+      unisolated: () => onThisSystem(false),
+      isolated: () =>
+        onThisSystem(true).catch((error) => {
+          if (!(error instanceof InputError)) throw error;
+          return undefined;
+        }),
+    },
   };
 }

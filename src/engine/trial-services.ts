@@ -9,7 +9,7 @@ import { withPlaceholders } from "./trial/secret-store.ts";
 import type { Trial } from "./trial/trial.ts";
 
 /** What a machine gives all the trials of one run. */
-export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" | "outside"> {
+export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" | "search" | "onThisMachine"> {
   benchmarks: readonly Benchmark[];
   oracle: Agent;
 }

@@ -1,21 +1,21 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { defineBenchmark } from "../benchmarks/extensions.ts";
+import { defineBenchmark } from "../benchmarks/define.ts";
 import { MINED_PATCH } from "../benchmarks/shared/harbor/setup.ts";
 import { Breakdown, Halt } from "../core/errors.ts";
 import type { Judge } from "../core/judge.ts";
+import { SILENT } from "../core/logger.ts";
 import { stepPath } from "../core/store.ts";
 import type { Environment, Task } from "../core/task.ts";
+import { toResults } from "../core/to-result.ts";
 import type { RunOptions } from "../engine/config/options.ts";
+import type { Context } from "../engine/context.ts";
 import { run } from "../engine/run.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import type { Briefers } from "./statements/briefing.ts";
 import { COLLECT_DELIVERY } from "./tasks/scripts.ts";
 
-export type ErrandOptions = Pick<
-  RunOptions,
-  "agents" | "models" | "sandbox" | "config" | "budget" | "signal"
->;
+export type ErrandOptions = Pick<RunOptions, "agents" | "models" | "sandbox" | "config" | "budget">;
 
 const ERRAND = "errand";
 const STEP = "main";
@@ -25,16 +25,17 @@ const TIMEOUT_SEC = 1800;
 /** Has the agent that `-a` names work for the miner. Each errand is an ordinary trial, in a run that is then dropped. */
 export class Errands {
   readonly #options: ErrandOptions;
+  readonly #signal: AbortSignal | undefined;
   #spentUsd = 0;
 
-  constructor({ agents, models, sandbox, config, budget, signal }: ErrandOptions) {
+  constructor({ agents, models, sandbox, config, budget, signal }: ErrandOptions & Pick<Context, "signal">) {
+    this.#signal = signal;
     this.#options = {
       agents: agents?.slice(0, 1),
       models: models?.slice(0, 1),
       sandbox,
       config,
       budget,
-      signal,
     };
   }
 
@@ -51,9 +52,10 @@ export class Errands {
         load: async () => [taskOf(source, environment, instruction)],
       });
       const budget = this.#left();
-      const [trial] = (
-        await run({ ...this.#options, budget, sources: [source], benchmarks: [benchmark], out })
-      ).trials;
+      const context = { log: SILENT, benchmarks: [benchmark], signal: this.#signal };
+      const [trial] = toResults(
+        (await run({ ...this.#options, budget, sources: [source], out }, context)).records,
+      );
       this.#spentUsd += trial?.cost_usd ?? 0;
       if (!trial || trial.status === "unfinished")
         throw new Halt("The agent was stopped before it had finished. Run the same command again.");

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { InputError } from "../core/errors.ts";
+import { SILENT } from "../core/logger.ts";
 import { type RepositorySettings, readRepositorySettings } from "../engine/config/repository-settings.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import { TomlFile } from "../lib/parse/toml-file.ts";
@@ -45,9 +46,7 @@ export async function recipeByAgent(
 ): Promise<WrittenRecipe> {
   let trouble = failed.map(accountOf).join("\n");
   for (let tries = 1; tries <= TRIES; tries++) {
-    options.onNotice?.(
-      `Asking ${options.agent} for a recipe${tries > 1 ? `, try ${tries} of ${TRIES}` : ""}`,
-    );
+    options.log.info(`Asking ${options.agent} for a recipe${tries > 1 ? `, try ${tries} of ${TRIES}` : ""}`);
     const written = await ask(
       site,
       errands,
@@ -74,7 +73,7 @@ function ask(site: Site, errands: Errands, instruction: string, options: Reposit
   const { head } = site.repository;
   return withWorkshop(
     site,
-    readRepositorySettings(undefined, () => {}),
+    readRepositorySettings(undefined, SILENT),
     options,
     async ({ trees }, workshop) => {
       const environment = await workshop.workspace(head);
@@ -105,7 +104,7 @@ function read(written: string): Promise<Omit<WrittenRecipe, "proofs">> {
         delete tableOf(project).credentials;
       const text = `${stringify({ repository }).trim()}\n`;
       writeFileSync(path, text);
-      return { text, settings: readRepositorySettings(path, () => {}) };
+      return { text, settings: readRepositorySettings(path, SILENT) };
     } catch (error) {
       throw error instanceof InputError
         ? new InputError(error.message.replaceAll(path, SETTINGS_FILE))

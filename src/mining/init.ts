@@ -25,11 +25,11 @@ const HEADING = `# How this repository is tested. What is not set here is detect
 
 /** Finds how a repository installs and tests, proves that at HEAD, and notes it in holdout.toml. */
 export async function init(options: RepositoryOptions): Promise<InitReport> {
-  const { onWarning: warn = () => {} } = options;
+  const { log } = options;
   const repository = await Repository.open(options.repository ?? ".");
   const config = options.config ?? relative(".", join(repository.path, SETTINGS_FILE));
   const isSet = isFile(config) && new TomlFile(config).data.repository !== undefined;
-  const settings = await readSettings(repository, isSet ? config : undefined, warn);
+  const settings = await readSettings(repository, isSet ? config : undefined, log);
   const site = await openSite(repository, options);
 
   const detected = await proveAll(site, settings, options);
@@ -45,11 +45,11 @@ export async function init(options: RepositoryOptions): Promise<InitReport> {
     );
   for (const proof of proofs) {
     if (!isProven(proof))
-      warn(
+      log.warn(
         `${accountOf(proof)}\nMend it, give it a recipe of its own in ${config}, or leave it out with --path.`,
       );
     else if (proof.failed.length > 0)
-      warn(
+      log.warn(
         `${complaintOf(proof)} Tasks leave such tests out. To keep them, mend them or their recipe in ${config}.`,
       );
   }

@@ -1,3 +1,4 @@
+import type { Logger } from "../core/logger.ts";
 import type { Candidate } from "./draft.ts";
 import type { Change } from "./history/changes.ts";
 import type { History } from "./history/history.ts";
@@ -10,7 +11,7 @@ export interface Mine extends Briefers {
   changes: Change[];
   /** `--fix`, as it was typed. */
   fix?: string;
-  warn(message: string): void;
+  log: Logger;
 }
 
 /** Finds candidates, the likeliest to be wanted first. It is asked for no more of them than are needed. */

@@ -135,35 +135,35 @@ export async function listCandidates(options: MineOptions): Promise<CandidateLis
 }
 
 async function openMine(options: MineOptions, errands?: Errands): Promise<Mine> {
-  const { kind, fix, since, onWarning: warn = () => {} } = options;
+  const { kind, fix, since, log } = options;
   if (fix !== undefined && kind !== "foresight")
     throw new InputError(`--fix ${fix}: only a pair has a fix. Add --kind foresight.`);
   const repository = await Repository.open(options.repository ?? ".");
-  const [own] = await openJudges(options.judge ? [options.judge] : [], options);
+  const [own] = await openJudges(options.judge ? [options.judge] : [], options, log);
   const history = await History.read(repository);
   const changes = await history.select({ since, paths: await checkPaths(repository, options.paths) });
   const judge = own && (errands?.sharingBudget(own) ?? own);
-  const statements = new Statements({ judge, github: await GitHub.connect(repository, warn) });
-  return { repository, history, changes, statements, follow: errands?.follow, fix, warn };
+  const statements = new Statements({ judge, github: await GitHub.connect(repository, log) });
+  return { repository, history, changes, statements, follow: errands?.follow, fix, log };
 }
 
 /** The settings, once they are seen to work. An agent's recipe goes beside the tasks, since the repository is never written. */
 async function settingsFor(
   site: Site,
-  { repository, changes, warn }: Mine,
+  { repository, changes, log }: Mine,
   yard: Yard,
   errands: Errands | undefined,
   options: MineOptions,
 ): Promise<RepositorySettings> {
   const written = join(yard.folder, SETTINGS_FILE);
   const path = options.config ?? [written, join(repository.path, SETTINGS_FILE)].find(isFile);
-  const settings = await readSettings(repository, path, warn);
+  const settings = await readSettings(repository, path, log);
   if (options.proof === false || options.fix !== undefined || yard.hasTasks()) return settings;
 
   const proofs = await proveSome(site, settings, changes, options);
   if (proofs.some(({ passed }) => passed > 0)) {
     for (const proof of proofs.filter(({ passed, failed }) => passed === 0 || failed.length > 0))
-      warn(
+      log.warn(
         `${complaintOf(proof)} Tasks leave out the tests that fail on their own change. Mend them, or see why with "holdout init".`,
       );
     return settings;
@@ -174,6 +174,6 @@ async function settingsFor(
       : failingSuite(repository, proofs, "To mine the earlier history regardless, add --no-proof.");
   const recipe = await recipeByAgent(site, errands, proofs, options);
   writeFiles(yard.folder, { [SETTINGS_FILE]: recipe.text });
-  options.onNotice?.(`Wrote the recipe to ${written}. Move it to the repository to keep it.`);
+  options.log.info(`Wrote the recipe to ${written}. Move it to the repository to keep it.`);
   return recipe.settings;
 }

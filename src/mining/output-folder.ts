@@ -2,10 +2,11 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, wr
 import { join } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import { lock } from "../lib/os/lock.ts";
-import { isAbandoned, ownedName, quietly } from "../lib/os/process-owner.ts";
+import { isAbandoned, ownedName } from "../lib/os/process-owner.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import { isFolder, readText } from "../lib/parse/text-file.ts";
 import { TomlFile } from "../lib/parse/toml-file.ts";
-import { parseJson } from "../lib/streams.ts";
+import { quietly } from "../lib/quietly.ts";
 import type { Candidate } from "./draft.ts";
 import { tableOf, textsOf } from "./recipes/checkout.ts";
 import type { Rejection } from "./test-runner.ts";

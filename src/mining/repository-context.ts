@@ -1,12 +1,11 @@
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
-import { InputError } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import type { SandboxProvider } from "../core/sandbox.ts";
 import type { RepositorySettings } from "../engine/config/repository-settings.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import { Providers } from "../models/providers.ts";
-import { type SandboxChoice, Sandboxes } from "../sandboxes/choose.ts";
-import { Unavailable } from "../sandboxes/options.ts";
+import { candidatesFor, type SandboxChoice, Sandboxes } from "../sandboxes/choose.ts";
 import type { SetupOptions } from "../sandboxes/setup/provider.ts";
 import type { Repository } from "./history/repository.ts";
 import { Planner } from "./planner.ts";
@@ -26,8 +25,7 @@ export interface RepositoryOptions {
   model?: string;
   budget?: number;
   signal?: AbortSignal;
-  onWarning?(message: string): void;
-  onNotice?(message: string): void;
+  log: Logger;
 }
 
 /** Where a repository's tests are run. */
@@ -42,29 +40,22 @@ export async function openSite(
   repository: Repository,
   options: RepositoryOptions & { out?: string },
 ): Promise<Site> {
-  const { sandbox = "auto", out, onNotice: notify = () => {} } = options;
+  const { sandbox = "auto", out, log } = options;
   const seconds = { installs: 0 };
   const setup: SetupOptions = {
     hidden: [repository.path, repository.gitDir, ...(out ? [resolve(out)] : [])],
     hostEnv: new Providers(process.env).shield(process.env),
-    notify,
+    log,
     onInstalled(taken) {
       seconds.installs += taken;
     },
   };
-  const sandboxes = new Sandboxes(setup);
-  const reasons: string[] = [];
-  for (const name of sandbox === "auto" ? (["bubblewrap", "docker"] as const) : [sandbox]) {
-    try {
-      return { repository, sandboxes: await sandboxes.open(name), seconds };
-    } catch (error) {
-      if (!(error instanceof Unavailable)) throw error;
-      reasons.push(`  ${name}: ${error.message}`);
-    }
-  }
-  throw new InputError(
-    ["The repository's tests need a sandbox, and none works here.", ...reasons].join("\n"),
-  );
+  const heading = "The repository's tests need a sandbox, and none works here";
+  return {
+    repository,
+    sandboxes: await new Sandboxes(setup).firstWorking(candidatesFor(sandbox), heading),
+    seconds,
+  };
 }
 
 export interface WorkshopOptions {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { InputError } from "../core/errors.ts";
+import type { Logger } from "../core/logger.ts";
 import { type RepositorySettings, readRepositorySettings } from "../engine/config/repository-settings.ts";
 import { isFile } from "../lib/parse/text-file.ts";
 import { Errands } from "./agent-calls.ts";
@@ -22,12 +23,12 @@ async function isAtHead(repository: Repository, path: string): Promise<boolean> 
 export async function readSettings(
   repository: Repository,
   file: string | undefined,
-  warn: (message: string) => void,
+  log: Logger,
 ): Promise<RepositorySettings> {
-  const settings = readRepositorySettings(file, warn);
+  const settings = readRepositorySettings(file, log);
   for (const { path } of [settings, ...settings.projects])
     if (!(await isAtHead(repository, path)))
-      warn(
+      log.warn(
         `${file}: path = "${path}" is no folder at HEAD. Name it from the repository's top, unless only earlier commits have it.`,
       );
   return settings;
@@ -99,7 +100,7 @@ export function proveAll(
     const packages = await planner.packagesAt(site.repository.head);
     const proofs: Proof[] = [];
     for (const tested of packages.all(await checkPaths(site.repository, options.paths))) {
-      options.onNotice?.(trying(site, tested));
+      options.log.info(trying(site, tested));
       proofs.push(await prove(planner, validator, packages, tested));
     }
     return proofs;
@@ -127,7 +128,7 @@ export function proveSome(
         if (all.includes(tested) && !changedIn.has(tested)) changedIn.set(tested, files);
     const proofs: Proof[] = [];
     for (const tested of [...new Set([...changedIn.keys(), ...all])].slice(0, MOST_TRIED)) {
-      options.onNotice?.(trying(site, tested));
+      options.log.info(trying(site, tested));
       proofs.push(await prove(planner, validator, packages, tested, changedIn.get(tested)));
       if (proofs.some(({ passed }) => passed > 0)) break;
     }

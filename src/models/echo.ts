@@ -1,5 +1,5 @@
 import type { Wire } from "../core/model.ts";
-import { parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import type { Answer, ModelRequest } from "./routes.ts";
 
 interface Part {

@@ -3,8 +3,9 @@ import { request as httpRequest, type IncomingHttpHeaders, type ServerResponse }
 import { request as httpsRequest } from "node:https";
 import { messageOf } from "../core/errors.ts";
 import { ECHO } from "../core/model.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
-import { gather, Lines, parseJson } from "../lib/streams.ts";
+import { gather, Lines } from "../lib/streams.ts";
 import { echo } from "./echo.ts";
 import { Meter } from "./meter.ts";
 import type { Upstream } from "./providers.ts";

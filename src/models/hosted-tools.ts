@@ -1,4 +1,4 @@
-import { parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
 
 /** The types of tool with which a provider reaches the web for its client. */
 const WEB_TOOL = /^(web_|mcp|x_search|browser_|openrouter:)/;

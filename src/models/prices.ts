@@ -1,3 +1,4 @@
+import { type Logger, SILENT } from "../core/logger.ts";
 import { ECHO, type ModelChoice, modelLabel, type Price } from "../core/model.ts";
 import { CATALOG } from "./catalog.ts";
 import { type BilledTokens, NO_TOKENS } from "./meter.ts";
@@ -6,12 +7,12 @@ import { newerModels } from "./newer-prices.ts";
 /** The user's own prices, by `provider:name`, and the list prices of all other models. */
 export class Prices {
   readonly #own: Record<string, Price>;
-  readonly #warn: (message: string) => void;
+  readonly #log: Logger;
   readonly #warned = new Set<string>();
 
-  constructor(own: Record<string, Price> = {}, warn: (message: string) => void = () => {}) {
+  constructor(own: Record<string, Price> = {}, log: Logger = SILENT) {
     this.#own = own;
-    this.#warn = warn;
+    this.#log = log;
   }
 
   /** In dollars, or `null` where the price is not known. */
@@ -21,7 +22,7 @@ export class Prices {
     if (!price) return model.provider === ECHO.provider ? 0 : listCost(model, tokens);
     if (price.cached === undefined && tokens.cached > 0 && !this.#warned.has(label)) {
       this.#warned.add(label);
-      this.#warn(
+      this.#log.warn(
         `${label} reads from a cache, which is priced as other input. Add "cached" to its [prices].`,
       );
     }

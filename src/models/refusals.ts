@@ -1,4 +1,4 @@
-import { parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
 import type { Answer } from "./routes.ts";
 
 /**

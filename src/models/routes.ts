@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Bytes } from "../core/files.ts";
 import type { Wire, WireUrls } from "../core/model.ts";
-import { parseJson } from "../lib/streams.ts";
+import { parseJson } from "../lib/parse/json.ts";
 
 const PREFIXES: WireUrls = {
   openai: "/openai/v1",

@@ -1,20 +1,21 @@
-import { InputError } from "../core/errors.ts";
-import type { SandboxName, SandboxProvider } from "../core/sandbox.ts";
+import { InputError, SandboxUnavailable } from "../core/errors.ts";
+import {
+  NO_SANDBOX,
+  type ProviderOptions,
+  type SandboxDefinition,
+  type SandboxProvider,
+} from "../core/sandbox.ts";
 import { type Environment, environmentUses, probesOf, type Task } from "../core/task.ts";
 import { Memo } from "../lib/memo.ts";
 import { isAbandoned, killMarked } from "../lib/os/process-owner.ts";
-import { engineOnlyNeeds, type ProviderOptions, Unavailable, universalRefusals } from "./options.ts";
+import { engineOnlyNeeds, universalRefusals } from "./needs.ts";
+import { SANDBOXES } from "./registry.ts";
 import { WithSetups } from "./setup/provider.ts";
 
-export type SandboxChoice = SandboxName | "auto";
+/** `auto`, the name of a built-in sandbox, or one of the caller's own. */
+export type SandboxChoice = string | SandboxDefinition;
 
-/** Each tries its sandbox for real, and throws `Unavailable` if it does not work. */
-const OPENERS: Record<SandboxName, (options: ProviderOptions) => Promise<SandboxProvider>> = {
-  bubblewrap: async (options) => (await import("./bubblewrap/provider.ts")).openBubblewrap(options),
-  docker: async (options) => (await import("./docker/provider.ts")).openDocker(options),
-  host: async () => (await import("./host/provider.ts")).openHost(),
-};
-
+/** Opens each kind of sandbox once, and chooses among them. */
 export class Sandboxes {
   readonly #options: ProviderOptions;
   readonly #opened = new Memo<SandboxProvider>();
@@ -25,42 +26,62 @@ export class Sandboxes {
     killMarked(isAbandoned);
   }
 
-  open(name: SandboxName): Promise<SandboxProvider> {
+  open(choice: SandboxChoice): Promise<SandboxProvider> {
+    const definition = findSandbox(choice);
     return this.#opened.get(
-      name,
-      async () => new WithSetups(await OPENERS[name](this.#options), this.#options),
+      definition.name,
+      async () => new WithSetups(definition, await definition.open(this.#options), this.#options),
     );
   }
 
-  /** `fallback` is what `auto` turns to where bubblewrap is missing. */
-  async choose(
-    task: Task,
-    choice: SandboxChoice,
-    fallback: SandboxName = "docker",
-  ): Promise<SandboxProvider> {
-    const { environments, needsEngine } = needsOf(task);
-    const automatic: SandboxName[] = needsEngine ? ["docker"] : ["bubblewrap", fallback];
+  /** The first of these that works. If none does, the error gives each one's reason under `heading`. */
+  async firstWorking(candidates: readonly SandboxDefinition[], heading: string): Promise<SandboxProvider> {
     const reasons: string[] = [];
-    for (const name of choice === "auto" ? automatic : [choice]) {
+    for (const candidate of candidates) {
       try {
-        return await this.open(name);
+        return await this.open(candidate);
       } catch (error) {
-        if (!(error instanceof Unavailable)) throw error;
-        reasons.push(`  ${name}: ${error.message}`);
+        if (!(error instanceof SandboxUnavailable)) throw error;
+        reasons.push(`  ${candidate.name}: ${error.message}`);
       }
     }
-    const needs = [...new Set(environments.flatMap(engineOnlyNeeds))].join(" and ");
-    const subject = needs
-      ? `${task.source}: it needs ${needs}, and so Docker`
-      : "Tasks with an image need Docker or Podman";
-    const heading =
-      choice !== "auto"
-        ? `--sandbox ${choice} does not work here`
-        : needsEngine
-          ? subject
-          : "No sandbox works here";
     throw new InputError([`${heading}.`, ...reasons].join("\n"));
   }
+
+  async choose(task: Task, choice: SandboxChoice, mayRunUnisolated = false): Promise<SandboxProvider> {
+    const { environments, needsEngine } = needsOf(task);
+    const candidates = candidatesFor(choice, { needsEngine, mayRunUnisolated });
+    if (choice !== "auto")
+      return this.firstWorking(candidates, `--sandbox ${candidates[0]?.name} does not work here`);
+    if (!needsEngine) return this.firstWorking(candidates, "No sandbox works here");
+    const needs = [...new Set(environments.flatMap(engineOnlyNeeds))].join(" and ");
+    const heading = needs
+      ? `${task.source}: it needs ${needs}, and so Docker`
+      : "Tasks with an image need Docker or Podman";
+    return this.firstWorking(candidates, heading);
+  }
+}
+
+function findSandbox(choice: SandboxChoice): SandboxDefinition {
+  const found = typeof choice === "string" ? SANDBOXES.find(({ name }) => name === choice) : choice;
+  if (found) return found;
+  const names = SANDBOXES.map(({ name }) => name).join(", ");
+  throw new InputError(
+    `--sandbox ${choice}: there is no such sandbox. Choose auto, ${names}. A run in a sandbox of your own is resumed by calling run again.`,
+  );
+}
+
+/** The sandboxes that a choice stands for, in the order in which to try them. */
+export function candidatesFor(
+  choice: SandboxChoice,
+  { needsEngine = false, mayRunUnisolated = false } = {},
+): SandboxDefinition[] {
+  if (choice !== "auto") return [findSandbox(choice)];
+  // Whoever may do without isolation should not wait for an image.
+  return SANDBOXES.filter(({ capabilities: { isolated, hostSystem, containerEngine } }) => {
+    if (needsEngine) return containerEngine;
+    return mayRunUnisolated ? hostSystem : isolated;
+  });
 }
 
 /** Throws if no sandbox could take the task. */
@@ -84,8 +105,10 @@ export function onWorkers(task: Task, choice: SandboxChoice): SandboxProvider {
         "it runs commands from its own folder on this machine, which a worker cannot. Use the local engine, or --exclude it.",
       ]
     : [];
+  const [{ name, capabilities } = NO_SANDBOX] = candidatesFor(choice, { needsEngine });
   return {
-    name: choice !== "auto" ? choice : needsEngine ? "docker" : "bubblewrap",
+    name,
+    capabilities,
     review: async () => ({ refusals, warnings: [] }),
     prepare: () => Promise.reject(new Error("This trial was planned for a cluster.")),
   };

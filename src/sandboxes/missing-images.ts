@@ -1,3 +1,5 @@
+import { SILENT } from "../core/logger.ts";
+import type { SandboxProvider } from "../core/sandbox.ts";
 import type { Environment } from "../core/task.ts";
 import { digestOf } from "../lib/digest.ts";
 import { findEngine } from "./docker/engine.ts";
@@ -11,17 +13,18 @@ export interface NeededImage {
 
 /** The images of these environments that the engine does not have yet. With no engine, that is all of them. */
 export async function missingImages(
-  uses: { environment: Environment; sandbox: string }[],
+  uses: { environment: Environment; sandboxes: SandboxProvider }[],
 ): Promise<NeededImage[]> {
   const needing = uses.filter(
-    ({ environment, sandbox }) => sandbox === "docker" || environment.system.kind !== "machine",
+    ({ environment, sandboxes }) =>
+      sandboxes.capabilities.containerEngine || environment.system.kind !== "machine",
   );
   const distinct = new Map(
     needing.map(({ environment }) => [digestOf([environment.system, environment.files]), environment]),
   );
   if (distinct.size === 0) return [];
   const images = await findEngine().then(
-    (engine) => new Images(engine, () => {}, "look only"),
+    (engine) => new Images(engine, SILENT, "look only"),
     () => null,
   );
   const missing = new Map<string, NeededImage>();

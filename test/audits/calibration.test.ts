@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { describe, expect, it } from "vitest";
-import { audit } from "../../src/engine/audit/audit.ts";
 import { agreementOf } from "../../src/lib/stats/agreement.ts";
 import { renderCalibration } from "../../src/results/report/terminal-calibration.ts";
+import { audit } from "../support/commands.ts";
 import { folder } from "../support/files.ts";
 import { job } from "./jobs.ts";
 

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { parseTrace } from "../../src/core/trace.ts";
+import { parseTrace } from "../../src/lib/parse/atif.ts";
 import { folder, within } from "../support/files.ts";
 
 export function sh(command, exitCode = 0, output = "") {

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { regrade } from "../../src/engine/regrade.ts";
-import { resume } from "../../src/engine/resume.ts";
 import { loadTasks, run } from "../../src/index.ts";
+import { regrade, resume } from "../support/commands.ts";
 import { addFiles, folder, rewardIf, SHARED_DATA, steps, task } from "../support/files.ts";
 import { holdout } from "../support/holdout.ts";
 import { jsonl } from "../support/patch-datasets.ts";

@@ -5,8 +5,8 @@ import { describe, expect, it } from "vitest";
 import { parseChoice } from "../../src/benchmarks/swe-lancer/choice.ts";
 import { accuracyAndEarnings } from "../../src/benchmarks/swe-lancer/earnings.ts";
 import { sweLancer, sweLancerIc } from "../../src/benchmarks/swe-lancer/index.ts";
-import { check } from "../../src/engine/check/check.ts";
 import { defineAgent, loadTasks, run } from "../../src/index.ts";
+import { check } from "../support/commands.ts";
 import { folder, SHARED_DATA } from "../support/files.ts";
 import { holdout } from "../support/holdout.ts";
 

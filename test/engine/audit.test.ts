@@ -1,12 +1,12 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { defineBenchmark } from "../../src/benchmarks/extensions.ts";
 import { BENCHMARKS } from "../../src/benchmarks/registry.ts";
-import { audit } from "../../src/engine/audit/audit.ts";
+import { defineBenchmark } from "../../src/index.ts";
 import { renderReport } from "../../src/results/report/terminal.ts";
 import { job } from "../audits/jobs.ts";
 import { sh } from "../audits/traces.ts";
+import { audit } from "../support/commands.ts";
 import { build, commission, HONEST, write } from "../support/commissions.ts";
 import { CHECKOUT, folder, NO_SOLUTION, rewardIf, steps, task } from "../support/files.ts";
 import { again, holdout, run, SHELL_AGENT } from "../support/holdout.ts";

@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { regrade } from "../../src/engine/regrade.ts";
-import { resume } from "../../src/engine/resume.ts";
 import { run as runApi } from "../../src/index.ts";
+import { regrade, resume } from "../support/commands.ts";
 import { addFiles, folder, NO_SOLUTION, rewardIf, steps, task, taskFiles, within } from "../support/files.ts";
 import { statuses } from "../support/holdout.ts";
 

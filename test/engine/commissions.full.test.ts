@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { writeCommission } from "../../src/benchmarks/agentswe/reader/template.ts";
-import { regrade } from "../../src/engine/regrade.ts";
+import { regrade } from "../support/commands.ts";
 import {
   build,
   commission,

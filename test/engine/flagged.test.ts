@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { withoutFlagged } from "../../src/engine/plan/flagged.ts";
-import { loadTasks } from "../../src/engine/plan/tasks.ts";
+import { loadTasks } from "../../src/index.ts";
 import { folder, taskFiles, within } from "../support/files.ts";
 import { run } from "../support/holdout.ts";
 

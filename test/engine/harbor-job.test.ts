@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { lastWords, parseTrace } from "../../src/core/trace.ts";
-import { audit } from "../../src/engine/audit/audit.ts";
-import { report } from "../../src/results/report/read.ts";
+import { report } from "../../src/index.ts";
+import { lastWords, parseTrace } from "../../src/lib/parse/atif.ts";
 import { job, jobTrial } from "../audits/jobs.ts";
 import { atif } from "../audits/traces.ts";
+import { audit } from "../support/commands.ts";
 import { addFiles, filesBelow, folder, SHARED_DATA, within } from "../support/files.ts";
 import { statuses } from "../support/holdout.ts";
 

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { splitContext } from "../../src/engine/context.ts";
 import { prepare } from "../../src/engine/plan/prepare.ts";
 import { TomlFile } from "../../src/lib/parse/toml-file.ts";
 import { CHECKOUT, folder, task } from "../support/files.ts";
@@ -64,7 +65,7 @@ describe("a trial's id and grading digests", () => {
     for (const [name, sample] of Object.entries(SAMPLES)) {
       // A plan for a cluster needs no sandbox and no key on this machine.
       const options = { agents: ["cmd:true"], engine: "temporal", out: join(folder(), "run"), ...sample() };
-      const { trials } = await prepare(options, {});
+      const { trials } = await prepare(...splitContext(options));
       planned[name] = trials.map(({ plan }) => [plan.id, plan.terms.content, ...plan.grading].join(" "));
     }
     expect(planned).toMatchInlineSnapshot(`

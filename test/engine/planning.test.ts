@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { checkKeys } from "../../src/cli/doctor/keys.ts";
-import { dryRun } from "../../src/engine/plan/dry-run.ts";
 import { detectableDifference } from "../../src/lib/stats/power.ts";
 import { seededRandom } from "../../src/lib/stats/random.ts";
 import { Providers } from "../../src/models/providers.ts";
+import { dryRun } from "../support/commands.ts";
 import { folder, steps, task } from "../support/files.ts";
 import { quiz, runHere, useServer } from "../support/gateway.ts";
 import { holdout } from "../support/holdout.ts";

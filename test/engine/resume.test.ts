@@ -48,9 +48,7 @@ describe.concurrent("resume", () => {
       model.env,
     );
     expect(filesContaining(out, "dummy-token-1")).toEqual([]);
-    expect((await again("resume", out, [], { env: model.env })).stderr).toContain(
-      "TOKEN needs the variable TOKEN",
-    );
+    expect((await again("resume", out, [], { env: model.env })).stderr).toContain("TOKEN is a secret");
 
     const { status, report, trial } = await again("resume", out, [], {
       env: { ...model.env, TOKEN: "dummy-token-2" },

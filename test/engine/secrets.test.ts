@@ -6,8 +6,8 @@ import { commandName } from "../../src/lib/secrets/command-name.ts";
 import { isSetting, possibleKeysIn } from "../../src/lib/secrets/rules.ts";
 import { Secrets } from "../../src/lib/secrets/secrets.ts";
 import { gather } from "../../src/lib/streams.ts";
-import { bundleOf } from "../../src/results/leaderboard/push.ts";
 import { board } from "../support/board.ts";
+import { bundleOf } from "../support/commands.ts";
 import {
   CHECKOUT,
   filesBelow,

@@ -98,7 +98,7 @@ it("loses one entry at most to a damaged byte anywhere, names its line, and keep
   const property = fc.asyncProperty(fc.nat(whole.length - 2), async (at) => {
     writeFileSync(journal, Buffer.from(whole).fill(0, at, at + 1));
     const warnings = [];
-    readRun(path, (message) => warnings.push(message));
+    readRun(path, { warn: (message) => warnings.push(message) });
     const line = whole.subarray(0, at).filter((byte) => byte === 10).length + 1;
     expect(warnings).toEqual([expect.stringContaining(`journal.jsonl:${line}: this line is damaged`)]);
     (await open(path)).store.close();

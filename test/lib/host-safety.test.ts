@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
 import { killGroup, start } from "../../src/lib/os/programs.ts";
-import { mine } from "../../src/mining/mine.ts";
 import { Yard } from "../../src/mining/output-folder.ts";
 import { sandboxProcesses } from "../../src/mining/verifier/processes.ts";
+import { mine } from "../support/commands.ts";
 import { CHECKOUT, folder } from "../support/files.ts";
 
 const fs = vi.hoisted(() => ({ failsOn: null }));

@@ -90,7 +90,7 @@ describe("what maintainers wrote", () => {
 describe("--dry-run", () => {
   const list = ({ repository, history }, fix, warn, limit) =>
     listPairs(
-      { repository, history, changes: history.changes, statements: new Statements(), fix, warn },
+      { repository, history, changes: history.changes, statements: new Statements(), fix, log: { warn } },
       limit,
     );
 
@@ -144,10 +144,14 @@ describe("with a GitHub token", () => {
       else response.writeHead(page ? 200 : 404).end(JSON.stringify(page ?? {}));
     });
     const warnings = [];
-    const github = await GitHub.connect(made.repository, (message) => warnings.push(message), {
-      GH_TOKEN: TOKEN,
-      GITHUB_API_URL: server.url,
-    });
+    const github = await GitHub.connect(
+      made.repository,
+      { warn: (message) => warnings.push(message) },
+      {
+        GH_TOKEN: TOKEN,
+        GITHUB_API_URL: server.url,
+      },
+    );
     const [fix] = made.history.changes;
     const inquire = () => new Leads(made.history, github).inquire(fix);
     return {

@@ -1,8 +1,8 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
-import { loadTasks } from "../../src/engine/plan/tasks.ts";
-import { init } from "../../src/mining/init.ts";
+import { loadTasks } from "../../src/index.ts";
+import { init } from "../support/commands.ts";
 import { filesBelow, folder } from "../support/files.ts";
 import { git, repositoryOf } from "../support/history.ts";
 import { FIX, fixed, mined, nodeTest, tried } from "../support/mining.ts";

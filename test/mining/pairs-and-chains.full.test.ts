@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it, vi } from "vitest";
-import { check } from "../../src/engine/check/check.ts";
-import { run } from "../../src/engine/run.ts";
+import { run } from "../../src/index.ts";
+import { check } from "../support/commands.ts";
 import { addFiles, folder } from "../support/files.ts";
 import { repositoryOf } from "../support/history.ts";
 import { mined, nodeTest, tried } from "../support/mining.ts";

@@ -13,7 +13,7 @@ async function open(commits, settings = {}) {
   const repository = await Repository.open(made.path);
   const options = {
     settings: repositorySchema.parse(settings),
-    sandboxes: { name: "bubblewrap" },
+    sandboxes: { capabilities: { hostSystem: true } },
     scratch: folder(),
   };
   const planner = await Planner.open(repository, options);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { resume } from "../../src/engine/resume.ts";
 import { Budget } from "../../src/models/budget.ts";
 import { Prices } from "../../src/models/prices.ts";
+import { resume } from "../support/commands.ts";
 import { rewardIf, steps, task } from "../support/files.ts";
 import { gatewayTo, quiz, runHere, useServer } from "../support/gateway.ts";
 import { replyWith, scriptedModel, serve } from "../support/scripted-model.ts";

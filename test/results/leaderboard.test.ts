@@ -4,14 +4,15 @@ import { join } from "node:path";
 import Sqlite from "libsql";
 import { describe, expect, it, vi } from "vitest";
 import { BENCHMARKS } from "../../src/benchmarks/registry.ts";
-import { run } from "../../src/engine/run.ts";
+import { SILENT } from "../../src/core/logger.ts";
+import { report, run } from "../../src/index.ts";
 import { Database } from "../../src/results/leaderboard/database.ts";
-import { bundleOf, connect } from "../../src/results/leaderboard/push.ts";
+import { connect } from "../../src/results/leaderboard/push.ts";
 import { shareable } from "../../src/results/leaderboard/withhold.ts";
 import { summarise } from "../../src/results/report/entries.ts";
 import { leaguesOf } from "../../src/results/report/leagues.ts";
-import { report } from "../../src/results/report/read.ts";
 import { board, READ_TOKEN, TOKEN } from "../support/board.ts";
+import { bundleOf } from "../support/commands.ts";
 import { CHECKOUT, filesBelow, filesContaining, folder, rewardIf, task } from "../support/files.ts";
 
 const AGENT = "cmd:echo own-work >done; echo I am done.";
@@ -263,7 +264,7 @@ describe("the server", () => {
     expect(await runs()).toEqual([]);
     expect((await put(id, bundle)).status).toBe(201);
     expect((await ask(`api/runs/${id}`, { method: "DELETE", token: null })).status).toBe(401);
-    await expect(connect(url, () => {}, { HOLDOUT_TOKEN: READ_TOKEN })).rejects.toThrow(/only reads/);
+    await expect(connect(url, SILENT, { HOLDOUT_TOKEN: READ_TOKEN })).rejects.toThrow(/only reads/);
   });
 
   it.each([
@@ -404,7 +405,7 @@ describe("a stored database", () => {
   });
 
   it.each([
-    ["PRAGMA user_version = 99", /format 2.*Upgrade Holdout/],
+    ["PRAGMA user_version = 99", /format 99.*Upgrade Holdout/],
     ["PRAGMA application_id = 7", /another program's/],
   ])("is refused and left alone after %s", async (change, wayOut) => {
     const data = stored();

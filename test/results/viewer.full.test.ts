@@ -7,9 +7,9 @@ import { report, run } from "../../src/index.ts";
 import { once } from "../../src/lib/memo.ts";
 import { which } from "../../src/lib/os/programs.ts";
 import { reportHtml } from "../../src/results/viewer/html.ts";
-import { view } from "../../src/results/viewer/view.ts";
 import { job } from "../audits/jobs.ts";
 import { atif, edit, sh } from "../audits/traces.ts";
+import { context, view } from "../support/commands.ts";
 import { folder, rewardIf, SHARED_DATA, steps } from "../support/files.ts";
 import { addTrial, madeUpRun } from "../support/made-up-run.ts";
 import { describeWith } from "../support/needs.ts";
@@ -67,7 +67,7 @@ async function served(paths) {
 
 async function offline(paths) {
   const file = join(folder(), "report.html");
-  writeFileSync(file, await reportHtml(await report(paths)));
+  writeFileSync(file, await reportHtml(await report(paths), context));
   return pathToFileURL(file).href;
 }
 

@@ -3,16 +3,16 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readStepTexts } from "../../src/engine/store/step-texts.ts";
-import { report } from "../../src/results/report/read.ts";
+import { report } from "../../src/index.ts";
 import { folderSource } from "../../src/results/viewer/folder-source.ts";
 import { renderOffline } from "../../src/results/viewer/offline.ts";
 import { testGroupsOf } from "../../src/results/viewer/pages/tests.ts";
-import { view } from "../../src/results/viewer/view.ts";
 import { paretoFront, survivalOf, ticksOver } from "../../web/figures.ts";
 import { filesOf } from "../../web/patch.ts";
 import { shortName } from "../../web/wording.ts";
 import { job } from "../audits/jobs.ts";
 import { diffOf } from "../audits/traces.ts";
+import { context, view } from "../support/commands.ts";
 import { folder, task } from "../support/files.ts";
 import { holdout, until } from "../support/holdout.ts";
 import { addTrial, madeUpRun } from "../support/made-up-run.ts";
@@ -165,7 +165,7 @@ describe("the offline file", () => {
       { steps: steps(true, "of a pass ") },
       { attempt: 2, steps: steps(false, "of a failure ") },
     ]);
-    const html = await renderOffline(folderSource(await report([run])), 5000);
+    const html = await renderOffline(folderSource(await report([run]), context), 5000);
     expect(html).toContain("of a failure");
     expect(html).not.toContain("of a pass ");
     expect(html).toContain("left out to keep the file small");
@@ -174,7 +174,7 @@ describe("the offline file", () => {
 
   it("has the tables that --by asks for", async () => {
     const run = madeUpRun([{ steps: [{ passes: true }] }, { attempt: 2, steps: [{ passes: false }] }]);
-    const source = folderSource(await report([run], { by: ["attempt"] }));
+    const source = folderSource(await report([run], { by: ["attempt"] }), context);
     const [{ about, rows }] = (await source.boards())[0].slices;
     expect([about, rows.map((row) => [row[0], row[3]])]).toEqual([
       "by attempt",

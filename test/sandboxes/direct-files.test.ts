@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { directory } from "../../src/core/files.ts";
-import { quietly } from "../../src/lib/os/process-owner.ts";
+import { quietly } from "../../src/lib/quietly.ts";
 import { textFile } from "../../src/sandboxes/bubblewrap/root.ts";
 import { DirectFiles } from "../../src/sandboxes/linux/direct-files.ts";
 import { find, relocate } from "../../src/sandboxes/linux/overlay.ts";
@@ -22,7 +22,7 @@ describe.runIf(process.platform === "linux")("a sandbox's files, reached from th
     const sorted = (files) =>
       files.map(({ uid: _uid, gid: _gid, ...file }) => file).sort((a, b) => (a.path < b.path ? -1 : 1));
     expect(sorted(filesIn(root).list(["/app", "/missing/too"]))).toEqual(
-      sorted(relocate(await find([], [join(root, "app")]), root, "/")),
+      sorted(relocate(await find({ prefix: [] }, [join(root, "app")]), root, "/")),
     );
   });
 
@@ -30,7 +30,9 @@ describe.runIf(process.platform === "linux")("a sandbox's files, reached from th
     const root = folder();
     execFileSync("sh", ["-c", "touch \"$(printf '\\377')\""], { cwd: root });
     expect(() => filesIn(root).list(["/"])).toThrow("not UTF-8");
-    expect(await find([], [root], ["-type", "f"])).toMatchObject([{ path: `${root}/\u{10ffff}` }]);
+    expect(await find({ prefix: [] }, [root], ["-type", "f"])).toMatchObject([
+      { path: `${root}/\u{10ffff}` },
+    ]);
   });
 
   it("are never reached through a link or a path that climbs", async () => {

@@ -105,14 +105,14 @@ describeWith("Docker", HAS_DOCKER, "images in Docker", () => {
     const running = run(
       [
         task({
-          "instruction.md": `touch /tmp/up; sleep 200 # ${marks}`,
+          "instruction.md": "echo $MARKS > /tmp/up; sleep 200",
           "task.toml": `environment.env.MARKS = "${marks}"`,
         }),
         ...SHELL_AGENT,
       ],
       { sandbox: "docker" },
     );
-    const isOurs = (id) => works(`docker exec ${id} sh -c '[ -f /tmp/up ] && [ $MARKS = ${marks} ]'`);
+    const isOurs = (id) => works(`docker exec ${id} grep -qx ${marks} /tmp/up`);
     const find = () =>
       String(execFileSync("docker", ["ps", "--quiet"]))
         .split("\n")

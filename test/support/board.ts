@@ -1,8 +1,10 @@
 import { gzipSync } from "node:zlib";
 import { onTestFinished } from "vitest";
-import { bundleOf, connect } from "../../src/results/leaderboard/push.ts";
+import { SILENT } from "../../src/core/logger.ts";
+import { connect } from "../../src/results/leaderboard/push.ts";
 import { serve } from "../../src/results/leaderboard/serve.ts";
 import { listen } from "../../src/results/viewer/listen.ts";
+import { bundleOf } from "./commands.ts";
 import { folder } from "./files.ts";
 
 export const TOKEN = "writes-0123456789abcdef";
@@ -40,7 +42,7 @@ export function asking(url) {
     leagues: async () => (await get("api/leagues")).leagues,
     async push(source, { force, ...options } = {}) {
       const { id, bundle } = await bundleOf(source, options);
-      return (await connect(url, () => {}, { HOLDOUT_TOKEN: TOKEN })).put(id, bundle, force);
+      return (await connect(url, SILENT, { HOLDOUT_TOKEN: TOKEN })).put(id, bundle, force);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { run } from "../../src/engine/run.ts";
-import { mine } from "../../src/mining/mine.ts";
+import { run } from "../../src/index.ts";
+import { mine } from "./commands.ts";
 import { folder } from "./files.ts";
 import { repositoryOf } from "./history.ts";
 

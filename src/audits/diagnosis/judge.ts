@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Audit, Reference } from "../../core/audit.ts";
 import { type Diagnosis, STAGES } from "../../core/audit-labels.ts";
-import { askForJson, type Judge } from "../../core/judge.ts";
+import type { Judge } from "../../core/judge.ts";
+import { askForJson } from "../../lib/parse/json-reply.ts";
 import { excerpt } from "../prose.ts";
 import { reader } from "../replies.ts";
 import { briefOf, DIAGNOSE, pointId, TAKE_NOTES } from "./prompts.ts";

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Audit } from "../../core/audit.ts";
 import { ENDINGS } from "../../core/audit-labels.ts";
-import { askForJson, type Judge } from "../../core/judge.ts";
+import type { Judge } from "../../core/judge.ts";
+import { askForJson } from "../../lib/parse/json-reply.ts";
 import { excerpt } from "../prose.ts";
 import { reader, section } from "../replies.ts";
 import { DEFINITIONS } from "./definitions.ts";

@@ -2,8 +2,7 @@ import { type CaseResult, type CommissionDetail, FULL_MARKS } from "../../core/c
 import type { MetricInfo } from "../../core/metric-info.ts";
 import { describeMetrics, LOWER_SHARE } from "../../core/metric-info.ts";
 import type { Metric, TrialResult } from "../../core/result.ts";
-import { average } from "../../engine/commission/deliveries.ts";
-import { mean, type Observation, share } from "../../lib/stats/estimates.ts";
+import { average, mean, type Observation, share } from "../../lib/stats/estimates.ts";
 import { FAMILIES } from "./reader/schema.ts";
 
 type Reading = (trial: TrialResult) => number | null | undefined;

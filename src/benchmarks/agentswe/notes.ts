@@ -1,5 +1,5 @@
 import type { TrialResult } from "../../core/result.ts";
-import { average } from "../../engine/commission/deliveries.ts";
+import { average } from "../../lib/stats/estimates.ts";
 import { detailOf, deviation, judgeSpread, starterNoise } from "./metrics.ts";
 
 const MOST_TASKS = 5;

@@ -4,7 +4,7 @@ import { FULL_MARKS } from "../../core/commission.ts";
 import { Breakdown } from "../../core/errors.ts";
 import { TooLong } from "../../core/judge.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import { average } from "../../engine/commission/deliveries.ts";
+import { average } from "../../lib/stats/estimates.ts";
 
 export interface Rubric {
   text: string;

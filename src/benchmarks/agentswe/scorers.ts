@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { EvidenceReader, Scorer, Scoring } from "../../core/benchmark.ts";
 import { EVIDENCE, FULL_MARKS } from "../../core/commission.ts";
-import { isObject, parseJson } from "../../lib/streams.ts";
+import { isObject, parseJson } from "../../lib/parse/json.ts";
 import type { CaseData } from "./reader/checks.ts";
 import { type Cap, capped, inPoints, judgeByRubric, violated } from "./rubric.ts";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import { CLARIFICATION_CATEGORIES, type Gold } from "../../core/gold.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import { isFile, readText } from "../../lib/parse/text-file.ts";
-import { parseJson } from "../../lib/streams.ts";
 
 const points = z.array(z.string()).default([]);
 

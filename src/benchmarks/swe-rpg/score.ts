@@ -1,6 +1,6 @@
 import type { Scorer } from "../../core/benchmark.ts";
 import type { JobResult } from "../../core/scorer-job.ts";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import { failedPartFlags } from "../shared/patches/failed-parts.ts";
 import { patchScorer, type Run } from "../shared/patches/score.ts";
 import { missesInWords } from "../shared/patches/strict.ts";

@@ -4,6 +4,7 @@ import { type AuditOptions, audit } from "../../engine/audit/audit.ts";
 import type { WrittenSample } from "../../engine/audit/samples.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { counted } from "../../lib/text/words.ts";
+import { reportOn } from "../../results/report/report.ts";
 import { renderCalibration } from "../../results/report/terminal-calibration.ts";
 import { hasAuditErrors } from "../../results/report/terminal-findings.ts";
 import { EXIT, painterFor } from "../output.ts";
@@ -14,9 +15,10 @@ type AuditFlags = ReportFlags & AuditOptions & { judge?: string[]; source?: stri
 
 export async function auditCommand(run: string, flags: AuditFlags): Promise<number> {
   const { json, failUnder, judge: judges, source: sources, ...options } = flags;
-  const report = await watched((live, hooks) =>
-    audit(run, { ...options, ...live, judges, sources, notify: hooks.onNotice }),
-  );
+  const report = await watched(async (context) => {
+    const { out, records, ...findings } = await audit(run, { ...options, judges, sources }, context);
+    return { ...reportOn({ out, records }, context), ...findings };
+  });
   const [folder] = report.runs;
   if (folder !== run)
     process.stderr.write(`The job is unchanged. Its trials and their labels are in ${folder}\n\n`);

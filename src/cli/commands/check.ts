@@ -8,7 +8,7 @@ import { watched } from "../watched.ts";
 type CheckFlags = Omit<RunOptions, "sources" | "agents"> & { json?: boolean };
 
 export async function checkCommand(sources: string[], { json, ...options }: CheckFlags): Promise<number> {
-  const report = await watched((live, hooks) => check({ ...options, ...live, sources }, hooks));
+  const report = await watched((context) => check({ ...options, sources }, context));
   if (json) printJson(report);
   else process.stdout.write(`${render(report).join("\n")}\n`);
   return report.tasks.every(({ sound }) => sound) ? EXIT.finished : EXIT.incomplete;

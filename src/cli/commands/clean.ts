@@ -1,11 +1,11 @@
 import { counted } from "../../lib/text/words.ts";
 import { type Cleaned, type CleanOptions, clean } from "../clean.ts";
-import { EXIT, printJson, printWarning } from "../output.ts";
+import { EXIT, printJson, TO_STDERR } from "../output.ts";
 
-type CleanFlags = Omit<CleanOptions, "onWarning"> & { json?: boolean };
+type CleanFlags = Omit<CleanOptions, "log"> & { json?: boolean };
 
 export async function cleanCommand(runs: string[], { json, ...flags }: CleanFlags): Promise<number> {
-  const cleaned = await clean(runs, { ...flags, onWarning: printWarning });
+  const cleaned = await clean(runs, { ...flags, log: TO_STDERR });
   if (json) printJson(cleaned);
   else process.stdout.write(`${linesOf(cleaned, flags).join("\n")}\n`);
   return EXIT.finished;

@@ -1,9 +1,10 @@
+import { createContext } from "../../engine/context.ts";
 import { comparisonSections, csvComparisons, junitComparisons } from "../../results/compare/formats.ts";
 import { type CompareOptions, compare } from "../../results/compare/read.ts";
 import { slideOf } from "../../results/compare/slide.ts";
 import { asMarkdown, forTerminal, joined } from "../../results/report/sections.ts";
 import { deliver, type FormatFlags } from "../formats.ts";
-import { EXIT, printProblem, printWarning } from "../output.ts";
+import { EXIT, printProblem, printWarning, TO_STDERR } from "../output.ts";
 
 interface CompareFlags extends FormatFlags, Pick<CompareOptions, "benchmark" | "by" | "baseline"> {
   metric?: string[];
@@ -11,7 +12,7 @@ interface CompareFlags extends FormatFlags, Pick<CompareOptions, "benchmark" | "
 }
 
 export async function compareCommand(sources: string[], flags: CompareFlags): Promise<number> {
-  const result = await compare(sources, { ...flags, metrics: flags.metric, onWarning: printWarning });
+  const result = await compare(sources, { ...flags, metrics: flags.metric }, createContext(TO_STDERR));
   await deliver(
     result,
     {

@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { SCRIPTED_AGENTS } from "../../agents/scripted.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
-import { newRunPath, runWithHooks } from "../../engine/run.ts";
+import { run } from "../../engine/run.ts";
+import { newRunPath } from "../../engine/store/manifest.ts";
 import { PACKAGE_ROOT } from "../../lib/os/package.ts";
 import { shellQuote, which } from "../../lib/os/programs.ts";
 import { present, type ReportFlags } from "../present.ts";
-import { watched } from "../watched.ts";
+import { watchedRun } from "../watched.ts";
 
 const TASKS = join(PACKAGE_ROOT, "examples/tasks");
 
@@ -14,12 +15,9 @@ type DemoFlags = ReportFlags & Pick<RunOptions, "out" | "sandbox" | "parallel">;
 
 export async function demoCommand({ json, out = newRunPath("demo-"), ...flags }: DemoFlags): Promise<number> {
   process.stderr.write("A real run of the bundled tasks. Both agents are scripts; no model is called.\n");
-  const report = await watched((options, hooks) =>
+  const report = await watchedRun((context) =>
     // These scripts are Holdout's own, so they alone may run with no isolation unasked.
-    runWithHooks(
-      { ...flags, ...options, out, sources: [TASKS], agents: SCRIPTED_AGENTS },
-      { ...hooks, fallbackSandbox: "host" },
-    ),
+    run({ ...flags, out, sources: [TASKS], agents: SCRIPTED_AGENTS }, { ...context, mayRunUnisolated: true }),
   );
   const status = present(report, { json });
   (json ? process.stderr : process.stdout).write(

@@ -1,13 +1,13 @@
 import { counted, plain } from "../../lib/text/words.ts";
 import { doctor } from "../doctor/doctor.ts";
 import type { Finding } from "../doctor/finding.ts";
-import { EXIT, painterFor, printJson, printWarning } from "../output.ts";
+import { EXIT, painterFor, printJson, TO_STDERR } from "../output.ts";
 
 const HEADINGS = { sandbox: "Sandboxes", disk: "Disk", agent: "Agents", key: "Keys" };
 const COLOURS = { ok: "green", warning: "yellow", fault: "red" } as const;
 
 export async function doctorCommand({ json, config }: { json?: boolean; config?: string }): Promise<number> {
-  const checks = await doctor({ config, onWarning: printWarning });
+  const checks = await doctor({ config, log: TO_STDERR });
   const faults = checks.filter(({ status }) => status === "fault").length;
   if (json) printJson({ format: 1, ok: faults === 0, checks });
   else

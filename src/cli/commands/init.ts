@@ -15,8 +15,8 @@ export function initCommand(repository: string | undefined, flags: InitFlags): P
 async function carryOut(repository: string | undefined, flags: InitFlags): Promise<number> {
   if (flags.commission !== undefined)
     return (await import("./init-commission.ts")).initCommission(flags.commission, flags);
-  const report = await watched((live, { onNotice }) =>
-    init({ ...flags, ...live, onNotice, repository, paths: flags.path }),
+  const report = await watched(({ log, signal }) =>
+    init({ ...flags, log, signal, repository, paths: flags.path }),
   );
   if (flags.json) printJson(report);
   else process.stdout.write(`${render(report, repository).join("\n")}\n`);

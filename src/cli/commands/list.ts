@@ -3,13 +3,14 @@ import { offersOf } from "../../benchmarks/names.ts";
 import { BENCHMARKS } from "../../benchmarks/registry.ts";
 import type { Provenance } from "../../core/dataset.ts";
 import type { Probe, Step, System, Task } from "../../core/task.ts";
-import { VARIANTS } from "../../core/variant.ts";
 import { type Config, readConfig } from "../../engine/config/config.ts";
+import { createContext } from "../../engine/context.ts";
 import { type LoadOptions, loadTasks } from "../../engine/plan/tasks.ts";
+import { VARIANTS } from "../../engine/variants/registry.ts";
 import { findDownload } from "../../lib/os/downloads.ts";
 import { duration, plain, table } from "../../lib/text/words.ts";
 import { Providers } from "../../models/providers.ts";
-import { EXIT, painterFor, printJson, printWarning } from "../output.ts";
+import { EXIT, painterFor, printJson, printWarning, TO_STDERR } from "../output.ts";
 
 const MOST_REFUSALS = 5;
 
@@ -17,9 +18,9 @@ export async function listCommand(
   sources: string[],
   { json, config, ...options }: LoadOptions & { json?: boolean; config?: string },
 ): Promise<number> {
-  if (sources.length === 0) listOffers(readConfig(config, printWarning), json);
+  if (sources.length === 0) listOffers(readConfig(config, TO_STDERR), json);
   else {
-    const tasks = (await loadTasks(sources, { ...options, onWarning: printWarning })).map(describeTask);
+    const tasks = (await loadTasks(sources, options, createContext(TO_STDERR))).map(describeTask);
     if (json) printJson({ format: 1, tasks });
     else printTasks(tasks);
   }
@@ -62,7 +63,7 @@ function listOffers(config: Config, json: boolean | undefined): void {
   const providers = known
     .names()
     .map((name) => ({ name, variables: known.variablesOf(name), wires: known.wiresOf(name) }));
-  const variants = Object.entries(VARIANTS).map(([name, summary]) => ({ name, summary }));
+  const variants = VARIANTS.map(({ name, summary }) => ({ name, summary }));
   if (json) printJson({ format: 1, benchmarks, datasets, agents, providers, variants });
   else {
     printTables([

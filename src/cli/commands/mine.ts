@@ -2,7 +2,7 @@ import { shellQuote } from "../../lib/os/programs.ts";
 import { counted, duration, percent, plain, table } from "../../lib/text/words.ts";
 import { listCandidates, type MineOptions, type MineReport, mine } from "../../mining/mine.ts";
 import { MiningProgress, reportStop } from "../mining-progress.ts";
-import { EXIT, printJson, printWarning } from "../output.ts";
+import { EXIT, printJson, TO_STDERR } from "../output.ts";
 import { watched } from "../watched.ts";
 
 type MineFlags = MineOptions & { path?: string[]; json?: boolean; dryRun?: boolean };
@@ -24,7 +24,7 @@ async function carryOut(repository: string | undefined, flags: MineFlags): Promi
 }
 
 async function list(options: MineFlags): Promise<number> {
-  const found = await listCandidates({ ...options, onWarning: printWarning });
+  const found = await listCandidates({ ...options, log: TO_STDERR });
   const cell = (value: unknown): string =>
     plain(String(value).replace(/^([0-9a-f]{9})[0-9a-f]{31,}$|^(\d{4}-\d\d-\d\d)T.*/, "$1$2"), 60);
   const rows = found.candidates.map((candidate) => Object.values(candidate).map(cell));

@@ -1,10 +1,11 @@
 import { gatherProblems, InputError, messageOf } from "../../core/errors.ts";
+import { createContext } from "../../engine/context.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { counted, plain, table } from "../../lib/text/words.ts";
 import { type Bundle, minuteOf, type Receipt } from "../../results/leaderboard/bundle.ts";
 import { ADDRESS_VARIABLE, type BoardClient, BoardError } from "../../results/leaderboard/client.ts";
 import { bundleOf, connect, idOf, type PushOptions } from "../../results/leaderboard/push.ts";
-import { EXIT, printJson, printProblem, printWarning } from "../output.ts";
+import { EXIT, printJson, printProblem, TO_STDERR } from "../output.ts";
 
 type PushFlags = Pick<PushOptions, "benchmark" | "scoresOnly" | "hostWork"> &
   Partial<Record<"force" | "dryRun" | "list" | "remove" | "json", boolean>> & {
@@ -21,15 +22,18 @@ export async function pushCommand(sources: string[], flags: PushFlags): Promise<
     );
   if (sources.some((source) => /^https?:\/\//i.test(source)))
     throw new InputError(`An address is not a run. Give it with --to, or set ${ADDRESS_VARIABLE}.`);
-  const options = { benchmark, scoresOnly, hostWork, labels, onWarning: printWarning };
+  const options = { benchmark, scoresOnly, hostWork, labels };
+  const context = createContext(TO_STDERR);
   const bundles = (): Promise<{ id: string; bundle: Bundle }[]> =>
-    gatherProblems(sources, (source) => bundleOf(source, options));
+    gatherProblems(sources, (source) => bundleOf(source, options, context));
   if (flags.dryRun) return preview(await bundles(), json);
 
-  const client = await connect(to, printWarning);
+  const client = await connect(to, TO_STDERR);
   if (flags.list) return list(client, json);
   const changes = flags.remove
-    ? (await gatherProblems(sources, (name) => idOf(name, options))).map((id) => () => client.remove(id))
+    ? (await gatherProblems(sources, (name) => idOf(name, options, context))).map(
+        (id) => () => client.remove(id),
+      )
     : (await bundles()).map(
         ({ id, bundle }) =>
           () =>
@@ -57,10 +61,10 @@ export async function readyToPush(
   address: string | true,
   scoresOnly?: boolean,
 ): Promise<(run: string) => Promise<boolean>> {
-  const client = await connect(address === true ? undefined : address, printWarning);
+  const client = await connect(address === true ? undefined : address, TO_STDERR);
   return async (run) => {
     try {
-      const { id, bundle } = await bundleOf(run, { scoresOnly });
+      const { id, bundle } = await bundleOf(run, { scoresOnly }, createContext(TO_STDERR));
       printProblem(inWords(await client.put(id, bundle), client));
       return true;
     } catch (error) {

@@ -1,4 +1,5 @@
 import { BENCHMARKS } from "../../benchmarks/registry.ts";
+import { createContext } from "../../engine/context.ts";
 import { csvReport } from "../../results/report/csv.ts";
 import { junitReport } from "../../results/report/junit.ts";
 import { markdownReport } from "../../results/report/markdown.ts";
@@ -6,7 +7,7 @@ import { assertMetrics } from "../../results/report/metrics.ts";
 import { type ReportOptions, report } from "../../results/report/read.ts";
 import { renderReport } from "../../results/report/terminal.ts";
 import { deliver, type FormatFlags } from "../formats.ts";
-import { printWarning } from "../output.ts";
+import { TO_STDERR } from "../output.ts";
 import { missesOf, type ReportFlags, statusOf } from "../present.ts";
 
 interface Flags extends ReportFlags, FormatFlags, Pick<ReportOptions, "benchmark" | "by"> {
@@ -15,7 +16,8 @@ interface Flags extends ReportFlags, FormatFlags, Pick<ReportOptions, "benchmark
 
 export async function reportCommand(sources: string[], flags: Flags): Promise<number> {
   const { metric: metrics = [] } = flags;
-  const result = await report(sources, { ...flags, onWarning: printWarning });
+  const context = createContext(TO_STDERR);
+  const result = await report(sources, flags, context);
   assertMetrics(metrics, result.entries);
   const misses = missesOf(result, flags);
   await deliver(
@@ -25,7 +27,7 @@ export async function reportCommand(sources: string[], flags: Flags): Promise<nu
       md: () => markdownReport(result, BENCHMARKS, metrics),
       csv: () => csvReport(result, metrics),
       junit: () => junitReport(result),
-      html: async () => (await import("../../results/viewer/html.ts")).reportHtml(result, {}, metrics),
+      html: async () => (await import("../../results/viewer/html.ts")).reportHtml(result, context, metrics),
     },
     flags,
   );

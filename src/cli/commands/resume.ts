@@ -1,7 +1,7 @@
 import type { ClusterOptions, RunOptions } from "../../engine/config/options.ts";
 import { resume } from "../../engine/resume.ts";
 import { present, type ReportFlags } from "../present.ts";
-import { watched } from "../watched.ts";
+import { watchedRun } from "../watched.ts";
 
 type ResumeFlags = ReportFlags &
   ClusterOptions &
@@ -11,9 +11,6 @@ export async function resumeCommand(
   run: string,
   { json, failUnder, agent: agents, ...options }: ResumeFlags,
 ): Promise<number> {
-  const report = await watched(
-    (live, hooks) => resume(run, { ...options, agents, ...live }, hooks),
-    failUnder,
-  );
+  const report = await watchedRun((context) => resume(run, { ...options, agents }, context), failUnder);
   return present(report, { json, failUnder });
 }

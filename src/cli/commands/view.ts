@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createContext } from "../../engine/context.ts";
 import { view } from "../../results/viewer/view.ts";
-import { EXIT, printJson, printWarning } from "../output.ts";
+import { EXIT, printJson, TO_STDERR } from "../output.ts";
 
 interface ViewFlags {
   benchmark?: string;
@@ -12,7 +13,7 @@ interface ViewFlags {
 }
 
 export async function viewCommand(runs: string[], { json, open, ...flags }: ViewFlags): Promise<number> {
-  const { url, close } = await view(runs, { ...flags, onWarning: printWarning });
+  const { url, close } = await view(runs, flags, createContext(TO_STDERR));
   const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
   if (json) printJson({ format: 1, url });
   else process.stdout.write(`${url}\n`);

@@ -1,6 +1,6 @@
 import { type WorkerOptions, work } from "../../engine/cluster/worker.ts";
 import { counted } from "../../lib/text/words.ts";
-import { EXIT, printJson, printProblem, printWarning } from "../output.ts";
+import { EXIT, printJson, printProblem, TO_STDERR } from "../output.ts";
 
 type WorkerFlags = Pick<WorkerOptions, "parallel" | "queue" | "config"> & { json?: boolean };
 
@@ -13,7 +13,9 @@ export async function workerCommand({ json, ...flags }: WorkerFlags): Promise<nu
   };
   process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
   await work({
-    ...{ ...flags, signal: stop.signal, notify: printProblem, warn: printWarning },
+    ...flags,
+    signal: stop.signal,
+    log: TO_STDERR,
     onReady(worker) {
       const { identity, parallel, queue, address } = worker;
       if (json) printJson({ format: 1, ...worker });

@@ -1,6 +1,6 @@
 import { AGENTS } from "../../agents/registry.ts";
 import { isInstalled } from "../../agents/release.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { type Finding, finder, installCommand } from "./finding.ts";
 
 const { ok, warning } = finder("agent");

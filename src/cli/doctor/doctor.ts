@@ -1,8 +1,10 @@
 import { InputError } from "../../core/errors.ts";
+import { SILENT } from "../../core/logger.ts";
 import { resolveAgent } from "../../engine/config/agents.ts";
 import { type Config, readConfig } from "../../engine/config/config.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { Models } from "../../engine/config/run-models.ts";
+import type { Context } from "../../engine/context.ts";
 import { ID_RULES } from "../../engine/plan/id-rule.ts";
 import { Expander } from "../../engine/plan/variables.ts";
 import { checkAgents } from "./agents.ts";
@@ -13,9 +15,9 @@ import { checkDisk, checkSandboxes } from "./machine.ts";
 /** Checks this machine, the agents and every key that is set. */
 export async function doctor({
   config: path,
-  onWarning: warn = () => {},
-}: Pick<RunOptions, "config" | "onWarning">): Promise<Finding[]> {
-  const config = readConfig(path, warn);
+  log,
+}: Pick<RunOptions, "config"> & Pick<Context, "log">): Promise<Finding[]> {
+  const config = readConfig(path, log);
   const { providers } = new Models(config);
   const own = config.agents.map(({ name }) => checkOwnAgent(name, config));
   return (
@@ -33,7 +35,7 @@ async function checkOwnAgent(name: string, { agents: recipes, path: configPath }
       variables,
       ids: ID_RULES[2],
       secrets: [],
-      notify: () => {},
+      log: SILENT,
     });
     variables.assertAllSet();
     return ok(name, `${configPath} defines it`);

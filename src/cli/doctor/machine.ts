@@ -1,9 +1,10 @@
 import { constants, statfsSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
+import { SILENT } from "../../core/logger.ts";
 import type { Environment } from "../../core/task.ts";
 import { cacheRoot, cacheShelf } from "../../lib/os/cache.ts";
 import { canAccess, which } from "../../lib/os/programs.ts";
-import { Sandboxes } from "../../sandboxes/choose.ts";
+import { candidatesFor, Sandboxes } from "../../sandboxes/choose.ts";
 import { type Finding, finder, installCommand } from "./finding.ts";
 
 /** Asks for everything that a sandbox may have to warn of. */
@@ -40,10 +41,12 @@ function fixFor(complaint: string): string | undefined {
 /** Starts each sandbox for real. One that is missing is a fault only if the other is too. */
 export async function checkSandboxes(): Promise<Finding[]> {
   const { ok, warning } = finder("sandbox");
-  const sandboxes = new Sandboxes({ hidden: [], hostEnv: {}, notify: () => {} });
+  const sandboxes = new Sandboxes({ hidden: [], hostEnv: {}, log: SILENT });
   const phases = [{ user: "worker", timeoutSec: null, network: DEMANDING.network, env: {} }];
-  const names = process.platform === "linux" ? (["bubblewrap", "docker"] as const) : (["docker"] as const);
-  const checks = names.map(async (name): Promise<Finding[]> => {
+  const usable = candidatesFor("auto").filter(
+    ({ platforms }) => platforms?.includes(process.platform) ?? true,
+  );
+  const checks = usable.map(async ({ name }): Promise<Finding[]> => {
     try {
       const { warnings } = await (await sandboxes.open(name)).review({ environment: DEMANDING, phases });
       return [ok(name, "it works"), ...warnings.map((each) => warning(name, each, fixFor(each)))];

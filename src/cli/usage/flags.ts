@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { SANDBOXES } from "../../sandboxes/registry.ts";
 import { dollars, positiveNumber, repeated, variable, wholeNumber } from "../arguments.ts";
 import { parseBar } from "../threshold.ts";
 
@@ -8,9 +9,7 @@ export type Usage = (program: Command, exitWith: (status: number) => void) => vo
 export const sandbox = (): Option =>
   new Option("--sandbox <name>", "where trials run (default: auto)").choices([
     "auto",
-    "bubblewrap",
-    "docker",
-    "host",
+    ...SANDBOXES.map(({ name }) => name),
   ]);
 export const out = (): Option =>
   new Option("-o, --out <dir>", "the run folder; name an earlier run's to finish it");

@@ -1,3 +1,4 @@
+import { VARIANTS } from "../../engine/variants/registry.ts";
 import { dollars, repeated, variable, wholeNumber } from "../arguments.ts";
 import { withCaseGrading, withCommissions } from "./commissions.ts";
 import {
@@ -42,7 +43,7 @@ export const running: Usage = (program, exitWith) => {
     .option("--effort <level>", "the reasoning effort, such as low or high; max is the model's highest")
     .option(
       "--variant <name>",
-      "base, proactive, self-review or isolated-steps, or some joined by +; repeats",
+      `base, ${VARIANTS.map(({ name }) => name).join(", ")}, or some joined by +; repeats`,
       repeated,
     )
     .option("--prompt <file>", "text to add to every instruction")

@@ -1,15 +1,13 @@
-import { allBenchmarks } from "../../benchmarks/extensions.ts";
 import type { Calibration } from "../../core/calibration.ts";
-import { InputError, messageOf } from "../../core/errors.ts";
-import type { Task } from "../../core/task.ts";
+import { InputError } from "../../core/errors.ts";
 import { once } from "../../lib/memo.ts";
 import { Secrets } from "../../lib/secrets/secrets.ts";
 import { Providers } from "../../models/providers.ts";
-import { buildReport, type Report } from "../../results/report/report.ts";
 import { openJudges } from "../config/judges.ts";
 import type { RunOptions } from "../config/options.ts";
-import type { ExecutionOptions } from "../execution.ts";
-import { loadTasks } from "../plan/tasks.ts";
+import type { Context } from "../context.ts";
+import type { ExecutionOptions, RunResult } from "../execution.ts";
+import { loadTasks, storedTasks } from "../plan/tasks.ts";
 import { isRunFolder, readCommands } from "../store/manifest.ts";
 import { RunFolder } from "../store/run-folder.ts";
 import { Auditor, type AuditTerms, QUESTIONS_AT_ONCE } from "./auditor.ts";
@@ -26,10 +24,10 @@ import {
 export interface AuditOptions
   extends ExecutionOptions,
     SampleOptions,
-    Pick<AuditTerms, "judgeSample" | "diagnosis" | "notify">,
+    Pick<AuditTerms, "judgeSample" | "diagnosis">,
     Partial<Pick<RunOptions, "judges" | "sources" | "config" | "out">> {}
 
-export interface AuditReport extends Report {
+export interface AuditResult extends RunResult {
   /** A budget, a full disk or the user stopped it before every label was given. */
   stopped?: true;
   sample?: WrittenSample;
@@ -37,29 +35,29 @@ export interface AuditReport extends Report {
 }
 
 /** Labels the trials of a stored run or of a Harbor job. It calls no agent and changes no score. */
-export async function audit(path: string, options: AuditOptions = {}): Promise<AuditReport> {
-  const { parallel = QUESTIONS_AT_ONCE, onWarning: warn = () => {} } = options;
+export async function audit(path: string, options: AuditOptions, context: Context): Promise<AuditResult> {
+  const { parallel = QUESTIONS_AT_ONCE } = options;
+  const { log, benchmarks, signal } = context;
   checkSampleOptions(options);
   const job = isRunFolder(path) ? undefined : findHarborJob(path);
   if (!job) assertRun(path, options);
   const out = job ? runFolderFor(job, options.out) : path;
-  const imported = job ? await readHarborJob(job, warn) : [];
-  const judges = await openJudges(options.judges ?? [], options);
+  const imported = job ? await readHarborJob(job, log) : [];
+  const judges = await openJudges(options.judges ?? [], options, log);
   if (judges.length > 1)
-    warn(`An audit has one judge, so ${judges[0]?.model} labels. Audit again to add another's labels.`);
-  const given = options.sources && (await loadTasks(options.sources, options));
+    log.warn(`An audit has one judge, so ${judges[0]?.model} labels. Audit again to add another's labels.`);
+  const given = options.sources && (await loadTasks(options.sources, {}, context));
   const tasks = once(
-    async () => new Map((given ?? (await tasksOf(out, options))).map((task) => [task.name, task])),
+    async () => new Map((given ?? (await storedTasks(out, context))).map((task) => [task.name, task])),
   );
 
-  const benchmarks = allBenchmarks(options);
   const store = await RunFolder.open(out, {
     secrets: new Secrets(new Providers(process.env).realKeys()),
-    onDamage: warn,
+    log,
   });
   try {
     await importTrials(imported, store);
-    const terms = { ...options, benchmarks, parallel, warn };
+    const terms = { ...options, benchmarks, parallel, log, signal };
     const auditor = new Auditor(store, {
       ...terms,
       judges,
@@ -69,7 +67,8 @@ export async function audit(path: string, options: AuditOptions = {}): Promise<A
     if (options.readSample) await readSample(options.readSample, store);
     const isWhole = await auditor.all();
     return {
-      ...buildReport(new Map([[out, store.records()]]), benchmarks),
+      out,
+      records: store.records(),
       ...(!isWhole && { stopped: true }),
       ...(options.writeSample && { sample: await writeSample(options.writeSample, options, store, auditor) }),
       ...(options.readSample && { calibration: await readSample(options.readSample, store) }),
@@ -85,23 +84,4 @@ function assertRun(path: string, { out }: AuditOptions): void {
     throw new InputError(
       "--out is for a Harbor job. A run keeps its labels in its own folder, so drop the flag.",
     );
-}
-
-/** The tasks of every command of a run, where they were then. Those that are gone cost only the labels that need them. */
-async function tasksOf(
-  run: string,
-  { benchmarks, onWarning: warn = () => {} }: AuditOptions,
-): Promise<Task[]> {
-  const tasks: Task[] = [];
-  for (const { sources, benchmark, include, exclude } of readCommands(run) as RunOptions[]) {
-    try {
-      tasks.push(...(await loadTasks(sources, { benchmarks, benchmark, include, exclude })));
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      warn(
-        `The run's tasks cannot be read; --source names where they are now. ${messageOf(error).split("\n")[0]}`,
-      );
-    }
-  }
-  return tasks;
 }

@@ -9,10 +9,12 @@ import type { Audit, Reference, VisibleCase } from "../../core/audit.ts";
 import type { Benchmark } from "../../core/benchmark.ts";
 import { isHalt, messageOf } from "../../core/errors.ts";
 import type { Judge } from "../../core/judge.ts";
+import type { Logger } from "../../core/logger.ts";
 import type { TrialPlan, TrialRecord } from "../../core/records.ts";
 import type { RunStore } from "../../core/store.ts";
 import type { Task } from "../../core/task.ts";
 import { Memo } from "../../lib/memo.ts";
+import { workerPool } from "../../lib/worker-pool.ts";
 import { audit } from "./label-step.ts";
 import { referenceOf, visibleTests } from "./references.ts";
 
@@ -40,8 +42,7 @@ export interface AuditTerms {
   /** Has the labels given somewhere else than here. */
   delegate?(jobs: JudgeJob[]): Promise<void>;
   signal?: AbortSignal;
-  warn(message: string): void;
-  notify?(message: string): void;
+  log: Logger;
 }
 
 /** Gives a run's trials the labels that they lack. */
@@ -66,7 +67,7 @@ export class Auditor {
 
   /** The judge comes last, since its sample is drawn from the whole run. Resolves to whether nothing stopped it. */
   async all(): Promise<boolean> {
-    const { judges, signal, warn } = this.#terms;
+    const { judges, signal, log } = this.#terms;
     try {
       for (const record of this.#store.records()) {
         // Rules wait for nothing, so Ctrl-C would not be heard.
@@ -77,7 +78,7 @@ export class Auditor {
     } catch (error) {
       if (!isHalt(error) && !signal?.aborted) throw error;
       if (!signal?.aborted)
-        warn(
+        log.warn(
           `The audit stops: ${messageOf(error)}. Its labels are kept, and "holdout audit" goes on from them.`,
         );
       return false;
@@ -96,7 +97,7 @@ export class Auditor {
   }
 
   async #byJudge(judge: Judge): Promise<void> {
-    const { judgeSample, diagnosis = true, warn } = this.#terms;
+    const { judgeSample, diagnosis = true, log } = this.#terms;
     const steps = scoredSteps(this.#store.records());
     const sample = sampleForJudge(steps, judgeSample);
     const [endings, diagnoses] = [endingsByJudge(judge), diagnosisByJudge(judge)];
@@ -112,7 +113,7 @@ export class Auditor {
       if (!each.passed && !(await this.#terms.taskOf(each.record.plan))) lacking.add(each.record.plan.task);
     }
     if (lacking.size > 0)
-      warn(
+      log.warn(
         `No diagnosis for ${[...lacking][0]}${lacking.size > 1 ? ` and ${lacking.size - 1} more` : ""}: a diagnosis needs the task. Name where it is with "holdout audit --source".`,
       );
 
@@ -120,27 +121,16 @@ export class Auditor {
   }
 
   async #ask(jobs: JudgeJob[]): Promise<void> {
-    const { parallel, signal, notify } = this.#terms;
-    const queue = jobs.values();
-    let [done, isStopped, toldAt] = [0, false, performance.now()];
-    const work = async (): Promise<void> => {
-      for (const { record, step, reference, audit: each } of queue) {
-        if (isStopped || signal?.aborted) return;
-        await audit({ store: this.#store.trial(record.plan.id), step, reference, signal }, [each]).catch(
-          (error) => {
-            isStopped = true;
-            throw error;
-          },
-        );
-        done += 1;
-        if (performance.now() - toldAt < PROGRESS_EVERY_MS) continue;
-        toldAt = performance.now();
-        notify?.(`The judge has given ${done} of ${jobs.length} labels.`);
-      }
-    };
-    // Questions under way are paid for, so their answers are awaited and kept.
-    const ends = await Promise.allSettled(Array.from({ length: Math.min(parallel, jobs.length) }, work));
-    for (const end of ends) if (end.status === "rejected") throw end.reason;
+    const { parallel, signal, log } = this.#terms;
+    let [done, toldAt] = [0, performance.now()];
+    await workerPool(jobs, parallel, async ({ record, step, reference, audit: each }) => {
+      if (signal?.aborted) return;
+      await audit({ store: this.#store.trial(record.plan.id), step, reference, signal }, [each]);
+      done += 1;
+      if (performance.now() - toldAt < PROGRESS_EVERY_MS) return;
+      toldAt = performance.now();
+      log.info(`The judge has given ${done} of ${jobs.length} labels.`);
+    });
   }
 
   #casesOf(plan: TrialPlan): Promise<VisibleCase[]> {

@@ -4,9 +4,10 @@ import { Breakdown, isHalt, messageOf } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { TurnRecord } from "../../core/records.ts";
 import type { TrialStore } from "../../core/store.ts";
-import { parseTrace, type Trace } from "../../core/trace.ts";
+import type { Trace } from "../../core/trace.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { once } from "../../lib/memo.ts";
+import { parseTrace } from "../../lib/parse/atif.ts";
 
 /** One step of a stored trial, with what only its task can tell. */
 export interface AuditedStep {

@@ -8,7 +8,7 @@ import { blind } from "../../core/audit.ts";
 import { type Calibration, QUESTIONS, type SampleQuestion } from "../../core/calibration.ts";
 import { InputError, messageOf } from "../../core/errors.ts";
 import type { RunStore } from "../../core/store.ts";
-import { parseTrace } from "../../core/trace.ts";
+import { parseTrace } from "../../lib/parse/atif.ts";
 import type { Auditor } from "./auditor.ts";
 import { labelSheet, readLabelSheet } from "./label-sheet.ts";
 

@@ -1,16 +1,17 @@
 import { nop } from "../../agents/nop.ts";
 import { oracle } from "../../agents/oracle.ts";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { NO_SANDBOX } from "../../core/sandbox.ts";
 import type { RunStore } from "../../core/store.ts";
 import type { RunOptions } from "../config/options.ts";
 import { checkOptions } from "../config/options.ts";
-import { planGrading, resolveSettings } from "../config/settings.ts";
+import { resolveSettings } from "../config/settings.ts";
+import type { Context } from "../context.ts";
 import { execute } from "../execute.ts";
 import type { Execution } from "../execution.ts";
-import type { RunHooks } from "../hooks.ts";
+import { planGrading } from "../plan/plan-grading.ts";
 import { loadTasks } from "../plan/tasks.ts";
-import { newRunPath } from "../run.ts";
-import { isRunFolder } from "../store/manifest.ts";
+import { isRunFolder, newRunPath } from "../store/manifest.ts";
 import { runTrial } from "../trial/phases.ts";
 import { NO_REFERENCE } from "../trial/reference-run.ts";
 import type { Trial } from "../trial/trial.ts";
@@ -27,23 +28,23 @@ export interface CheckReport {
 }
 
 /** Proves tasks sound, or says how they are not. `attempts` is how often the reference runs. */
-export async function check(options: Omit<RunOptions, "agents">, hooks: RunHooks): Promise<CheckReport> {
+export async function check(options: Omit<RunOptions, "agents">, context: Context): Promise<CheckReport> {
   const { out = newRunPath("check-"), attempts = 3 } = options;
   if (isRunFolder(out))
     throw new InputError(`${out}: this folder holds a run, and a check reuses nothing. Choose a new one.`);
   checkOptions(options);
   const settings = await resolveSettings(
     { ...options, out },
-    await loadTasks(options.sources, options),
-    hooks,
+    await loadTasks(options.sources, options, context),
+    context,
   );
-  const prepared = await planGrading(settings, { withSolutions: true }, hooks);
+  const prepared = await planGrading(settings, { withSolutions: true }, context);
   let opened: RunStore;
   const examinations = prepared.tasks.map((task) => examine(task, { oracle, nop }, attempts, () => opened));
   const trials = examinations.flatMap(trialsOf);
   const leaks = new Map<string, Fault[]>();
   const phases = async (trial: Trial): Promise<void> => {
-    if (trial.agent === nop && trial.sandboxes.name !== "none")
+    if (trial.agent === nop && trial.sandboxes !== NO_SANDBOX)
       leaks.set(
         trial.task.name,
         await findLeaks(trial).catch((error) => [fault("not-checked", messageOf(error))]),
@@ -74,6 +75,6 @@ export async function check(options: Omit<RunOptions, "agents">, hooks: RunHooks
       tasks.push({ task: name, source, sound: faults.length === 0, faults });
     }
   };
-  await execute({ out, prepared: [prepared], trials, conduct }, options, hooks);
+  await execute({ out, prepared: [prepared], trials, conduct }, options, context);
   return { format: 1, run: out, tasks };
 }

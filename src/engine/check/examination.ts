@@ -41,7 +41,7 @@ export function examine(
       attempt,
       {},
     );
-  const isolated = ready.sandboxes.name !== "host";
+  const isolated = ready.sandboxes.capabilities.isolated;
   const isSolved = task.steps.every((step) => step.solution);
   const references = Array.from({ length: isSolved ? repeats : 0 }, (_, index) =>
     trial(oracle, task.steps, index + 1),

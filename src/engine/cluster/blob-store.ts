@@ -1,6 +1,7 @@
 import { InputError } from "../../core/errors.ts";
 import type { Bytes } from "../../core/files.ts";
 import { gather } from "../../lib/streams.ts";
+import { workerPool } from "../../lib/worker-pool.ts";
 
 /** The storage that a client and its workers share. A value appears whole or not at all. */
 export interface Depot {
@@ -68,10 +69,5 @@ export async function forEachKey<Item>(
   items: Iterable<Item>,
   act: (item: Item) => Promise<unknown>,
 ): Promise<void> {
-  const queue = [...items].values();
-  const work = async (): Promise<void> => {
-    for (const item of queue) await act(item);
-  };
-  const ends = await Promise.allSettled(Array.from({ length: AT_ONCE }, work));
-  for (const end of ends) if (end.status === "rejected") throw end.reason;
+  await workerPool(items, AT_ONCE, act);
 }

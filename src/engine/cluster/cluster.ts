@@ -5,8 +5,8 @@ import { isSettled } from "../../core/reducer.ts";
 import { assertPeers } from "../../lib/os/peers.ts";
 import { Auditor } from "../audit/auditor.ts";
 import { CLUSTER_PARALLEL } from "../config/options.ts";
+import type { Context } from "../context.ts";
 import type { Auditing, Execution, ExecutionOptions, Opened } from "../execution.ts";
-import type { RunHooks } from "../hooks.ts";
 import { stoppingMessage } from "../local.ts";
 import { inStartingOrder } from "../schedule.ts";
 import type { RunFolder } from "../store/run-folder.ts";
@@ -26,10 +26,10 @@ export class Cluster {
   readonly #dispatcher: Dispatcher;
   readonly #execution: Execution;
   readonly #options: ExecutionOptions;
-  readonly #hooks: RunHooks;
+  readonly #context: Context;
 
   /** Throws an `InputError` if the server or the storage cannot be used. */
-  static async connect(execution: Execution, options: ExecutionOptions, hooks: RunHooks): Promise<Cluster> {
+  static async connect(execution: Execution, options: ExecutionOptions, context: Context): Promise<Cluster> {
     const { out } = execution;
     try {
       assertPeers("@temporalio/", "A cluster");
@@ -37,7 +37,7 @@ export class Cluster {
       if (options.store !== undefined) parseBucket(options.store);
       if (bucket?.startsWith("s3://")) await assertUsable(await openDepot(bucket));
       const { connectToTemporal } = await import("./temporal/client.ts");
-      return new Cluster(await connectToTemporal(), execution, options, hooks);
+      return new Cluster(await connectToTemporal(), execution, options, context);
     } catch (error) {
       if (!(error instanceof InputError) || !readOpenJob(out)) throw error;
       const wayOut = `A cluster may hold results of this run. To give them up, delete ${notePath(out)}.`;
@@ -49,12 +49,12 @@ export class Cluster {
     dispatcher: Dispatcher,
     execution: Execution,
     options: ExecutionOptions,
-    hooks: RunHooks,
+    context: Context,
   ) {
     this.#dispatcher = dispatcher;
     this.#execution = execution;
     this.#options = options;
-    this.#hooks = hooks;
+    this.#context = context;
   }
 
   /** Sees through the job that an earlier client left, if one did. */
@@ -63,8 +63,8 @@ export class Cluster {
     const open = readOpenJob(out);
     if (!open) return;
     const { depot, atOnce } = open.ticket;
-    this.#hooks.onNotice?.("Picking up what was left with the cluster.");
-    this.#hooks.onStart?.(out, store.records(), atOnce);
+    this.#context.log.info("Picking up what was left with the cluster.");
+    this.#context.onStart?.(out, store.records(), atOnce);
     await pickUp(
       open,
       await openDepot(depot.startsWith("s3://") ? depot : out),
@@ -79,7 +79,7 @@ export class Cluster {
     const waiting = trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record));
     const ordered = inStartingOrder(waiting, budget !== undefined);
     const phases: PhaseName[] = regrades ? ["regrade"] : ["attempt", "grade"];
-    this.#hooks.onStart?.(out, records, parallel);
+    this.#context.onStart?.(out, records, parallel);
     const ending = await this.#submit(opened, phases, ordered.length, (publisher) =>
       publisher.workOrders(ordered),
     );
@@ -111,13 +111,12 @@ export class Cluster {
       queue = DEFAULT_QUEUE,
       workerTimeout = SILENCE_SEC,
       budget,
-      signal,
+      parallel = CLUSTER_PARALLEL,
     } = this.#options;
-    const { parallel = CLUSTER_PARALLEL } = this.#options;
     if (trials === 0) return "finished";
     const haltReason = services.gateway.haltReason();
-    if (haltReason) auditing.warn(stoppingMessage(haltReason));
-    if (haltReason || signal?.aborted) return "halted";
+    if (haltReason) auditing.log.warn(stoppingMessage(haltReason));
+    if (haltReason || this.#context.signal?.aborted) return "halted";
 
     const job = randomBytes(8).toString("hex");
     const ticket: Ticket = {
@@ -134,9 +133,9 @@ export class Cluster {
 
   #watch(store: RunFolder, auditing: Auditing): Watch {
     const rules = new Auditor(store, { ...auditing, judges: [] });
-    const { signal, warn, notify = () => {} } = auditing;
+    const { signal, log } = auditing;
     return {
-      ...{ out: this.#execution.out, dispatcher: this.#dispatcher, store, signal, warn, notify },
+      ...{ out: this.#execution.out, dispatcher: this.#dispatcher, store, signal, log },
       onFinished: (record) => rules.byRule(record),
     };
   }

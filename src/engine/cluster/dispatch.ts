@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import type { TrialRecord } from "../../core/records.ts";
 import { spentIn } from "../../core/reducer.ts";
 import { stoppingMessage } from "../local.ts";
@@ -28,8 +29,7 @@ export interface Watch {
   dispatcher: Dispatcher;
   onFinished(record: TrialRecord): Promise<void>;
   signal?: AbortSignal;
-  warn(message: string): void;
-  notify(message: string): void;
+  log: Logger;
 }
 
 const LOOK_EVERY_MS = 500;
@@ -61,26 +61,26 @@ export function pickUp({ ticket, isPublished }: OpenJob, depot: Depot, watch: Wa
   });
 }
 
-function unlessStorageFails({ warn }: Watch, work: () => Promise<Ending>): Promise<Ending> {
+function unlessStorageFails({ log }: Watch, work: () => Promise<Ending>): Promise<Ending> {
   return work().catch((error) => {
     if (!(error instanceof StorageFailure)) throw error;
-    warn(stoppingMessage(`${error.message}.`));
+    log.warn(stoppingMessage(`${error.message}.`));
     return "open";
   });
 }
 
 /** Brings a job's results into the run folder until it ends, or the user stops it. */
 async function follow(ticket: Ticket, depot: Depot, watch: Watch): Promise<Ending> {
-  const { store, dispatcher, signal, warn, notify } = watch;
+  const { store, dispatcher, signal, log } = watch;
   const collector = new Collector(depot, ticket.job, store, watch.onFinished);
   const [server, storage, workers] = [
-    new Outage("Temporal", notify),
-    new Outage("the storage", notify),
-    new Outage("a worker", notify),
+    new Outage("Temporal", log),
+    new Outage("the storage", log),
+    new Outage("a worker", log),
   ];
   let halt: string | null | undefined;
   const tell = (cause: string | null | undefined): void => {
-    if (cause && !halt) warn(stoppingMessage(cause));
+    if (cause && !halt) log.warn(stoppingMessage(cause));
     halt ||= cause;
   };
   const look = async (): Promise<void> => {
@@ -112,16 +112,16 @@ async function follow(ticket: Ticket, depot: Depot, watch: Watch): Promise<Endin
 }
 
 /** The note goes first, since a job whose storage is half cleared could not be picked up. */
-async function clearAway(depot: Depot, { out, warn }: Watch): Promise<void> {
+async function clearAway(depot: Depot, { out, log }: Watch): Promise<void> {
   closeJob(out);
   await depot
     .clear()
-    .catch((error) => warn(`${messageOf(error)}. The run has all its results, so remove the rest.`));
+    .catch((error) => log.warn(`${messageOf(error)}. The run has all its results, so remove the rest.`));
 }
 
-async function stop(ticket: Ticket, collector: Collector, { dispatcher, warn }: Watch): Promise<Ending> {
+async function stop(ticket: Ticket, collector: Collector, { dispatcher, log }: Watch): Promise<Ending> {
   await dispatcher.stop(ticket).catch((error) => {
-    warn(
+    log.warn(
       `The job could not be stopped (${messageOf(error)}), so its workers may go on. "holdout resume" picks it up.`,
     );
   });
@@ -138,24 +138,24 @@ function haveHeard({ silenceSec }: Ticket, stoppedAt: number): boolean {
 class Outage {
   wasEverOver = false;
   readonly #what: string;
-  readonly #notify: (message: string) => void;
+  readonly #log: Logger;
   #since: number | undefined;
   #isTold = false;
 
-  constructor(what: string, notify: (message: string) => void) {
+  constructor(what: string, log: Logger) {
     this.#what = what;
-    this.#notify = notify;
+    this.#log = log;
   }
 
   readonly lasts = (cause: unknown): undefined => {
     this.#since ??= Date.now();
     if (this.#isTold || Date.now() - this.#since < PATIENCE_MS) return;
     this.#isTold = true;
-    this.#notify(`Waiting for ${this.#what}: ${messageOf(cause)}.`);
+    this.#log.info(`Waiting for ${this.#what}: ${messageOf(cause)}.`);
   };
 
   readonly over = <Value>(value: Value): Value => {
-    if (this.#isTold) this.#notify(`Done waiting for ${this.#what}.`);
+    if (this.#isTold) this.#log.info(`Done waiting for ${this.#what}.`);
     [this.#since, this.#isTold, this.wasEverOver] = [undefined, false, true];
     return value;
   };

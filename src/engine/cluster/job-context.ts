@@ -5,8 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BENCHMARKS } from "../../benchmarks/registry.ts";
 import type { Agent, AgentRecipe } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import type { TrialPlan } from "../../core/records.ts";
-import type { SandboxProvider } from "../../core/sandbox.ts";
+import { NO_SANDBOX, type SandboxProvider } from "../../core/sandbox.ts";
 import { environmentUses, type Task } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { Memo } from "../../lib/memo.ts";
@@ -20,10 +21,11 @@ import type { Config } from "../config/config.ts";
 import { Models } from "../config/run-models.ts";
 import { ID_RULES } from "../plan/id-rule.ts";
 import { pair } from "../plan/pairings.ts";
-import { NO_SANDBOX, type PlannedTrial } from "../plan/plan.ts";
+import type { PlannedTrial } from "../plan/plan.ts";
 import { Expander } from "../plan/variables.ts";
 import { secretsBeside, secretsOf, servicesOf } from "../services.ts";
 import { type Findings, noFindings, type Services } from "../trial-services.ts";
+import { variantsIn } from "../variants/registry.ts";
 import { type Depot, getJson, keysOf } from "./blob-store.ts";
 import {
   type AgentOrder,
@@ -44,7 +46,7 @@ export interface Host {
   /** The worker's own settings. */
   config: Config;
   draw: Draw;
-  notify(message: string): void;
+  log: Logger;
 }
 
 const ASK_AGAIN_MS = 1000;
@@ -85,11 +87,11 @@ export class JobSite {
   private constructor(id: string, depot: Depot, job: Job, host: Host) {
     const { prices, gateway, judges, hidden, budgetUsd } = job;
     const providers = { ...job.providers, ...host.config.providers };
-    const models = new Models({ prices, gateway, providers, agents: [] }, host.notify);
+    const models = new Models({ prices, gateway, providers, agents: [] }, host.log);
     [this.#id, this.depot, this.#job, this.#host, this.#models] = [id, depot, job, host, models];
     this.#hostEnv = models.providers.shield(process.env);
     this.#unpacker = new Unpacker(depot, id, this.#hostEnv);
-    this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, notify: host.notify });
+    this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, log: host.log });
     this.services = servicesOf({
       ...{ models, judges, hidden, benchmarks: BENCHMARKS, secrets: secretsOf(models, []) },
       gateway: models.gatewayOn(budgetUsd === undefined ? undefined : this.#shareOf(budgetUsd)),
@@ -123,13 +125,13 @@ export class JobSite {
       this.#agents.get(work.agent, () => this.#agentOf(work.agent)),
     ]);
     const { model, effort, variant, sandbox, ...terms } = work;
-    const matrix = { agents: [agent.value], models: model ? [model] : [], variants: [[...variant]] };
+    const matrix = { agents: [agent.value], models: model ? [model] : [], variants: [variantsIn(variant)] };
     const { pairings, lacks } = pair({ ...matrix, effort: effort ?? undefined }, this.#models.providers);
     const runtimes = task.value.steps.flatMap(({ checks }) =>
       checks.flatMap(({ probe }) => probe?.first?.model ?? []),
     );
     const sandboxes: SandboxProvider =
-      sandbox === "none" ? NO_SANDBOX : await this.#sandboxes.choose(task.value, sandbox);
+      sandbox === NO_SANDBOX.name ? NO_SANDBOX : await this.#sandboxes.choose(task.value, sandbox);
     const reviews = await Promise.all(environmentUses(task.value).map((use) => sandboxes.review(use)));
     const problems = [
       ...lacks,
@@ -156,7 +158,7 @@ export class JobSite {
         ...sources,
         ids: ID_RULES[order.ids],
         secrets,
-        notify: this.#host.notify,
+        log: this.#host.log,
       });
     });
     variables.assertAllSet();

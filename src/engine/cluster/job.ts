@@ -52,14 +52,13 @@ export interface AgentOrder {
 }
 
 export interface Work
-  extends Pick<
-    PlannedTrial,
-    "model" | "effort" | "variant" | "resumeTrajectory" | "maxTurns" | "trialBudget"
-  > {
+  extends Pick<PlannedTrial, "model" | "effort" | "resumeTrajectory" | "maxTurns" | "trialBudget"> {
   /** The digests under which the task and its `AgentOrder` are kept. */
   task: string;
   agent: string;
-  sandbox: PlannedTrial["sandboxes"]["name"];
+  /** The names of its sandbox and its variants. */
+  sandbox: string;
+  variant: string | null;
 }
 
 /** One trial of a job, as it stood when the job began. */

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../core/errors.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
-import { isObject, parseJson } from "../../lib/streams.ts";
+import { isObject, parseJson } from "../../lib/parse/json.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { JOBS } from "./blob-store.ts";
 import type { Ticket } from "./job-spec.ts";
 

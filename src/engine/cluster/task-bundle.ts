@@ -10,8 +10,8 @@ import { packUploads } from "../../lib/os/archive.ts";
 import { cachedFolder, withScratch } from "../../lib/os/cache.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { unpackRepository } from "../../lib/os/unpack.ts";
+import { isObject } from "../../lib/parse/json.ts";
 import { isCommon, isSetting, longestFirst, type Secret } from "../../lib/secrets/rules.ts";
-import { isObject } from "../../lib/streams.ts";
 import { type Depot, getJson, keysOf, putJson } from "./blob-store.ts";
 
 /** Stands for the value of a worker's variable. No variable can hold a NUL. */

@@ -1,6 +1,7 @@
 import type { Agent, AgentRecipe } from "../../core/agent.ts";
 import { PLACEHOLDER_KEY } from "../../core/model.ts";
 import type { RunStore } from "../../core/store.ts";
+import { variantLabel } from "../../core/variant.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { groupBy } from "../../lib/groups.ts";
 import { readText } from "../../lib/parse/text-file.ts";
@@ -55,13 +56,14 @@ export class Publisher {
     );
     for (const agent of new Set(trials.map((trial) => trial.agent)))
       digests.set(agent, await this.#packer.pack(await this.#agentOrder(agent)));
-    return trials.map(({ plan, task, agent, sandboxes, route: _route, ...terms }) => ({
+    return trials.map(({ plan, task, agent, sandboxes, variant, route: _route, ...terms }) => ({
       record: this.#store.trial(plan.id).record,
       work: {
         ...terms,
         task: digests.get(task) ?? "",
         agent: digests.get(agent) ?? "",
         sandbox: sandboxes.name,
+        variant: variantLabel(variant),
       },
     }));
   }

@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { diagnosisByJudge } from "../../audits/diagnosis/judge.ts";
 import { endingsByJudge } from "../../audits/endings/judge.ts";
 import { Halt, InputError, isHalt, messageOf } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import { sweepScratch, withScratch } from "../../lib/os/cache.ts";
 import { assertPeers } from "../../lib/os/peers.ts";
 import { hostCapacity } from "../../lib/os/platform.ts";
@@ -35,8 +36,7 @@ export interface WorkerOptions {
     queue: string;
     parallel: number;
   }): void;
-  notify(message: string): void;
-  warn(message: string): void;
+  log: Logger;
 }
 
 /** A job with no activity for this long is opened anew if another comes. */
@@ -44,16 +44,16 @@ const IDLE_MS = 30 * 60_000;
 
 /** Takes trials from Temporal until it is stopped. */
 export async function work(options: WorkerOptions): Promise<void> {
-  const { parallel, queue = DEFAULT_QUEUE, signal, notify, warn } = options;
+  const { parallel, queue = DEFAULT_QUEUE, signal, log } = options;
   assertPeers("@temporalio/", "A worker");
-  const config = readConfig(options.config, warn);
+  const config = readConfig(options.config, log);
   const capacity = hostCapacity();
   const slots = parallel ?? Math.max(1, Math.floor(Math.min(capacity.cpus, capacity.memoryMb / 1024)));
-  const shop = new Shop(new Room(capacity, parallel), { config, notify });
+  const shop = new Shop(new Room(capacity, parallel), { config, log });
   await sweepScratch();
   const { workForTemporal } = await import("./temporal/worker.ts");
   await workForTemporal({
-    ...{ queue, slots, signal, warn, perform: shop.perform },
+    ...{ queue, slots, signal, log, perform: shop.perform },
     onReady: (place) => options.onReady({ ...place, queue, parallel: slots }),
   });
 }
@@ -90,7 +90,7 @@ class Shop {
   ): Promise<string | null> => {
     const blame = (error: unknown): never => {
       signal.throwIfAborted();
-      this.#host.notify(`Gave up a trial: ${messageOf(error)}.`);
+      this.#host.log.info(`Gave up a trial: ${messageOf(error)}.`);
       throw new Error(`the worker on ${hostname()}: ${messageOf(error)}`);
     };
     const site = await this.#siteOf(assignment, draw).catch(blame);
@@ -142,7 +142,7 @@ class Shop {
         onFailure,
         secrets: services.secrets,
       });
-      this.#host.notify(`${phase.padEnd(7)} ${order.record.plan.id}`);
+      this.#host.log.info(`${phase.padEnd(7)} ${order.record.plan.id}`);
       try {
         if (phase === "audit" || !planned) return await label(site, order, store, signal);
         const { warnings } = planned.plan;

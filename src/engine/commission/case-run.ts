@@ -2,11 +2,11 @@ import { type CaseRun, WORKSPACE } from "../../core/commission.ts";
 import { directory, type StoredFile } from "../../core/files.ts";
 import type { Environment, Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
-import { asProbe, EVIDENCE_LIMITS, ifProbeFailed } from "../trial/probe.ts";
+import { named } from "../../lib/text/words.ts";
+import { asProbe, EVIDENCE_LIMITS, retryOnce } from "../trial/probe.ts";
 import { Recorder, relativeTo } from "../trial/recorder.ts";
 import type { Trial } from "../trial/trial.ts";
-import { named } from "./deliveries.ts";
-import { inDelivery, onStage, placed, storedText, unpacked } from "./files.ts";
+import { inDelivery, placed, storedText, unpacked, withFiles } from "./files.ts";
 import { exitGate, outputGate, watchInputs } from "./gates.ts";
 import { type RuntimeUse, runWithServices } from "./runtime.ts";
 
@@ -29,11 +29,10 @@ export function runCase(
   run: CaseRun,
   delivery: StoredFile[],
 ): Promise<Ran> {
-  const once = (): Promise<Ran> => runOnce(trial, step, environment, run, delivery);
-  // Once may be the machine's doing. Twice, in fresh sandboxes, is the delivery's.
-  return once()
-    .catch(ifProbeFailed(once))
-    .catch(ifProbeFailed((): Ran => ({ gate: "It broke its sandbox.", output: [], logs: [] })));
+  return retryOnce(
+    () => runOnce(trial, step, environment, run, delivery),
+    () => ({ gate: "It broke its sandbox.", output: [], logs: [] }),
+  );
 }
 
 function runOnce(
@@ -43,14 +42,14 @@ function runOnce(
   run: CaseRun,
   delivery: StoredFile[],
 ): Promise<Ran> {
-  const { sandboxes, store, secrets } = trial;
+  const { store, secrets } = trial;
   const { objects } = store;
   const files = [
     ...unpacked(WORKSPACE.delivery, delivery, objects),
     ...placed(run.inputs),
     directory(WORKSPACE.output, 0o777),
   ];
-  return onStage(trial, { sandboxes, environment, network: environment.network, files }, async (sandbox) => {
+  return withFiles(trial, { environment, files }, async (sandbox) => {
     const inputGate = await watchInputs(sandbox, files);
     const log = new Tail(LONGEST_LOG);
     const { timeoutSec } = run;

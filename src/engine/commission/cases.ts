@@ -1,14 +1,15 @@
 import type { Panel, Scoring } from "../../core/benchmark.ts";
 import { type CaseResult, EVIDENCE } from "../../core/commission.ts";
-import { Breakdown, isHalt } from "../../core/errors.ts";
+import { Breakdown } from "../../core/errors.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Check, Step } from "../../core/task.ts";
 import { hostCapacity } from "../../lib/os/platform.ts";
+import { workerPool } from "../../lib/worker-pool.ts";
+import { runControl } from "../trial/control.ts";
 import { panelOf } from "../trial/judges.ts";
-import type { Findings } from "../trial/probe.ts";
+import { type Findings, retryOnce, unusable } from "../trial/probe.ts";
 import { score } from "../trial/score.ts";
 import type { Trial } from "../trial/trial.ts";
-import { taskKey } from "../trial/trial.ts";
 import { runCase } from "./case-run.ts";
 import { deliveryDigest } from "./deliveries.ts";
 import { evaluate, inStages } from "./evaluation.ts";
@@ -28,31 +29,14 @@ export function casesOf({ checks }: Step, visibility: Check["visibility"]): Chec
 }
 
 /** The same for dev and held-out cases. A breakdown of ours is thrown, and names the case. */
-export async function sit(
-  trial: Trial,
-  step: Step,
-  checks: Check[],
-  sitting: Sitting,
-): Promise<CaseResult[]> {
-  const results: CaseResult[] = [];
-  const failures: unknown[] = [];
-  const queue = checks.entries();
-  // Those under way are seen through after a failure, since they are paid for.
-  const work = async (): Promise<void> => {
-    for (const [index, check] of queue) {
-      if (failures.length > 0) return;
-      try {
-        results[index] = await sitCase(trial, step, check, sitting);
-      } catch (error) {
-        failures.push(
-          error instanceof Breakdown ? new Breakdown(error.tag, `Case ${check.id}: ${error.message}`) : error,
-        );
-      }
-    }
-  };
-  await Promise.all(Array.from({ length: Math.min(casesAtOnce(trial, step, checks), checks.length) }, work));
-  if (failures.length > 0) throw failures.find(isHalt) ?? failures[0];
-  return results;
+export function sit(trial: Trial, step: Step, checks: Check[], sitting: Sitting): Promise<CaseResult[]> {
+  return workerPool(checks, casesAtOnce(trial, step, checks), (check) =>
+    sitCase(trial, step, check, sitting).catch((error) => {
+      throw error instanceof Breakdown
+        ? new Breakdown(error.tag, `Case ${check.id}: ${error.message}`)
+        : error;
+    }),
+  );
 }
 
 /** Cases are timed, so no more run at once than the machine has the CPUs and memory that they name for. */
@@ -86,16 +70,21 @@ async function sitCase(trial: Trial, step: Step, check: Check, sitting: Sitting)
   }
 
   const evaluatedKey = ["evaluated", ranKey, deliveryDigest(ran.output), probe];
-  const found = await kept.get(store, evaluatedKey, () => evaluate(trial, step, probe, delivery, ran.output));
-  const findings = { ...found, files: [...seen, ...found.files] };
-  await show(findings.files);
-  const scoring = await scored(trial, check, findings, panelOf(trial, step, scope));
+  let hasCrashed = false;
+  const scoring = await retryOnce(async () => {
+    const found = await kept.get(store, evaluatedKey, () =>
+      evaluate(trial, step, probe, delivery, ran.output),
+    );
+    hasCrashed = found.exit.kind === "exited" && found.exit.code !== 0;
+    const findings = { ...found, files: [...seen, ...found.files] };
+    await show(findings.files);
+    return scored(trial, check, findings, panelOf(trial, step, scope));
+  }, unusable);
 
   if (scoring.status === "passed" || scoring.status === "failed") {
     return { id: check.id, score: scoring.score, gate: null, ...ran.use, ...scoring.detail };
   }
   if (scoring.status === "unusable") {
-    const hasCrashed = found.exit.kind === "exited" && found.exit.code !== 0;
     if (hasCrashed && ran.output.length === 0) return zero("It wrote no output.");
     if (await worksOnNothing(trial, step, check))
       return { ...zero("Its output broke the evaluator."), broke_evaluator: scoring.reason };
@@ -115,7 +104,7 @@ function scored(trial: Trial, check: Check, findings: Findings, panel: Panel): P
 
 /** The control: whether the evaluator gives a result where nothing was delivered. If so, the delivery broke it. */
 async function worksOnNothing(trial: Trial, step: Step, check: Check): Promise<boolean> {
-  const control = await trial.controls.get(JSON.stringify([taskKey(trial), step.id, check.id]), async () => {
+  const control = await runControl(trial, step, check, "no output", async () => {
     const findings = await evaluate(trial, step, inStages(check.probe), [], []);
     return scored(trial, check, findings, async () => []).catch((error): Scoring => {
       // It got as far as the judge, who need not be paid to show that.

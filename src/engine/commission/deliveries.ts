@@ -2,6 +2,7 @@ import { type DeliveryRules, type FreezeRule, FULL_MARKS } from "../../core/comm
 import type { StoredFile } from "../../core/files.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { matchesAny } from "../../lib/text/glob.ts";
+import { named } from "../../lib/text/words.ts";
 
 /** An accepted submission. `files` is the digest of a stored list, whose paths are relative. */
 export interface Round {
@@ -19,7 +20,6 @@ export interface Frozen {
 }
 
 const NEVER_DELIVERED = /(^|\/)(\.git|__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache)(\/|$)/;
-const MOST_NAMED = 5;
 
 /** History and caches come and go as a program is run, and are no part of it. */
 export function isDelivered(path: string): boolean {
@@ -55,11 +55,6 @@ export function changedPaths(start: StoredFile[], files: StoredFile[]): string[]
   return [...new Set([...after.keys(), ...before.keys()])].filter(
     (path) => before.get(path) !== after.get(path),
   );
-}
-
-export function named(paths: string[]): string {
-  const more = paths.length - MOST_NAMED;
-  return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
 /** Why these files are no valid delivery, if they are not. */
@@ -101,8 +96,4 @@ export function frozenRound(rule: FreezeRule, rounds: Round[]): number {
 /** The share of the gap to full marks that was closed, in points. It has no floor, and is 0 where there was no gap. */
 export function gapClosed(starter: number, delivery: number): number {
   return starter >= FULL_MARKS ? 0 : FULL_MARKS * ((delivery - starter) / (FULL_MARKS - starter));
-}
-
-export function average(values: number[]): number {
-  return values.reduce((sum, value) => sum + value, 0) / values.length;
 }

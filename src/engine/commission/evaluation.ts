@@ -3,12 +3,11 @@ import type { StoredFile } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Environment, Probe, Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
-import { EVIDENCE_LIMITS, type Findings } from "../trial/probe.ts";
-import { Recorder, relativeTo } from "../trial/recorder.ts";
+import { asProbe, type Findings, runVerifier } from "../trial/probe.ts";
 import type { Trial } from "../trial/trial.ts";
 import { logFolders } from "../trial/workspace.ts";
 import { LONGEST_LOG } from "./case-run.ts";
-import { below, onStage, placed, storedText, unpacked } from "./files.ts";
+import { below, placed, storedText, unpacked, withFiles } from "./files.ts";
 import { runWithServices } from "./runtime.ts";
 
 /** A sealed probe in two stages. */
@@ -37,15 +36,19 @@ export async function evaluate(
     ...logFolders(PATHS.verifierLogs, PATHS.tests),
     ...placed(tests.map((each) => ({ at: PATHS.tests, files: each }))),
   ];
-  const sandboxes = first.evaluatesOnHost ? await trial.outside.host() : trial.sandboxes;
-  return onStage(trial, { sandboxes, environment, network, files }, async (sandbox) => {
+  const sandboxes = first.evaluatesOnHost ? await trial.onThisMachine.unisolated() : trial.sandboxes;
+  return withFiles(trial, { sandboxes, environment, network, files }, async (sandbox) => {
     const [stdout, stderr] = [new Tail(16 * LONGEST_LOG), new Tail(LONGEST_LOG)];
     const script = `cd ${PATHS.tests} || exit\n${command}`;
     const terms = { ...first, by: "verifier", budget: { searches: 0 } } as const;
     const logged = { script, timeoutSec, env, onStdout: stdout.push, onStderr: stderr.push };
-    const { exit } = await runWithServices(trial, step, sandbox, terms, logged);
-    const listed = (await sandbox.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
-    const saved = await new Recorder(sandbox, objects, secrets).record(listed, EVIDENCE_LIMITS);
+    const { exit, files: saved } = await asProbe(trial, () =>
+      runVerifier(
+        trial,
+        { sandbox },
+        async () => (await runWithServices(trial, step, sandbox, terms, logged)).exit,
+      ),
+    );
     const texts = {
       [EVIDENCE.stdout]: stdout.text(),
       [EVIDENCE.stderr]: stderr.text(),
@@ -56,7 +59,7 @@ export async function evaluate(
     );
     return {
       exit,
-      files: [...below(EVIDENCE.saved, relativeTo(PATHS.verifierLogs, saved)), ...(await Promise.all(logs))],
+      files: [...below(EVIDENCE.saved, saved), ...(await Promise.all(logs))],
     };
   });
 }

@@ -4,21 +4,15 @@ import { awakeSeconds } from "../../lib/os/clock.ts";
 import { Tail } from "../../lib/streams.ts";
 import { deliverBare } from "../trial/bare-delivery.ts";
 import type { Trial } from "../trial/trial.ts";
+import { withSandbox } from "../trial/with-sandbox.ts";
 import { LONGEST_LOG } from "./case-run.ts";
-import { onStage } from "./files.ts";
 
 /** Lets another harness take the turn on this machine, and stores what it prints as the final message. */
 export async function handOver(trial: Trial, step: Step, { command, agents }: Handover): Promise<void> {
   const { task, agent, model, effort, store, secrets, signal } = trial;
   if (!agents.includes(agent.name))
     throw new Error(`The benchmark's own harness cannot drive ${agent.name}.`);
-  const { environment } = task;
-  const stage = {
-    sandboxes: await trial.outside.host(),
-    environment,
-    network: environment.network,
-    files: [],
-  };
+  const request = { sandboxes: await trial.onThisMachine.unisolated(), environment: task.environment };
   const env = {
     ...step.agent.env,
     HOLDOUT_MODEL: model?.name ?? "",
@@ -26,7 +20,7 @@ export async function handOver(trial: Trial, step: Step, { command, agents }: Ha
   };
   const [stdout, stderr] = [new Tail(16 * LONGEST_LOG), new Tail(LONGEST_LOG)];
   const [startedAt, start] = [new Date().toISOString(), awakeSeconds()];
-  const exit = await onStage(trial, stage, (sandbox) =>
+  const exit = await withSandbox(trial, request, (sandbox) =>
     sandbox.run({ script: command, env, signal, onStdout: stdout.push, onStderr: stderr.push }),
   );
   const message = secrets.maskText(stdout.text());

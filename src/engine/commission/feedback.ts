@@ -1,5 +1,5 @@
 import type { CaseResult, Commission } from "../../core/commission.ts";
-import { average } from "./deliveries.ts";
+import { average } from "../../lib/stats/estimates.ts";
 
 const PASS_MARK = 60;
 

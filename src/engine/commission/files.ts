@@ -1,35 +1,23 @@
 import { type Placement, WORKSPACE } from "../../core/commission.ts";
 import { directory, type StoredFile, type Upload } from "../../core/files.ts";
-import type { Sandbox, SandboxProvider } from "../../core/sandbox.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
-import type { Environment, Network } from "../../core/task.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
-import { untilStopped } from "../../lib/until-stopped.ts";
 import { toUploads } from "../trial/recorder.ts";
 import type { Trial } from "../trial/trial.ts";
+import { type SandboxRequest, withSandbox } from "../trial/with-sandbox.ts";
 
-export interface Stage {
-  sandboxes: SandboxProvider;
-  environment: Environment;
-  network: Network;
-  files: Upload[];
-}
-
-/** Starts a sandbox that holds these files and nothing else of the trial, and closes it after `work`. */
-export async function onStage<Value>(
-  { signal }: Trial,
-  { sandboxes, environment, network, files }: Stage,
+/** A fresh sandbox that holds these files, owned by its own user, and nothing else of the trial. */
+export function withFiles<Value>(
+  trial: Trial,
+  { files, ...request }: SandboxRequest & { files: Upload[] },
   work: (sandbox: Sandbox) => Promise<Value>,
 ): Promise<Value> {
-  const base = await untilStopped(sandboxes.prepare(environment), signal);
-  const sandbox = await base.start({ networks: [network], privatePaths: false });
-  try {
+  return withSandbox(trial, request, async (sandbox) => {
     await sandbox.write(files, {});
-    await sandbox.setNetwork(network);
-    return await work(sandbox);
-  } finally {
-    await sandbox.close();
-  }
+    if (request.network) await sandbox.setNetwork(request.network);
+    return work(sandbox);
+  });
 }
 
 export function placed(placements: Placement[]): Upload[] {

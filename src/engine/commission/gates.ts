@@ -4,9 +4,11 @@ import type { ListedFile, StoredFile, Upload } from "../../core/files.ts";
 import { type Exit, KILLED, type Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { contentDigest } from "../../lib/os/folders.ts";
-import { gather, parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
+import { gather } from "../../lib/streams.ts";
 import { matchesAny } from "../../lib/text/glob.ts";
-import { isDelivered, named } from "./deliveries.ts";
+import { named } from "../../lib/text/words.ts";
+import { isDelivered } from "./deliveries.ts";
 
 const INPUTS = [WORKSPACE.delivery, WORKSPACE.cases];
 const LARGEST_PARSED = 64 * 2 ** 20;

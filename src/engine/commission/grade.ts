@@ -3,11 +3,12 @@ import type { StoredFile } from "../../core/files.ts";
 import type { Detail, FailureTag, Outcome } from "../../core/outcome.ts";
 import type { Delivery } from "../../core/records.ts";
 import type { Check, Step } from "../../core/task.ts";
+import { average } from "../../lib/stats/estimates.ts";
 import { panelOf } from "../trial/judges.ts";
 import { score } from "../trial/score.ts";
 import { errorOutcome, type Trial } from "../trial/trial.ts";
 import { casesOf, sit } from "./cases.ts";
-import { average, changedPaths, type Frozen, gapClosed } from "./deliveries.ts";
+import { changedPaths, type Frozen, gapClosed } from "./deliveries.ts";
 
 /** Grades the frozen delivery. One case that cannot be scored leaves the whole unscored, and never counts as zero. */
 export async function gradeCommission(trial: Trial, step: Step, stored: Delivery): Promise<Outcome> {

@@ -1,5 +1,6 @@
 import type { Commission } from "../../core/commission.ts";
 import { InputError } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import type { ModelChoice, Wire } from "../../core/model.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Check, Step, Task } from "../../core/task.ts";
@@ -36,15 +37,15 @@ export function isCommissioned({ steps }: Task): boolean {
 }
 
 /** The task as this run puts it. Throws an `InputError` if the run lacks what the task cannot do without. */
-export function onTerms(task: Task, terms: CommissionTerms, warn: (message: string) => void): Task {
+export function onTerms(task: Task, terms: CommissionTerms, log: Logger): Task {
   if (task.refusal || !isCommissioned(task)) return task;
   const problems = task.steps.flatMap((step) => problemsOf(step, terms));
   if (problems.length > 0) throw new InputError(problems.map((problem) => `${task.source}: ${problem}`));
   for (const { marking } of task.steps) {
     if (marking?.wants.model === "likely" && !terms.model)
-      warn(`${task.name}: its deliveries can call no model, since no --runtime-model is given.`);
+      log.warn(`${task.name}: its deliveries can call no model, since no --runtime-model is given.`);
     if (marking?.wants.judge === "likely" && terms.judges.length === 0)
-      warn(
+      log.warn(
         `${task.name}: it has a rubric, and no --judge is given. A case that its evaluator does not score is unscored.`,
       );
   }

@@ -27,7 +27,7 @@ export async function runWithServices(
   { by, model, budget, routes, offline }: Terms,
   command: Command,
 ): Promise<{ exit: Exit; use: RuntimeUse; overrun: string | null }> {
-  const broker = openSearchBroker(trial.outside.search, budget.searches);
+  const broker = openSearchBroker(trial.search, budget.searches);
   const listener = budget.searches > 0 ? await sandbox.listen(broker.accept) : undefined;
   const envOf = (line: ModelLine | null): Env => {
     const urls = line?.urls;

@@ -4,7 +4,8 @@ import type { Duplex } from "node:stream";
 import { messageOf } from "../../core/errors.ts";
 import type { Stop } from "../../core/model.ts";
 import type { Search, SearchQuery } from "../../core/search.ts";
-import { gather, parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
+import { gather } from "../../lib/streams.ts";
 
 const KINDS = ["search", "news", "images", "videos", "scholar", "places"];
 const LARGEST_REQUEST = 2 ** 16;

@@ -2,10 +2,11 @@ import { type CaseResult, type Commission, SUBMIT } from "../../core/commission.
 import { messageOf } from "../../core/errors.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Step } from "../../core/task.ts";
+import { average } from "../../lib/stats/estimates.ts";
 import type { Reply } from "../trial/tools.ts";
 import { isInterruption, type Trial } from "../trial/trial.ts";
 import { casesOf, sit } from "./cases.ts";
-import { average, deliveryDigest, frozenRound, type Round } from "./deliveries.ts";
+import { deliveryDigest, frozenRound, type Round } from "./deliveries.ts";
 import { feedbackOf, hasPassed } from "./feedback.ts";
 
 const USAGE = `Usage: ${SUBMIT} [--wait [ID] | --status ID]`;

@@ -7,7 +7,7 @@ import type { Trial } from "../trial/trial.ts";
 import { casesOf } from "./cases.ts";
 import { refusalOf } from "./deliveries.ts";
 import { inStages } from "./evaluation.ts";
-import { inDelivery, onStage, unpacked } from "./files.ts";
+import { inDelivery, unpacked, withFiles } from "./files.ts";
 import { exitGate } from "./gates.ts";
 
 /** Why these files cannot be accepted, if they cannot. It involves no case and no evaluator, so all of it may be told. */
@@ -45,11 +45,11 @@ function failureOf(
   regression: string,
   delivery: StoredFile[],
 ): Promise<string | null> {
-  const { sandboxes, store, signal } = trial;
+  const { store, signal } = trial;
   const { environment, first } = inStages(casesOf(step, "held-out")[0]?.probe ?? null);
   const { timeoutSec } = first;
   const files = unpacked(WORKSPACE.delivery, delivery, store.objects);
-  return onStage(trial, { sandboxes, environment, network: environment.network, files }, async (sandbox) => {
+  return withFiles(trial, { environment, files }, async (sandbox) => {
     const log = new Tail(3000);
     const script = inDelivery(regression);
     const exit = await sandbox.run({ script, timeoutSec, signal, onStdout: log.push, onStderr: log.push });

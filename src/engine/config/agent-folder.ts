@@ -4,11 +4,12 @@ import { isHarborTask } from "../../benchmarks/shared/harbor/task.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Folder } from "../../core/files.ts";
 import { directory, isWithin } from "../../core/files.ts";
+import { type Logger, SILENT } from "../../core/logger.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { openFolder, realPath, uploadsOf, writeUploads } from "../../lib/os/folders.ts";
 import { isFolder } from "../../lib/parse/text-file.ts";
-import { named } from "../commission/deliveries.ts";
+import { named } from "../../lib/text/words.ts";
 import { isRunFolder } from "../store/manifest.ts";
 
 const DEEPEST = 6;
@@ -17,11 +18,7 @@ const DEEPEST = 6;
  * A folder that an agent is given, without the tasks and runs in it, which hold answers. If there are any, it is a
  * copy, and has no git history either. `hidden` are the run's own tasks and folder, which need not exist yet.
  */
-export async function openAgentFolder(
-  path: string,
-  hidden: string[],
-  notify?: (message: string) => void,
-): Promise<Folder> {
+export async function openAgentFolder(path: string, hidden: string[], log: Logger = SILENT): Promise<Folder> {
   const root = realPath(path);
   const own = hidden.map(realPath).filter((each) => isWithin(each, root));
   if (own.includes(root) || holdsAnswers(root))
@@ -37,7 +34,7 @@ export async function openAgentFolder(
   const ignore = `${patternsFor(root, found)}\n.git`;
   const shown = found.filter(existsSync).map((each) => relative(root, each));
   if (shown.length > 0)
-    notify?.(`The agent gets ${path} without ${named(shown)}, since tasks and runs hold answers.`);
+    log.info(`The agent gets ${path} without ${named(shown)}, since tasks and runs hold answers.`);
   const copy = await cachedFolder("agents", digestOf([digest, ignore]), (folder) =>
     writeUploads(folder, [directory("/"), ...uploadsOf({ path: root, ignore }, "/")]),
   );

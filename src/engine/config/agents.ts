@@ -5,6 +5,7 @@ import { AGENTS, findAgent } from "../../agents/registry.ts";
 import type { Agent, AgentRecipe } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Folder } from "../../core/files.ts";
+import type { Logger } from "../../core/logger.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { isFile, isFolder, readText } from "../../lib/parse/text-file.ts";
 import {
@@ -30,7 +31,7 @@ export interface AgentSources {
   ids: IdRule;
   /** The user's secrets, any of which a command may spell out. */
   secrets: Secret[];
-  notify(message: string): void;
+  log: Logger;
 }
 
 /** The agent that a name, a recipe or an object of the user's own stands for. */
@@ -44,14 +45,14 @@ export async function resolveAgent(
 
 /** `within` are the recipes that led here. A recipe may take a known agent's name, and extend that agent. */
 async function byName(spec: string, sources: AgentSources, within: AgentRecipe[]): Promise<Agent> {
-  const { recipes, configPath, notify } = sources;
+  const { recipes, configPath, log } = sources;
   const typed = parseCommand(spec);
   if (typed) return byCommand(typed, sources);
   const [name, version] = spec.split(/@(.*)/s);
   const recipe = recipes.find((each) => each.name === name && !within.includes(each));
   if (!recipe) {
     return findAgent(spec, {
-      notify,
+      log,
       others: recipes.filter((each) => !within.includes(each)).map((each) => each.name),
     });
   }
@@ -150,7 +151,7 @@ async function baseOf(
     );
   }
   const program = npm
-    ? await npmProgram(name, npm, sources.notify)
+    ? await npmProgram(name, npm, sources.log)
     : await folderAt(files, `${place} files`, sources);
   return {
     ...withoutKeysInIds(commandAgent(name, command, program), command, sources.ids),
@@ -161,10 +162,10 @@ async function baseOf(
 async function folderAt(
   path: string | undefined,
   place: string,
-  { hidden = [], notify }: AgentSources,
+  { hidden = [], log }: AgentSources,
 ): Promise<Folder | undefined> {
   if (path === undefined) return undefined;
-  if (isFolder(path)) return openAgentFolder(path, hidden, notify);
+  if (isFolder(path)) return openAgentFolder(path, hidden, log);
   throw new InputError(
     `${place} ${path}: there is no such folder. Name the folder that holds your agent's files.`,
   );

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import type { AgentRecipe } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import type { Price, ProviderSettings } from "../../core/model.ts";
 import { isFile } from "../../lib/parse/text-file.ts";
 import { expecting, TomlFile } from "../../lib/parse/toml-file.ts";
@@ -78,11 +79,11 @@ export interface Config {
 }
 
 /** The file that is named, or else holdout.toml in the current folder, if there is one. */
-export function readConfig(path: string | undefined, warn: (message: string) => void): Config {
+export function readConfig(path: string | undefined, log: Logger): Config {
   if (path !== undefined && !isFile(path))
     throw new InputError(`--config ${path}: there is no such file. Create it, or drop the flag.`);
   const found = path ?? (isFile(DEFAULT_PATH) ? DEFAULT_PATH : undefined);
-  const { prices, agents, ...rest } = found ? new TomlFile(found).read(schema, warn) : schema.parse({});
+  const { prices, agents, ...rest } = found ? new TomlFile(found).read(schema, log.warn) : schema.parse({});
   return {
     ...rest,
     path: found,

@@ -1,5 +1,6 @@
 import { InputError } from "../../core/errors.ts";
 import type { Judge } from "../../core/judge.ts";
+import type { Logger } from "../../core/logger.ts";
 import { readConfig } from "./config.ts";
 import type { RunOptions } from "./options.ts";
 import { Models } from "./run-models.ts";
@@ -7,10 +8,11 @@ import { Models } from "./run-models.ts";
 /** Judges for work outside a run. They share the budget. Throws an `InputError` if one cannot be asked. */
 export async function openJudges(
   names: string[],
-  { config, budget, onWarning: warn = () => {} }: Pick<RunOptions, "config" | "budget" | "onWarning">,
+  { config, budget }: Pick<RunOptions, "config" | "budget">,
+  log: Logger,
 ): Promise<Judge[]> {
   if (names.length === 0) return [];
-  const models = new Models(readConfig(config, warn), warn);
+  const models = new Models(readConfig(config, log), log);
   const judges = await models.parse(names, "--judge");
   const lacks = models.lacks(judges, "--judge");
   if (lacks.length > 0) throw new InputError(lacks);

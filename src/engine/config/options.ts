@@ -1,5 +1,6 @@
 import type { Agent, AgentRecipe } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
+import type { Variant } from "../../core/variant.ts";
 import { isHostRule } from "../../lib/text/hosts.ts";
 import type { SandboxChoice } from "../../sandboxes/choose.ts";
 import type { CommissionOptions } from "../commission/options.ts";
@@ -50,7 +51,7 @@ export interface RunOptions
   /** `paper` fills the options that are left open with the benchmark's published ones. */
   preset?: string;
   effort?: string;
-  variants?: string[];
+  variants?: (string | Variant)[];
   /** A file whose text is added to every instruction. */
   prompt?: string;
   judges?: string[];
@@ -69,44 +70,59 @@ export interface RunOptions
   agentFiles?: string;
   /** The settings file. `holdout.toml` in the current folder when absent. */
   config?: string;
-  /** Stops the run. It still resolves, with the rest of its trials unfinished. */
-  signal?: AbortSignal;
 }
+
+/** A command's options once its preset and the defaults have filled what the user left open. */
+export type ResolvedOptions = RunOptions &
+  Required<Pick<RunOptions, "out" | "attempts" | "sandbox" | "engine">>;
 
 /** More than most clusters hold, so that the workers decide. */
 export const CLUSTER_PARALLEL = 10_000;
 export const MOST_TRIALS = 200_000;
 
+const POSITIVE = { says: "a number above 0", holds: (value: number) => Number.isFinite(value) && value > 0 };
+const COUNT = {
+  says: "a whole number of 1 or more",
+  holds: (value: number) => Number.isInteger(value) && value > 0,
+};
+const COUNT_OR_ZERO = {
+  says: "a whole number of 0 or more",
+  holds: (value: number) => Number.isInteger(value) && value >= 0,
+};
+
+const NUMBERS = {
+  attempts: COUNT,
+  parallel: COUNT,
+  limit: COUNT,
+  maxTurns: COUNT,
+  overrideMemoryMb: COUNT,
+  starterRepeats: COUNT,
+  devCases: COUNT_OR_ZERO,
+  budget: POSITIVE,
+  trialBudget: POSITIVE,
+  overrideCpus: POSITIVE,
+  timeoutMultiplier: POSITIVE,
+  workerTimeout: POSITIVE,
+  caseTimeMultiplier: POSITIVE,
+} satisfies Partial<Record<keyof RunOptions, typeof POSITIVE>>;
+
+/** `--max-turns` for `maxTurns`. */
+export function flagName(option: string): string {
+  const singular: Record<string, string> = { judges: "--judge", allowAgentHosts: "--allow-agent-host" };
+  return singular[option] ?? `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
 export function checkOptions(options: RunOptions): void {
-  const { sources, attempts, parallel, limit, overrideMemoryMb, overrideCpus, timeoutMultiplier } = options;
-  const wholeNumbers = {
-    attempts,
-    parallel,
-    limit,
-    "max-turns": options.maxTurns,
-    "override-memory-mb": overrideMemoryMb,
-  };
-  const numbers = {
-    budget: options.budget,
-    "trial-budget": options.trialBudget,
-    "override-cpus": overrideCpus,
-    "timeout-multiplier": timeoutMultiplier,
-    "worker-timeout": options.workerTimeout,
-  };
-  const given = (values: Record<string, number | undefined>): [string, number][] =>
-    Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [[flag, value]]));
   const problems = [
-    ...(sources.length === 0
+    ...(options.sources.length === 0
       ? ["No tasks are named. Give a task's folder, a folder of tasks, or a dataset."]
       : []),
-    ...given(wholeNumbers).flatMap(([flag, value]) =>
-      Number.isInteger(value) && value > 0
+    ...Object.entries(NUMBERS).flatMap(([option, { says, holds }]) => {
+      const value = options[option as keyof typeof NUMBERS];
+      return value === undefined || holds(value)
         ? []
-        : [`--${flag} must be a whole number of 1 or more, but is ${value}.`],
-    ),
-    ...given(numbers).flatMap(([flag, value]) =>
-      Number.isFinite(value) && value > 0 ? [] : [`--${flag} must be a number above 0, but is ${value}.`],
-    ),
+        : `${flagName(option)} must be ${says}, but is ${value}.`;
+    }),
     ...(options.allowAgentHosts ?? [])
       .filter((host) => !isHostRule(host))
       .map(

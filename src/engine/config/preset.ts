@@ -1,4 +1,3 @@
-import { allBenchmarks } from "../../benchmarks/extensions.ts";
 import { offersOf } from "../../benchmarks/names.ts";
 import type { Benchmark } from "../../core/benchmark.ts";
 import { SAMPLE } from "../../core/dataset.ts";
@@ -9,7 +8,7 @@ import { findDownload } from "../../lib/os/downloads.ts";
 import { didYouMean } from "../../lib/text/spelling.ts";
 import { counted } from "../../lib/text/words.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
-import type { RunOptions } from "./options.ts";
+import { flagName, type RunOptions } from "./options.ts";
 
 /** Flags that change what an agent meets or how it is graded, and that a published run had only if its preset says so. */
 const DEPARTURES: (keyof RunOptions)[] = [
@@ -26,8 +25,6 @@ const DEPARTURES: (keyof RunOptions)[] = [
   "resumeTrajectory",
 ];
 
-const FLAGS: Record<string, string> = { judges: "--judge", allowAgentHosts: "--allow-agent-host" };
-
 export interface WithPreset<Options> {
   options: Options;
   tasks: Task[];
@@ -36,10 +33,14 @@ export interface WithPreset<Options> {
 }
 
 /** Fills the options that the user left open from the benchmark's preset. */
-export function withPreset<Options extends RunOptions>(options: Options, tasks: Task[]): WithPreset<Options> {
+export function withPreset<Options extends RunOptions>(
+  options: Options,
+  tasks: Task[],
+  benchmarks: readonly Benchmark[],
+): WithPreset<Options> {
   const { preset: name } = options;
   if (name === undefined) return { options, tasks };
-  const { benchmark, preset } = findPreset(name, tasks, allBenchmarks(options));
+  const { benchmark, preset } = findPreset(name, tasks, benchmarks);
   const given = Object.fromEntries(Object.entries(options).filter(([, value]) => isGiven(value)));
   const edition = editionOf(preset, tasks);
   const settings = { ...preset.settings, ...preset.settingsFor?.[edition] };
@@ -64,7 +65,7 @@ function isGiven(value: unknown): boolean {
 function findPreset(
   name: string,
   tasks: Task[],
-  benchmarks: Benchmark[],
+  benchmarks: readonly Benchmark[],
 ): { benchmark: Benchmark; preset: Preset } {
   const used = [...new Set(tasks.map((task) => task.benchmark))];
   if (used.length > 1)
@@ -112,7 +113,7 @@ function dataDifferences(benchmark: Benchmark, tasks: Task[], published: number 
 function flagDifferences(settings: Record<string, unknown>, given: Record<string, unknown>): string[] {
   const show = (value: unknown): string => [value].flat().join(", ");
   return [...new Set([...Object.keys(settings), ...DEPARTURES])].flatMap((key) => {
-    const flag = FLAGS[key] ?? `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    const flag = flagName(key);
     if (!(key in given)) return [];
     // Without its value, which may be a secret.
     if (!(key in settings)) return [`${flag} is given, which the published run did without.`];
@@ -121,13 +122,15 @@ function flagDifferences(settings: Record<string, unknown>, given: Record<string
   });
 }
 
-function trialDifferences({ agents }: Preset, { agent, task, plan }: PlannedTrial): string[] {
+function trialDifferences({ agents }: Preset, { agent, task, plan, sandboxes }: PlannedTrial): string[] {
   const harness = agent.command ? "a cmd: agent" : agent.name.replace(/@.*/, "");
   const hasImage = task.environment.system.kind !== "machine";
   return [
     ...(agents && !agents.includes(harness) ? [`No published result is by ${harness}.`] : []),
     ...(plan.variant ? [`It runs in the variant ${plan.variant}.`] : []),
-    ...(hasImage && plan.sandbox !== "docker" ? [`The sandbox is ${plan.sandbox}, and not Docker.`] : []),
+    ...(hasImage && !sandboxes.capabilities.containerEngine
+      ? [`The sandbox is ${plan.sandbox}, and not Docker.`]
+      : []),
     ...plan.warnings.map((warning) => `In this sandbox, ${warning}.`),
   ];
 }

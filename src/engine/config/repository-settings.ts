@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { limitSeconds, list, oneOf, table, text, textMap } from "../../benchmarks/shared/harbor/values.ts";
 import { InputError } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import { isFile } from "../../lib/parse/text-file.ts";
 import { expecting, TomlFile } from "../../lib/parse/toml-file.ts";
 
@@ -54,13 +55,10 @@ export type RepositorySettings = z.output<typeof repositorySchema>;
 export type ProjectSettings = RepositorySettings["projects"][number];
 
 /** With no file, the defaults. The file's other tables are not looked at. */
-export function readRepositorySettings(
-  path: string | undefined,
-  warn: (message: string) => void,
-): RepositorySettings {
+export function readRepositorySettings(path: string | undefined, log: Logger): RepositorySettings {
   if (path === undefined) return repositorySchema.parse({});
   if (!isFile(path))
     throw new InputError(`--config ${path}: there is no such file. Create it, or drop the flag.`);
-  const warnOfOwn = (message: string): void => void (message.includes(": [repository") && warn(message));
+  const warnOfOwn = (message: string): void => void (message.includes(": [repository") && log.warn(message));
   return new TomlFile(path).read(z.object({ repository: repositorySchema }), warnOfOwn).repository;
 }

@@ -1,5 +1,6 @@
 import { gatherProblems, InputError } from "../../core/errors.ts";
 import type { Judge } from "../../core/judge.ts";
+import { type Logger, SILENT } from "../../core/logger.ts";
 import { type Gateway, type ModelChoice, modelLabel } from "../../core/model.ts";
 import { Budget } from "../../models/budget.ts";
 import { createGateway } from "../../models/gateway.ts";
@@ -14,13 +15,9 @@ export class Models {
   readonly #prices: Prices;
   readonly #config: Config;
 
-  constructor(
-    config: Config,
-    warn: (message: string) => void = () => {},
-    env: NodeJS.ProcessEnv = process.env,
-  ) {
+  constructor(config: Config, log: Logger = SILENT, env: NodeJS.ProcessEnv = process.env) {
     this.providers = new Providers(env, config.providers);
-    this.#prices = new Prices(config.prices, warn);
+    this.#prices = new Prices(config.prices, log);
     this.#config = config;
   }
 

@@ -5,16 +5,15 @@ import { entryOf, isSettled } from "../../core/reducer.ts";
 import type { LeftOut } from "../../core/result.ts";
 import { environmentUses } from "../../core/task.ts";
 import { hostCapacity } from "../../lib/os/platform.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
 import { isFolder } from "../../lib/parse/text-file.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { total } from "../../lib/stats/estimates.ts";
 import { detectableDifference } from "../../lib/stats/power.ts";
 import { missingImages, type NeededImage } from "../../sandboxes/missing-images.ts";
 import { CLUSTER_PARALLEL, checkEngine, type RunOptions } from "../config/options.ts";
-import type { RunHooks } from "../hooks.ts";
-import { newRunPath } from "../run.ts";
+import type { Context } from "../context.ts";
 import { capacityFor, inStartingOrder, startsAtOnce } from "../schedule.ts";
-import { isRunFolder } from "../store/manifest.ts";
+import { isRunFolder, newRunPath } from "../store/manifest.ts";
 import { readRun } from "../store/run-folder.ts";
 import { EarlierCosts, worstCaseSeconds } from "./forecast.ts";
 import type { PlannedTrial } from "./plan.ts";
@@ -51,14 +50,14 @@ export interface Forecast {
 }
 
 /** Plans a run, and neither writes it, builds anything nor calls a model. */
-export async function dryRun(options: RunOptions, hooks: RunHooks): Promise<Forecast> {
+export async function dryRun(options: RunOptions, context: Context): Promise<Forecast> {
   const { out = newRunPath(), budget = null } = options;
   checkEngine(options);
   const isLocal = options.engine !== "temporal";
   const lacks = new Set<string>();
   const { tasks, trials, leftOut } = await prepare(
     { ...options, out },
-    { ...hooks, onLack: (lack) => lacks.add(lack) },
+    { ...context, onMissing: (lack) => lacks.add(lack) },
   );
   const done = new Set((isRunFolder(out) ? readRun(out) : []).filter(isSettled).map(({ plan }) => plan.id));
   const open = trials.filter(({ plan }) => !done.has(plan.id));
@@ -75,8 +74,8 @@ export async function dryRun(options: RunOptions, hooks: RunHooks): Promise<Fore
   const columns = new Map(trials.map(({ plan }) => [entryOf(plan), plan]));
   const uses = [
     ...new Map(open.map((trial) => [trial.task.name + trial.plan.sandbox, trial])).values(),
-  ].flatMap(({ task, plan }) =>
-    environmentUses(task).map(({ environment }) => ({ environment, sandbox: plan.sandbox })),
+  ].flatMap(({ task, sandboxes }) =>
+    environmentUses(task).map(({ environment }) => ({ environment, sandboxes })),
   );
   return {
     format: 1,

@@ -1,5 +1,6 @@
 import { basename, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import type { Task } from "../../core/task.ts";
 
 export interface Asking {
@@ -7,13 +8,13 @@ export interface Asking {
   include?: string[];
   /** Also runs the tasks that are flagged as unfair. */
   flagged?: boolean;
-  onWarning?(message: string): void;
 }
 
 /** A flagged task runs only if it is asked for: with the others by `--flagged`, or by its own folder or name. */
 export function withoutFlagged(
   tasks: (Task & { flags?: string[] })[],
-  { sources, include = [], flagged, onWarning }: Asking,
+  { sources, include = [], flagged }: Asking,
+  log: Logger,
 ): Task[] {
   const folders = new Set(sources.map((source) => resolve(source)));
   const isAskedFor = ({ name, source }: Task): boolean =>
@@ -25,6 +26,6 @@ export function withoutFlagged(
   const message = `${which} flagged as unfair and left out (${first.flags?.[0]}) Add --flagged to run such tasks too.`;
   const kept = tasks.filter((task) => task !== first && !others.includes(task));
   if (kept.length === 0) throw new InputError(message);
-  onWarning?.(message);
+  log.warn(message);
   return kept;
 }

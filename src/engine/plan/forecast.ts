@@ -1,10 +1,11 @@
 import type { TrialPlan, TrialRecord } from "../../core/records.ts";
 import { entryOf } from "../../core/reducer.ts";
+import { reviewing } from "../../core/variant.ts";
 import type { PlannedTrial } from "./plan.ts";
 
 /** The limits of a trial's turns and probes, added up. One that has none counts as `unlimited`. */
 export function limitSeconds({ task, variant }: PlannedTrial, unlimited: number): number {
-  const rounds = variant.includes("self-review") ? 2 : 1;
+  const rounds = reviewing(variant) ? 2 : 1;
   return sum(
     task.steps.flatMap(({ agent, checks }) => [
       (agent.timeoutSec ?? unlimited) * rounds,

@@ -2,8 +2,8 @@ import { gatherProblems, InputError } from "../../core/errors.ts";
 import { type AgentSources, resolveAgent } from "../config/agents.ts";
 import type { RunOptions } from "../config/options.ts";
 import type { Models } from "../config/run-models.ts";
+import { parseVariants } from "../variants/parse.ts";
 import { type Pairings, pair } from "./pairings.ts";
-import { parseVariants } from "./variants.ts";
 
 /** The agents, models and variants that the options name, paired. */
 export async function findPairings(

@@ -2,7 +2,7 @@ import type { Agent, ModelAccess } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
 import { type ModelChoice, modelLabel, VENDORS, type Wire } from "../../core/model.ts";
 import type { LeftOut } from "../../core/result.ts";
-import { type VariantName, variantLabel } from "../../core/variant.ts";
+import { startsFromReference, type Variant, variantLabel } from "../../core/variant.ts";
 
 /** One column of the matrix. */
 export interface Pairing {
@@ -10,7 +10,7 @@ export interface Pairing {
   model: ModelChoice | null;
   route: Pick<ModelAccess, "provider" | "wire" | "bySubscription">;
   effort: string | null;
-  variant: readonly VariantName[];
+  variant: readonly Variant[];
 }
 
 export interface ModelDirectory {
@@ -23,7 +23,7 @@ export interface ModelDirectory {
 export interface Matrix {
   agents: Agent[];
   models: ModelChoice[];
-  variants: VariantName[][];
+  variants: Variant[][];
   effort?: string;
   resumeTrajectory?: boolean;
 }
@@ -67,7 +67,7 @@ export function pair(matrix: Matrix, directory: ModelDirectory): Pairings {
 function combinations(agent: Agent, matrix: Matrix, directory: ModelDirectory): Pairing[] {
   if (agent.usesModel === "never") {
     // No prompt changes what it does.
-    const variants = matrix.variants.map((variant) => variant.filter((name) => name === "isolated-steps"));
+    const variants = matrix.variants.map((variant) => variant.filter((each) => each.startsFromReference));
     const distinct = new Map(variants.map((variant) => [variantLabel(variant), variant]));
     return [...distinct.values()].map((variant) => ({ ...alone(agent), variant }));
   }
@@ -110,7 +110,8 @@ function conflictIn({ agent, effort, variant }: Pairing, { resumeTrajectory }: M
     return `--effort ${effort}: ${agent.name} has no such level. Choose ${agent.efforts.join(", ")}.`;
   if (resumeTrajectory && !agent.canResume)
     return `--resume-trajectory: ${agent.name} cannot resume a conversation. Drop the flag, or use another agent.`;
-  if (resumeTrajectory && variant.includes("isolated-steps"))
-    return "--resume-trajectory: with isolated-steps, the conversation would tell of code that is not there. Drop one of them.";
+  const fromReference = startsFromReference(variant);
+  if (resumeTrajectory && fromReference)
+    return `--resume-trajectory: with ${fromReference.name}, the conversation would tell of code that is not there. Drop one of them.`;
   return null;
 }

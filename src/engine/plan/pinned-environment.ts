@@ -1,7 +1,7 @@
 import type { Environment, EnvironmentSource, Task } from "../../core/task.ts";
 import { probesOf } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
-import { isObject } from "../../lib/streams.ts";
+import { isObject } from "../../lib/parse/json.ts";
 import { editTask } from "./overrides.ts";
 
 // A delivery is changes to an environment, and means nothing on another. A plan notes the one that its agent had.

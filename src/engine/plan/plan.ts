@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import { modelLabel } from "../../core/model.ts";
 import type { SmokeScope, TrialPlan } from "../../core/records.ts";
-import type { SandboxProvider } from "../../core/sandbox.ts";
-import { probesOf, type Task, withoutGates } from "../../core/task.ts";
-import { variantLabel } from "../../core/variant.ts";
+import { NO_SANDBOX, type SandboxProvider } from "../../core/sandbox.ts";
+import { probesOf, type Task } from "../../core/task.ts";
+import { reviewing, startsFromReference, variantLabel, withVariants } from "../../core/variant.ts";
 import { digestOf } from "../../lib/digest.ts";
 import type { Limits } from "./conditions.ts";
 import type { Pairing } from "./pairings.ts";
@@ -47,18 +47,12 @@ export function planTrials(
 }
 
 export function needsSolutions({ agent, variant }: Pairing): boolean {
-  return Boolean(agent.usesSolution) || variant.includes("isolated-steps");
+  return Boolean(agent.usesSolution || startsFromReference(variant));
 }
 
 export function needsNoSandbox({ agent }: Pairing, task: Task): boolean {
   return Boolean(agent.at || (task.textOnly && agent.answersText)) && probesOf(task).length === 0;
 }
-
-export const NO_SANDBOX: SandboxProvider = {
-  name: "none",
-  review: async () => ({ refusals: [], warnings: [] }),
-  prepare: () => Promise.reject(new Error("This trial was planned with no sandbox.")),
-};
 
 function refusalsOf(pairing: Pairing, { steps, mcpServers }: Task): string[] {
   const { agent } = pairing;
@@ -69,7 +63,7 @@ function refusalsOf(pairing: Pairing, { steps, mcpServers }: Task): string[] {
   return [
     ...unsolved.map(
       ({ id }) =>
-        `${agent.usesSolution ? agent.name : "isolated-steps"} needs ${where(id)}, which is missing. Add it, or leave the task out with --exclude.`,
+        `${agent.usesSolution ? agent.name : startsFromReference(pairing.variant)?.name} needs ${where(id)}, which is missing. Add it, or leave the task out with --exclude.`,
     ),
     ...mcpServers.flatMap((server) => {
       const reason = agent.refuses?.(server);
@@ -94,11 +88,11 @@ export function planTrial(
   const { sandboxes, warnings } = needsNoSandbox(pairing, ready.task)
     ? { sandboxes: NO_SANDBOX, warnings: [] }
     : ready;
-  // A step that starts from the reference need not be earned.
-  const task = pairing.variant.includes("isolated-steps") ? withoutGates(ready.task) : ready.task;
+  const task = withVariants(ready.task, pairing.variant);
   const variant = variantLabel(pairing.variant) ?? undefined;
   const extras = {
     variant,
+    variantFingerprint: pairing.variant.flatMap(({ fingerprint }) => fingerprint ?? []).join() || undefined,
     smoke: smoke && true,
     ...(agent.usesModel !== "never" && { maxTurns, trialBudget }),
   };
@@ -138,6 +132,7 @@ export function planTrial(
     met: ready.met,
     environment: ready.environment,
     sawSolution: needsSolutions(pairing) || undefined,
+    hasReview: reviewing(pairing.variant) && true,
     attempt,
     sandbox: sandboxes.name,
     metered:

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { allBenchmarks } from "../../benchmarks/extensions.ts";
 import { APPLYING } from "../../benchmarks/shared/patches/grading.ts";
 import { readPredictions } from "../../benchmarks/shared/patches/predictions.ts";
 import { findLogs } from "../../benchmarks/shared/patches/saved-logs.ts";
@@ -10,6 +9,7 @@ import { PATCH_FILE, type Submission } from "../../core/submission.ts";
 import { probesOf, type Task } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { counted } from "../../lib/text/words.ts";
+import type { Context } from "../context.ts";
 import { selectTasks } from "./selection.ts";
 import { type LoadOptions, loadTasks } from "./tasks.ts";
 
@@ -42,22 +42,28 @@ export function pinSubmissions({ predictions, logs }: Submissions): Submissions 
 /** The chosen tasks, and for each author an agent that stands for its work. `undefined` where none is given. */
 export async function readSubmissions(
   options: Options,
+  context: Context,
 ): Promise<{ tasks: Task[]; agents: Agent[] } | undefined> {
-  const { predictions, logs, onWarning: warn = () => {} } = options;
+  const { predictions, logs } = options;
   if (predictions === undefined && logs === undefined) return undefined;
   if (predictions !== undefined && logs !== undefined)
     throw new InputError("--predictions and --logs: each is graded in a run of its own. Give one of them.");
-  const all = await loadTasks(options.sources, {
-    ...options,
-    only: undefined,
-    include: [],
-    exclude: [],
-    limit: undefined,
-  });
+  const all = await loadTasks(
+    options.sources,
+    {
+      ...options,
+      only: undefined,
+      include: [],
+      exclude: [],
+      limit: undefined,
+    },
+    context,
+  );
   const chosen = selectTasks(all, { ...options, limit: undefined }).filter(
     ({ name }) => options.only?.has(name) ?? true,
   );
-  const work = logs === undefined ? await patchesFor(all, chosen, options) : logsFor(all, logs, options);
+  const work =
+    logs === undefined ? await patchesFor(all, chosen, options, context) : logsFor(all, logs, context);
 
   // The limit counts tasks that have something to grade.
   const submitted = new Set(work.map(({ task }) => task));
@@ -74,7 +80,7 @@ export async function readSubmissions(
   const agents = [...new Set(work.map(({ author }) => author))].flatMap((author) => {
     const own = work.filter((each) => each.author === author && byName.has(each.task));
     if (own.length > 0 && own.length < tasks.length)
-      warn(
+      context.log.warn(
         `${author} has no ${what} for ${tasks.length - own.length} of ${counted(tasks.length, "task")}. Those count as failed. To grade only some tasks, choose them with --include.`,
       );
     return own.length > 0
@@ -84,12 +90,16 @@ export async function readSubmissions(
   return { tasks: logs === undefined ? tasks : tasks.map(withoutProbes), agents };
 }
 
-async function patchesFor(all: Task[], chosen: Task[], options: Options): Promise<Submitted[]> {
-  const { predictions = GOLD, onWarning: warn = () => {} } = options;
+async function patchesFor(
+  all: Task[],
+  chosen: Task[],
+  { predictions = GOLD }: Options,
+  { log }: Context,
+): Promise<Submitted[]> {
   const patches =
     predictions === GOLD
       ? await gatherProblems(chosen, (task) => ({ task: task.name, author: GOLD, patch: referenceOf(task) }))
-      : await readPredictions(predictions, new Set(all.map(({ name }) => name)), warn);
+      : await readPredictions(predictions, new Set(all.map(({ name }) => name)), log.warn);
   return patches.map(({ patch, ...rest }) => ({ ...rest, files: { [PATCH_FILE]: patch } }));
 }
 
@@ -101,8 +111,7 @@ function referenceOf({ source, name, steps }: Task): string {
   throw new InputError(`${source}: ${name} has no reference patch. ${wayOut}`);
 }
 
-function logsFor(all: Task[], root: string, options: Options): Submitted[] {
-  const benchmarks = allBenchmarks(options);
+function logsFor(all: Task[], root: string, { benchmarks, log }: Context): Submitted[] {
   const logsOf = ({ benchmark, source }: Task): readonly string[] => {
     const logs = benchmarks.find(({ name }) => name === benchmark)?.logs;
     if (logs) return logs;
@@ -120,7 +129,7 @@ function logsFor(all: Task[], root: string, options: Options): Submitted[] {
     throw new InputError(
       `--logs ${root}: there is no TASK/${first[0]} below this folder${stranger ? `, only ${others}` : ""}. Name each log's folder by its instance_id.`,
     );
-  if (stranger) options.onWarning?.(`Left out: ${others}.`);
+  if (stranger) log.warn(`Left out: ${others}.`);
   return found;
 }
 

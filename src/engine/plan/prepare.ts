@@ -1,19 +1,21 @@
+import { BENCHMARKS } from "../../benchmarks/registry.ts";
 import type { Agent, AgentRecipe } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
 import type { LeftOut } from "../../core/result.ts";
 import type { Task } from "../../core/task.ts";
 import { isCredential } from "../../lib/secrets/rules.ts";
-import { checkOptions, MOST_TRIALS, type RunOptions } from "../config/options.ts";
+import { checkOptions, MOST_TRIALS, type ResolvedOptions, type RunOptions } from "../config/options.ts";
 import type { Models } from "../config/run-models.ts";
-import type { Grading } from "../config/settings.ts";
-import { planGrading, resolveSettings } from "../config/settings.ts";
+import { resolveSettings } from "../config/settings.ts";
 import { secretsTypedIn } from "../config/withheld.ts";
-import type { RunHooks } from "../hooks.ts";
+import type { Context } from "../context.ts";
 import { withoutFlagged } from "./flagged.ts";
 import { findPairings } from "./matrix.ts";
 import type { Pairing } from "./pairings.ts";
 import type { PlannedTrial } from "./plan.ts";
 import { needsNoSandbox, needsSolutions, planTrials, type Terms } from "./plan.ts";
+import type { Grading } from "./plan-grading.ts";
+import { planGrading } from "./plan-grading.ts";
 import { readSubmissions } from "./predictions.ts";
 import { SMOKE_TURNS, shuffled, smokeTest } from "./sampling.ts";
 import { loadTasks } from "./tasks.ts";
@@ -30,20 +32,19 @@ export interface Prepared extends Grading {
 /** Everything that comes before the first write. All bad input is found here. With `only`, other tasks are passed over. */
 export async function prepare(
   given: RunOptions & { out: string; only?: ReadonlySet<string> },
-  hooks: RunHooks,
+  context: Context,
 ): Promise<Prepared> {
   checkOptions(given);
-  assertAgentsCanRun(given);
-  const submitted = await readSubmissions(given);
-  const loaded = submitted?.tasks ?? (await fairTasks(given));
+  assertAgentsCanRun(given, context);
+  const submitted = await readSubmissions(given, context);
+  const loaded = submitted?.tasks ?? (await fairTasks(given, context));
   const settings = await resolveSettings(
     { ...given, agents: submitted?.agents ?? given.agents },
     loaded,
-    hooks,
+    context,
   );
   const { options, config, models } = settings;
-  const { onWarning: warn = () => {} } = options;
-  const notify = hooks.onNotice ?? (() => {});
+  const { log } = context;
 
   const variables = new Expander(settings.hostEnv);
   const agentSources = {
@@ -54,7 +55,7 @@ export async function prepare(
     variables,
     ids: settings.ids,
     secrets: secretsTypedIn(options).filter(isCredential),
-    notify,
+    log,
   };
   const { pairings, leftOut, lacks } = await findPairings(options, agentSources, models);
   await checkBudgets(options, pairings, models);
@@ -68,15 +69,17 @@ export async function prepare(
   const grading = await planGrading(
     { ...settings, tasks, options: { ...options, maxTurns: terms.maxTurns } },
     needs,
-    hooks,
+    context,
   );
-  const trials = planTrials(grading.tasks, pairings, attempts, terms);
+  const trials = planTrials(grading.tasks, pairings, attempts, terms).map((trial) => ({
+    ...trial,
+    plan: { ...trial.plan, preset: settings.presetOf?.(trial) },
+  }));
 
-  for (const trial of trials) trial.plan.preset = settings.presetOf?.(trial);
   for (const difference of new Set(trials.flatMap((trial) => trial.plan.preset?.differences ?? [])))
-    notify(`Unlike the published run: ${difference}`);
-  for (const reason of new Set(leftOut.map((each) => each.reason))) warn(`Left out: ${reason}`);
-  for (const warning of new Set(pairings.flatMap((each) => spendWarning(each, options)))) warn(warning);
+    log.info(`Unlike the published run: ${difference}`);
+  for (const reason of new Set(leftOut.map((each) => each.reason))) log.warn(`Left out: ${reason}`);
+  for (const warning of new Set(pairings.flatMap((each) => spendWarning(each, options)))) log.warn(warning);
   const own = (options.agents ?? []).flatMap((agent) =>
     typeof agent === "string" || "work" in agent ? [] : agent,
   );
@@ -89,38 +92,36 @@ export async function prepare(
   };
 }
 
-function assertAgentsCanRun({
-  agents = [],
-  models = [],
-  predictions,
-  logs,
-  engine,
-  benchmarks,
-}: RunOptions): void {
+function assertAgentsCanRun(
+  { agents = [], models = [], predictions, logs, engine, sandbox, variants = [] }: RunOptions,
+  context: Context,
+): void {
+  const benchmarks = context.benchmarks.filter((benchmark) => !BENCHMARKS.includes(benchmark));
   if (agents.length + models.length === 0 && (predictions ?? logs) === undefined)
     throw new InputError(
       "No agent is named. Add -a claude-code, -a oracle, -a 'cmd:COMMAND' or -m MODEL; \"holdout list\" shows more.",
     );
-  const own = agents.find((agent): agent is Agent => typeof agent !== "string" && "work" in agent);
-  if (engine === "temporal" && (own || benchmarks?.length))
+  const agent = agents.find((each): each is Agent => typeof each !== "string" && "work" in each);
+  const own = [agent, sandbox, ...variants, ...benchmarks].find((each) => typeof each === "object");
+  if (engine === "temporal" && own)
     throw new InputError(
-      `${(own ?? benchmarks?.[0])?.name} is defined by code, which cannot travel to a worker. Use the local engine${own ? ", or make it a command" : ""}.`,
+      `${own.name} is defined by code, which cannot travel to a worker. Use the local engine${agent ? ", or make it a command" : ""}.`,
     );
 }
 
 /** The limit counts only the tasks that are not left out as unfair. */
-async function fairTasks(options: RunOptions): Promise<Task[]> {
-  const tasks = await loadTasks(options.sources, { ...options, limit: undefined });
-  return withoutFlagged(tasks, options).slice(0, options.limit);
+async function fairTasks(options: RunOptions, context: Context): Promise<Task[]> {
+  const tasks = await loadTasks(options.sources, { ...options, limit: undefined }, context);
+  return withoutFlagged(tasks, options, context.log).slice(0, options.limit);
 }
 
 /** Which tasks run, in which order, how often and on what terms. */
 function scopeOf(
-  options: RunOptions,
+  options: ResolvedOptions,
   tasks: Task[],
   pairings: Pairing[],
 ): { tasks: Task[]; attempts: number; terms: Terms } {
-  const { attempts = 1, resumeTrajectory, maxTurns, trialBudget } = options;
+  const { attempts, resumeTrajectory, maxTurns, trialBudget } = options;
   const terms = { resumeTrajectory, maxTurns, trialBudget };
   if (options.smoke) {
     const { tasks: few, smoke } = smokeTest(tasks, attempts);

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import { JOURNAL } from "./manifest.ts";
 
 /** A journal only grows, so its first entry is the same in every state and every copy of a run. */

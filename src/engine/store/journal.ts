@@ -13,7 +13,7 @@ import { isRule } from "../../core/audit-labels.ts";
 import { InputError } from "../../core/errors.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../../core/records.ts";
 import { applyEvent, applyPlan, isEventType, newRecord, slotOf } from "../../core/reducer.ts";
-import { formerCommandName } from "../../lib/secrets/command-name.ts";
+import { upgradePlan } from "./format-1.ts";
 
 export type JournalEntry =
   { type: "planned"; plan: TrialPlan } | ({ trial: string; via?: string } & TrialEvent);
@@ -21,7 +21,6 @@ export type JournalEntry =
 /** The trials of a run, as its entries leave them. */
 export class Ledger {
   readonly #records = new Map<string, TrialRecord>();
-  readonly #names = new Map<string, string>();
   /** The trial that now stands for each task, pairing and attempt. */
   readonly #current = new Map<string, TrialRecord>();
 
@@ -56,7 +55,7 @@ export class Ledger {
   }
 
   #plan(stored: TrialPlan): void {
-    const plan = { ...stored, agent: this.#safeName(stored.agent) };
+    const plan = upgradePlan(stored);
     const record = this.#records.get(plan.id) ?? newRecord(plan);
     const earlierSlot = slotOf(record.plan);
     if (earlierSlot !== slotOf(plan) && this.#current.get(earlierSlot) === record)
@@ -66,13 +65,6 @@ export class Ledger {
     this.#unplanned.delete(plan.id);
     this.#records.set(plan.id, record);
     this.#current.set(slotOf(plan), record);
-  }
-
-  /** Format 1 named a `cmd:` agent by all of its command, even one that holds a key. */
-  #safeName(agent: string): string {
-    const name = this.#names.get(agent) ?? (agent.startsWith("cmd:") ? formerCommandName(agent) : agent);
-    this.#names.set(agent, name);
-    return name;
   }
 
   record(id: string): TrialRecord {

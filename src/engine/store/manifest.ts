@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileS
 import { join } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import { VERSION } from "../../lib/os/package.ts";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 
 /** Format 2 has placeholders for secrets, in commands and in objects. It reads format 1 as it is. */
 export const RUN_FORMAT = 2;
@@ -65,4 +65,14 @@ export function writeCommands(path: string, commands: object[]): void {
     { flush: true },
   );
   renameSync(draft, join(path, MANIFEST));
+}
+
+/** A folder below `runs/`, named by the local time. */
+export function newRunPath(prefix = ""): string {
+  const now = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString();
+  const name = `${prefix}${now.slice(0, 10)}-${now.slice(11, 19).replaceAll(":", "")}`;
+  for (let copy = 1; ; copy++) {
+    const path = join("runs", copy === 1 ? name : `${name}-${copy}`);
+    if (!existsSync(path)) return path;
+  }
 }

@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import { SILENT } from "../../core/logger.ts";
 import { readChunks } from "../../lib/os/folders.ts";
 import { lock } from "../../lib/os/lock.ts";
 import { JOURNAL } from "./manifest.ts";
@@ -13,9 +14,10 @@ import { readRun } from "./run-folder.ts";
  * needed. Throws if the run is going on, or its journal is damaged.
  */
 export async function removeOrphans(run: string, isDry: boolean): Promise<{ files: number; bytes: number }> {
-  readRun(run, (damage) => {
+  const refuse = (damage: string): never => {
     throw new InputError(damage);
-  });
+  };
+  readRun(run, { ...SILENT, warn: refuse });
   const unlock = await lock(run);
   try {
     const root = join(run, "objects");

@@ -1,26 +1,29 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { type Logger, SILENT } from "../../core/logger.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../../core/records.ts";
-import { maskEvent } from "../../core/reducer.ts";
 import { type RunStore, stepPath, type TrialStore } from "../../core/store.ts";
 import { isLock, lock } from "../../lib/os/lock.ts";
 import type { Secrets } from "../../lib/secrets/secrets.ts";
 import { Reserve } from "./disk-reserve.ts";
+import { upgradePlan } from "./format-1.ts";
 import { damageIn, Journal, type JournalEntry, type Ledger, readJournal } from "./journal.ts";
 import { isRunFolder, JOURNAL, MANIFEST, readCommands, writeCommands } from "./manifest.ts";
+import { maskEvent } from "./mask-event.ts";
 import { FolderObjects } from "./objects.ts";
 import { DiskStepFolder } from "./step-folder.ts";
 
 /** The trials of a run, which may still be going on. */
-export function readRun(path: string, onDamage?: (message: string) => void): TrialRecord[] {
-  return readLedger(path, onDamage).current();
+export function readRun(path: string, log: Logger = SILENT): TrialRecord[] {
+  return readLedger(path, log).current();
 }
 
-export function readLedger(path: string, onDamage?: (message: string) => void): Ledger {
+export function readLedger(path: string, log: Logger = SILENT): Ledger {
   readCommands(path);
   const content = readJournal(join(path, JOURNAL));
-  for (const message of damageIn(join(path, JOURNAL), content)) onDamage?.(message);
+  for (const message of damageIn(join(path, JOURNAL), content)) log.warn(message);
   return content.ledger;
 }
 
@@ -30,7 +33,7 @@ export interface RunFolderOptions {
   command?: object;
   /** Settings that replace those of every earlier command. */
   amendments?: object;
-  onDamage?(message: string): void;
+  log?: Logger;
   onEvent?(record: TrialRecord, event: TrialEvent): void;
 }
 
@@ -67,7 +70,7 @@ export class RunFolder implements RunStore {
       ? readCommands(path).map((command) => ({ ...command, ...options.amendments }))
       : [];
     this.#journal = new Journal(join(path, JOURNAL));
-    for (const message of damageIn(join(path, JOURNAL), this.#journal)) options.onDamage?.(message);
+    for (const message of damageIn(join(path, JOURNAL), this.#journal)) options.log?.warn(message);
     writeCommands(path, [...earlier, ...(options.command ? [options.command] : [])]);
     this.#reserve = new Reserve(path);
     this.objects = new FolderObjects(join(path, "objects"), this.#reserve.makeRoom);
@@ -76,7 +79,7 @@ export class RunFolder implements RunStore {
   plan(trials: TrialPlan[]): void {
     const { ledger } = this.#journal;
     const isNew = (plan: TrialPlan): boolean =>
-      JSON.stringify(ledger.inSlotOf(plan)?.plan) !== JSON.stringify(plan);
+      !isDeepStrictEqual(ledger.inSlotOf(plan)?.plan, upgradePlan(plan));
     const news = (JSON.parse(JSON.stringify(trials)) as TrialPlan[]).filter(isNew);
     this.#append(news.map((plan) => ({ type: "planned", plan })));
   }

@@ -1,8 +1,10 @@
 import type { Snapshot } from "../../core/files.ts";
 import type { TurnRecord } from "../../core/records.ts";
 import type { Step } from "../../core/task.ts";
+import { hostPlatform } from "../../lib/os/platform.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
 import type { Trial } from "./trial.ts";
+import { takeTurn } from "./turn.ts";
 
 const NO_FILES: Snapshot = { base: "", files: [], replaced: [], deleted: [] };
 
@@ -20,4 +22,11 @@ export async function deliverBare(
   };
   await store.objects.flush();
   store.append({ type: "delivered", step: step.id, turn, delivery });
+}
+
+/** With no sandbox, the final message is the whole delivery. */
+export async function answerStep(trial: Trial, step: Step): Promise<void> {
+  const agentVersion = (await trial.agent.install?.(hostPlatform()))?.version ?? null;
+  const { turn, message } = await takeTurn(trial, step, { sandbox: null, agentVersion });
+  await deliverBare(trial, step, turn, { message });
 }

@@ -1,25 +1,20 @@
 import type { StoredFile } from "../../core/files.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
+import type { Environment } from "../../core/task.ts";
 import { Recorder, type SizeLimits } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
+import { withSandbox } from "./with-sandbox.ts";
 
 /** Looks into a fresh sandbox of the task's own environment, in which no agent has worked. */
-export async function inBase<Value>(
-  { task, sandboxes }: Trial,
-  look: (sandbox: Sandbox) => Promise<Value>,
-): Promise<Value> {
-  const { compose } = task.environment;
-  const base = await sandboxes.prepare({
-    ...task.environment,
+export function inBase<Value>(trial: Trial, look: (sandbox: Sandbox) => Promise<Value>): Promise<Value> {
+  const { environment } = trial.task;
+  const bare: Environment = {
+    ...environment,
     network: { mode: "no-network" },
-    compose: compose?.definesMain ? compose : undefined,
-  });
-  const sandbox = await base.start({ networks: [], privatePaths: false });
-  try {
-    return await look(sandbox);
-  } finally {
-    await sandbox.close();
-  }
+    healthcheck: undefined,
+    compose: environment.compose?.definesMain ? environment.compose : undefined,
+  };
+  return withSandbox(trial, { environment: bare }, look);
 }
 
 /**

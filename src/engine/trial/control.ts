@@ -4,7 +4,7 @@ import type { Check, Probe, Step } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { panelOf } from "./judges.ts";
 import type { Findings } from "./probe.ts";
-import { ifProbeFailed, probeSealed, probeShared } from "./probe.ts";
+import { ifProbeFailed, probeSealed, probeShared, unusable } from "./probe.ts";
 import { toUploads } from "./recorder.ts";
 import { score } from "./score.ts";
 import type { Trial } from "./trial.ts";
@@ -20,13 +20,23 @@ export function control(
   files: StoredFile[] = [],
 ): Promise<Scoring> {
   const contents = files.map((file) => [file.path, file.kind === "file" ? file.blob : file.kind]);
-  const key = digestOf([taskKey(trial), step.id, check.id, contents]);
-  return trial.controls.get(key, async () => {
-    const findings = await probeUntouched(trial, step, probe, files).catch(ifProbeFailed((reason) => reason));
-    if (typeof findings === "string") return { status: "unusable", reason: findings };
+  return runControl(trial, step, check, contents, async (scope) => {
+    const findings = await probeUntouched(trial, step, probe, files);
     if (files.length === 0) await trial.store.folder(step.id).show(`${check.id}-control`, findings.files);
-    return score(trial, check, findings, async () => "", panelOf(trial, step, key));
+    return score(trial, check, findings, async () => "", panelOf(trial, step, scope));
   });
+}
+
+/** Scores a check on an input that no agent made, once for all the trials of a run. `input` tells such runs apart. */
+export function runControl(
+  trial: Trial,
+  step: Step,
+  check: Check,
+  input: unknown,
+  probeAndScore: (scope: string) => Promise<Scoring>,
+): Promise<Scoring> {
+  const key = digestOf([taskKey(trial), step.id, check.id, input]);
+  return trial.controls.get(key, () => probeAndScore(key).catch(ifProbeFailed(unusable)));
 }
 
 /** Whether a step can be set up where no agent has worked. */

@@ -5,7 +5,6 @@ import type { Step } from "../../core/task.ts";
 import { readBase } from "./base-files.ts";
 import type { Sides } from "./git-diff.ts";
 import { gitDiff } from "./git-diff.ts";
-import { diffOfNewFiles } from "./new-files-diff.ts";
 import { relativeTo } from "./recorder.ts";
 import type { Trial } from "./trial.ts";
 
@@ -47,11 +46,6 @@ async function diff(
   const changed = [...new Set([...old.keys(), ...current.keys()])].filter(
     (path) => contentOf(old.get(path)) !== contentOf(current.get(path)),
   );
-  const added = changed.flatMap((path) => (old.has(path) ? [] : (current.get(path) ?? [])));
-  const plain =
-    added.length === changed.length &&
-    (await diffOfNewFiles(relativeTo(workdir, added), trial.store.objects));
-  if (plain) return plain;
 
   const sizeOf = (path: string): number => Math.max(...[old.get(path), current.get(path)].map(shownSize));
   let total = 0;

@@ -17,7 +17,7 @@ import type { CollectedArtifact } from "./artifacts.ts";
 import { control } from "./control.ts";
 import { unlessTampered } from "./grading-tools/guard.ts";
 import { withoutProbe } from "./imported-delivery.ts";
-import { type Findings, ifProbeFailed, keepEvidence, probeSealed } from "./probe.ts";
+import { type Findings, keepEvidence, probeSealed, retryOnce, unusable } from "./probe.ts";
 import { scoreDelivery } from "./score.ts";
 import { probeRestored } from "./shared-probe.ts";
 import { errorOutcome, recordOutcome, referenceAt, type Trial } from "./trial.ts";
@@ -103,10 +103,7 @@ async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Deli
       ? unlessTampered(trial, step, check, delivery, findings, scoring)
       : scoring;
   };
-  // Once may be the machine's doing. Twice, in fresh sandboxes, is the delivery's or the task's.
-  const scoring = await scoreIt()
-    .catch(ifProbeFailed(scoreIt))
-    .catch(ifProbeFailed((reason): Scoring => ({ status: "unusable", reason })));
+  const scoring = await retryOnce(scoreIt, unusable);
   if (scoring.status !== "unusable") return scoring;
   return blameMissingReward(scoring.reason, {
     untouched: async () => probe !== null && (await control(trial, step, check, probe)).status !== "unusable",

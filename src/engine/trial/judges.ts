@@ -1,8 +1,8 @@
 import type { Panel } from "../../core/benchmark.ts";
 import { isHalt } from "../../core/errors.ts";
-import { askForJson } from "../../core/judge.ts";
 import type { ModelCall } from "../../core/model.ts";
 import type { Step } from "../../core/task.ts";
+import { askForJson } from "../../lib/parse/json-reply.ts";
 import type { Trial } from "./trial.ts";
 
 /** The run's judges, for a scorer. Within one `scope`, no judge is asked a question that it has answered. */

@@ -1,17 +1,18 @@
+import type { Scoring } from "../../core/benchmark.ts";
 import { DISK_WAS_FULL } from "../../core/blame.ts";
 import { Breakdown, messageOf } from "../../core/errors.ts";
 import { directory, type StoredFile } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Evidence } from "../../core/records.ts";
-import type { Sandbox, Shell } from "../../core/sandbox.ts";
+import type { Exit, Sandbox, Shell } from "../../core/sandbox.ts";
 import type { Check, Environment, Probe, Step } from "../../core/task.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
-import { awaitHealthy } from "./healthcheck.ts";
 import { madeWhole } from "./large-artifacts.ts";
 import { expectsModel, runOnLine, withModel } from "./model-access.ts";
 import { Recorder, relativeTo } from "./recorder.ts";
 import { isInterruption, type Trial } from "./trial.ts";
+import { withSandbox } from "./with-sandbox.ts";
 import { logFolders, type Workspace } from "./workspace.ts";
 
 export const EVIDENCE_LIMITS = { file: 256 * 2 ** 20, total: 2 ** 30 };
@@ -32,6 +33,19 @@ export function ifProbeFailed<Value>(handle: (reason: string) => Value): (error:
   };
 }
 
+/** One failure may be the machine's doing, so `work` is tried again in a fresh sandbox. A second is the delivery's or the task's. */
+export function retryOnce<Value>(
+  work: () => Promise<Value>,
+  giveUp: (reason: string) => Value,
+): Promise<Value> {
+  return work().catch(ifProbeFailed(work)).catch(ifProbeFailed(giveUp));
+}
+
+export function unusable(reason: string): Scoring {
+  return { status: "unusable", reason };
+}
+
+/** Turns a breakdown of `work` into a `ProbeFailure`, unless its cause is already known. */
 export async function asProbe<Value>(trial: Trial, work: () => Promise<Value>): Promise<Value> {
   try {
     return await work();
@@ -53,7 +67,7 @@ export async function probeShared(
   const view = await sandbox.openPrivateView();
   try {
     return await asProbe(trial, () =>
-      runProbe(trial, step, probe, { environment: trial.task.environment, sandbox, shell: view }),
+      runTests(trial, step, probe, { environment: trial.task.environment, sandbox, shell: view }),
     );
   } finally {
     await view.close();
@@ -68,45 +82,51 @@ export async function probeSealed(
   environment: Environment,
   artifacts: CollectedArtifact[],
 ): Promise<Findings> {
-  const base = await trial.sandboxes.prepare(environment);
-  const placed: CollectedArtifact[] = [];
-  for (const each of artifacts)
-    placed.push(
-      each.onBase && each.onBase.digest !== base.digest ? await madeWhole(trial, each, each.onBase) : each,
-    );
-  const sandbox = await base.start({ networks: [probe.network], privatePaths: false });
-  try {
-    await awaitHealthy(sandbox, environment.healthcheck, trial.signal);
+  return withSandbox(trial, { environment, network: probe.network }, async (sandbox, base) => {
+    const placed: CollectedArtifact[] = [];
+    for (const each of artifacts)
+      placed.push(
+        each.onBase && each.onBase.digest !== base.digest ? await madeWhole(trial, each, each.onBase) : each,
+      );
     await sandbox.write(logFolders(PATHS.agentLogs, PATHS.artifacts));
-    return await asProbe(trial, async () => {
+    return asProbe(trial, async () => {
       await placeArtifacts(placed, sandbox, trial.store.objects);
       // An artifact may have brought a reward, or tests, of its own.
       await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
       await sandbox.setNetwork(probe.network);
-      return runProbe(trial, step, probe, { environment, sandbox, shell: sandbox });
+      return runTests(trial, step, probe, { environment, sandbox, shell: sandbox });
     });
-  } finally {
-    await sandbox.close();
-  }
+  });
 }
 
-async function runProbe(
+/** Runs a probe's command on its tests. If it expects a model, it reaches one through the gateway. */
+async function runTests(
   trial: Trial,
   step: Step,
   probe: Probe,
-  site: { environment: Environment; sandbox: Sandbox; shell: Shell },
+  { environment, sandbox, shell }: { environment: Environment; sandbox: Sandbox; shell: Shell },
 ): Promise<Findings> {
-  const { environment, sandbox, shell } = site;
   const tests = probe.tests.flatMap((folder) => [directory(PATHS.tests), ...uploadsOf(folder, PATHS.tests)]);
   await shell.write([...logFolders(PATHS.verifierLogs), ...tests]);
-  sandbox.takeDiskWasFull();
   const command = { script: probe.command, user: probe.user, env: probe.env, timeoutSec: probe.timeoutSec };
   const caller = expectsModel(environment.env, probe.env) ? sandbox : null;
-  const { value: exit, fault } = await withModel(trial, step, { by: "verifier", sandbox: caller }, (line) =>
-    runOnLine(shell, command, line, trial.signal),
-  );
-  if (fault) throw new Breakdown("ADAPTER_ERROR", fault);
+  return runVerifier(trial, { sandbox, shell }, async () => {
+    const { value: exit, fault } = await withModel(trial, step, { by: "verifier", sandbox: caller }, (line) =>
+      runOnLine(shell, command, line, trial.signal),
+    );
+    if (fault) throw new Breakdown("ADAPTER_ERROR", fault);
+    return exit;
+  });
+}
 
+/** Runs any verifier, a check's or a commission's, and stores what it left in /logs/verifier. */
+export async function runVerifier(
+  trial: Trial,
+  { sandbox, shell = sandbox }: { sandbox: Sandbox; shell?: Shell },
+  run: () => Promise<Exit>,
+): Promise<Findings> {
+  sandbox.takeDiskWasFull();
+  const exit = await run();
   if (sandbox.takeDiskWasFull() && !(await sandbox.selfInflictedFault()))
     throw new Breakdown("HARNESS_ERROR", DISK_WAS_FULL);
   // A link is no evidence: it could name a file that the agent wrote.

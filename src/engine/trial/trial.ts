@@ -11,7 +11,7 @@ import type { Search } from "../../core/search.ts";
 import type { TrialStore } from "../../core/store.ts";
 import type { Step, Task } from "../../core/task.ts";
 import { withoutGates } from "../../core/task.ts";
-import type { VariantName } from "../../core/variant.ts";
+import type { Variant } from "../../core/variant.ts";
 import { digestOf } from "../../lib/digest.ts";
 import type { Memo } from "../../lib/memo.ts";
 import type { Secrets } from "../../lib/secrets/secrets.ts";
@@ -38,7 +38,7 @@ export interface Trial {
   model: ModelChoice | null;
   route: Pick<ModelAccess, "provider" | "wire" | "bySubscription">;
   effort: string | null;
-  variant: readonly VariantName[];
+  variant: readonly Variant[];
   /** The most model calls in a step, and the most dollars in all. */
   maxTurns?: number;
   trialBudget?: number;
@@ -59,8 +59,14 @@ export interface Trial {
   kept: Kept;
   /** What the base has below each large artifact. The trials of a run share these too. */
   surveys: Map<string, Promise<Survey | null>>;
-  /** What only some tasks reach for: a search provider, and this machine in place of a sandbox or inside one. */
-  outside: { search: Search; host(): Promise<SandboxProvider>; bubblewrap(): Promise<SandboxProvider> };
+  /** The web search that some deliveries may use. */
+  search: Search;
+  /** Sandboxes on this machine's own system, for commands that need its programs, whatever the trial's sandbox is. */
+  onThisMachine: {
+    unisolated(): Promise<SandboxProvider>;
+    /** `undefined` where none works. */
+    isolated(): Promise<SandboxProvider | undefined>;
+  };
   /** Is told of the paths that each turn changed. */
   onChanges?(step: Step, paths: string[]): void;
   /** Stops the trial, which is then unfinished. */

@@ -2,9 +2,9 @@ import type { Caps } from "../../core/model.ts";
 import type { TurnRecord } from "../../core/records.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import type { Step } from "../../core/task.ts";
+import { reviewing } from "../../core/variant.ts";
 import { SandboxClock } from "./clock.ts";
 import { expectsModel, type ModelUser, withModel } from "./model-access.ts";
-import { instructionOf, reviewPrompt } from "./prompts.ts";
 import { playRound, type Round, type Seat } from "./round.ts";
 import { withSolution } from "./solution.ts";
 import { toTrajectory } from "./trajectory.ts";
@@ -66,14 +66,14 @@ export async function takeTurn(
 async function playRounds(seat: Seat): Promise<[Round, ...Round[]]> {
   const { trial, step, line } = seat;
   const { agent, task, variant } = trial;
-  const instruction = instructionOf(trial, step);
+  const instruction = variant.reduce((text, each) => each.editInstruction?.(text) ?? text, step.instruction);
   const resume = Boolean(trial.resumeTrajectory) && step !== task.steps[0];
   const first = await playRound(seat, { instruction, resume }, (turn) => agent.work(turn));
-  if (!variant.includes("self-review") || first.exit.kind === "timeout" || line?.stopped.aborted)
-    return [first];
+  const answer = task.textOnly ? first.report.message : null;
+  const prompt = reviewing(variant)?.reviewPrompt?.({ instruction, answer });
+  if (prompt === undefined || first.exit.kind === "timeout" || line?.stopped.aborted) return [first];
 
   line?.beginReview();
-  const prompt = reviewPrompt(instruction, task.textOnly ? first.report.message : null);
   const review = await playRound(
     seat,
     { instruction: prompt, resume: agent.canResume ?? false },

@@ -3,7 +3,8 @@ import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { InputError, messageOf } from "../../core/errors.ts";
-import { isAbandoned, ownedName, quietly } from "./process-owner.ts";
+import { quietly } from "../quietly.ts";
+import { isAbandoned, ownedName } from "./process-owner.ts";
 
 export function cacheRoot(): string {
   const { HOLDOUT_CACHE, XDG_CACHE_HOME } = process.env;

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Dataset } from "../../core/dataset.ts";
 import { digestOf } from "../digest.ts";
-import { parseJson } from "../streams.ts";
+import { parseJson } from "../parse/json.ts";
 import { cacheRoot } from "./cache.ts";
 
 export const SHELF = "datasets";

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
+import { quietly } from "../quietly.ts";
 import { PACKAGE_ROOT, PEERS } from "./package.ts";
-import { quietly } from "./process-owner.ts";
 import { shellQuote } from "./programs.ts";
 
 /** Throws, with the command that adds them, unless the optional packages of this scope are installed. */

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { digestOf } from "../digest.ts";
+import { quietly } from "../quietly.ts";
 
 const HAS_PROC = existsSync("/proc/self/stat");
 
@@ -95,13 +96,4 @@ function environments(): [pid: number, text: string][] {
     maxBuffer: 2 ** 28,
   });
   return (stdout ?? "").split("\n").map((line) => [Number.parseInt(line, 10), line]);
-}
-
-/** A process may have ended meanwhile, or be another user's. */
-export function quietly<Value>(action: () => Value): Value | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
 }

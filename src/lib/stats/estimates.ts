@@ -73,3 +73,7 @@ function pooled(observations: Observation[]): Omit<Estimate, "ci"> & { clusters:
   const value = over("weight") > 0 ? over("sum") / over("weight") : null;
   return { value, clusters, n: scored.length, excluded: observations.length - scored.length };
 }
+
+export function average(values: number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}

@@ -92,3 +92,10 @@ export function table(rows: string[][]): string[] {
       .trimEnd(),
   );
 }
+
+const MOST_NAMED = 5;
+
+export function named(paths: string[]): string {
+  const more = paths.length - MOST_NAMED;
+  return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}

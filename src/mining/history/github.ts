@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Halt, messageOf } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import { Memo, once } from "../../lib/memo.ts";
 import type { Change } from "./changes.ts";
 import type { Repository } from "./repository.ts";
@@ -53,21 +54,21 @@ export class GitHub {
   readonly slug: string;
   readonly #api: string;
   readonly #token: string;
-  readonly #warn: (message: string) => void;
+  readonly #log: Logger;
   readonly #replies = new Memo<unknown>();
   #lost = false;
 
-  private constructor(slug: string, api: string, token: string, warn: (message: string) => void) {
+  private constructor(slug: string, api: string, token: string, log: Logger) {
     this.slug = slug;
     this.#api = api;
     this.#token = token;
-    this.#warn = warn;
+    this.#log = log;
   }
 
   /** Nothing without a token, or without a remote on GitHub. GITHUB_API_URL names an Enterprise server. */
   static async connect(
     repository: Repository,
-    warn: (message: string) => void,
+    log: Logger,
     env: NodeJS.ProcessEnv = process.env,
   ): Promise<GitHub | undefined> {
     const token = (env.GITHUB_TOKEN || env.GH_TOKEN)?.trim();
@@ -79,7 +80,7 @@ export class GitHub {
       const [, host, slug] = /([\w.-]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url) ?? [];
       const isHosted =
         /^[\w+]+:\/\/[^/]|^[^/]+:[^/]/.test(url) && (api !== PUBLIC_API || host === "github.com");
-      if (slug && isHosted) return new GitHub(slug, api, token, warn);
+      if (slug && isHosted) return new GitHub(slug, api, token, log);
     }
     return undefined;
   }
@@ -170,7 +171,7 @@ export class GitHub {
       if (error instanceof Halt) throw error;
       const cause = messageOf((error as Error).cause ?? error).replaceAll(this.#token, "[token]");
       if (!this.#lost)
-        this.#warn(`${this.#api}: ${cause}. Mining goes on without issues, discussions and advisories.`);
+        this.#log.warn(`${this.#api}: ${cause}. Mining goes on without issues, discussions and advisories.`);
       this.#lost = true;
       return undefined;
     }

@@ -34,7 +34,7 @@ export async function listPairs(mine: Mine, limit: number = usualLimit(mine)): P
   const last = fixes[limit - 1];
   const older = last ? mine.changes.slice(mine.changes.indexOf(last) + 1).filter(couldBeRun) : [];
   if (older.length > 0)
-    mine.warn(
+    mine.log.warn(
       `Blame stopped after fix ${limit}. Older fixes are listed only where their messages name a change; raise --limit for more.`,
     );
   return [...rows, ...older.flatMap((fix) => rowsOf(fix, leads.inMessage(fix)))];

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { parse } from "smol-toml";
 import { isWithin } from "../../core/files.ts";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import type { Tree, TreeFile, Trees } from "../verifier/trees.ts";
 
 /** Parsed JSON or TOML, in which nothing can be counted on. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { askForJson, type Judge, TooLong } from "../../core/judge.ts";
+import { type Judge, TooLong } from "../../core/judge.ts";
+import { askForJson } from "../../lib/parse/json-reply.ts";
 import type { Role } from "../../lib/text/file-roles.ts";
 import { type Change, pathsOf } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";

@@ -134,7 +134,7 @@ export class Grounds {
       const { image } = this.#settings;
       const stock = systemDockerfile(image ?? stockImage(), tools);
       const makers = makersImage(tools);
-      if (image || !makers || process.env.HOLDOUT_STOCK_IMAGE || this.#sandboxes.name !== "docker")
+      if (image || !makers || process.env.HOLDOUT_STOCK_IMAGE || this.#sandboxes.capabilities.hostSystem)
         return stock;
       const dockerfile = systemDockerfile(makers, tools);
       const environment = await this.environment({ packages: [], tools, dockerfile, installs: [], path: [] });

@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { InputError, messageOf } from "../../core/errors.ts";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import { type Bundle, type PushedRun, type Receipt, ROUTES, tooLarge, type Welcome } from "./bundle.ts";
 import { TOKEN_VARIABLE, tokenIn } from "./tokens.ts";
 

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { basename, resolve } from "node:path";
-import { allBenchmarks } from "../../benchmarks/extensions.ts";
 import { InputError } from "../../core/errors.ts";
+import type { Logger } from "../../core/logger.ts";
 import { asResult } from "../../core/to-result.ts";
 import { secretsTypedIn, type Typed } from "../../engine/config/withheld.ts";
+import type { Context } from "../../engine/context.ts";
 import { journalSpan } from "../../engine/store/journal-span.ts";
 import { isRunFolder, readCommands, readIdRule } from "../../engine/store/manifest.ts";
 import { digestOf } from "../../lib/digest.ts";
@@ -26,13 +27,13 @@ export interface PushOptions extends ReportOptions, Extras {
 /** A leaderboard that has shown that it takes this token's pushes. Throws an `InputError` otherwise. */
 export async function connect(
   address: string | undefined,
-  warn: (message: string) => void,
+  log: Logger,
   env: NodeJS.ProcessEnv = process.env,
 ): Promise<BoardClient> {
   const client = new BoardClient(address, env);
   const { protocol, hostname } = new URL(client.url);
   if (protocol === "http:" && !isLoopback(hostname))
-    warn(`${client.url} is not https, so the token and the run cross the network unencrypted.`);
+    log.warn(`${client.url} is not https, so the token and the run cross the network unencrypted.`);
   await client.greet().catch((error) => {
     throw error instanceof BoardError ? new InputError(error.message) : error;
   });
@@ -42,20 +43,21 @@ export async function connect(
 /** All that a push of this run, job or table sends. */
 export async function bundleOf(
   source: string,
-  options: PushOptions = {},
+  options: PushOptions,
+  context: Context,
 ): Promise<{ id: string; bundle: Bundle }> {
-  const { id, changedAt, trials } = await identify(source, options);
+  const { id, changedAt, trials } = await identify(source, options, context);
   if (trials.every(({ status }) => status === "unfinished"))
     throw new InputError(
       `${source}: no trial has finished, so there is nothing to push. Finish some with "holdout resume".`,
     );
-  const evidence = options.scoresOnly || trials[0]?.origin === "table" ? undefined : folderEvidence(options);
+  const evidence = options.scoresOnly || trials[0]?.origin === "table" ? undefined : folderEvidence(context);
   const bundle = {
     format: PUSH_FORMAT,
     name: plain(basename(resolve(source)), 100) || id,
     pushed_by: plain(process.env.HOLDOUT_USER ?? "", 100) || login(),
     changed_at: changedAt,
-    ...storedSecrets(source).maskIn(await pack(trials, allBenchmarks(options), evidence, options), (key) =>
+    ...storedSecrets(source).maskIn(await pack(trials, context.benchmarks, evidence, options), (key) =>
       NAMING_KEYS.test(key),
     ),
   };
@@ -82,16 +84,17 @@ function storedSecrets(source: string): Secrets {
 }
 
 /** The id that a leaderboard knows a run by, given its folder or the id itself. */
-export async function idOf(name: string, options: ReportOptions): Promise<string> {
-  return RUN_ID.test(name) && !existsSync(name) ? name : (await identify(name, options)).id;
+export async function idOf(name: string, options: ReportOptions, context: Context): Promise<string> {
+  return RUN_ID.test(name) && !existsSync(name) ? name : (await identify(name, options, context)).id;
 }
 
 /** No id depends on a path. A job and a table have no journal of their own, and are known by their trials. */
 async function identify(
   source: string,
   options: ReportOptions,
+  context: Context,
 ): Promise<{ id: string; changedAt: string | null; trials: ReportedTrial[] }> {
-  const [{ run = source, trials: read = [] } = {}] = await readSources([source], options);
+  const [{ run = source, trials: read = [] } = {}] = await readSources([source], options, context);
   // The leaderboard settles the blame across trials itself, over all that it holds.
   const results = read.map(asResult);
   const trials = results.map((result) => ({ ...result, run }));

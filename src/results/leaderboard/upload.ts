@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import { tooLarge } from "./bundle.ts";
 
 /** The answer to a request that is at fault. */

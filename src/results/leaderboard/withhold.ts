@@ -3,9 +3,11 @@ import type { Benchmark } from "../../core/benchmark.ts";
 import type { Detail } from "../../core/outcome.ts";
 import type { TrialTerms } from "../../core/records.ts";
 import type { TrialResult } from "../../core/result.ts";
+import { NO_SANDBOX } from "../../core/sandbox.ts";
 import { isKnownLabel } from "../../core/task-labels.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { commandName } from "../../lib/secrets/command-name.ts";
+import { capabilitiesOf } from "../../sandboxes/registry.ts";
 
 /** Stands for a text that stays on the machine that ran the trial. */
 export const NOT_PUSHED = "(not pushed)";
@@ -35,16 +37,16 @@ export interface Extras {
   hostWork?: boolean;
 }
 
-/** For `grade --predictions gold`, Harbor jobs, and runs from before `saw_solution` was recorded. */
+/** For `grade --predictions gold`, Harbor jobs and the demo. */
 const SOLVERS = /^(oracle|gold|scripted:.*)$/;
 
 /** Whether its agent was handed a solution, or could or did reach hidden files, so that anything it wrote may quote them. */
 export function sawHeldOut(
-  { saw_solution, agent, variant, sandbox, steps }: TrialResult,
+  { saw_solution, agent, sandbox, origin, steps }: TrialResult,
   { hostWork }: Extras,
 ): boolean {
-  if (sandbox === "host" && !hostWork) return true;
-  if (saw_solution || SOLVERS.test(agent) || variant?.includes("isolated-steps")) return true;
+  const wasIsolated = capabilitiesOf(sandbox)?.isolated ?? (origin === "job" || sandbox === NO_SANDBOX.name);
+  if (saw_solution || SOLVERS.test(agent) || !(wasIsolated || hostWork)) return true;
   return steps.some(({ audit }) => audit.conduct?.flags.some(({ kind }) => kind === "hidden_files"));
 }
 

@@ -3,6 +3,8 @@ import type { PresetRecord } from "../../core/preset.ts";
 import type { TrialPlan, TrialRecord } from "../../core/records.ts";
 import type { LeftOut, TrialResult } from "../../core/result.ts";
 import { toResults } from "../../core/to-result.ts";
+import type { Context } from "../../engine/context.ts";
+import type { RunResult } from "../../engine/execution.ts";
 import { groupBy } from "../../lib/groups.ts";
 import { type Overview, overviewsOf } from "./counts.ts";
 import { type Entry, entryKey, summarise } from "./entries.ts";
@@ -52,6 +54,12 @@ export function buildReport(runs: Runs, benchmarks: readonly Benchmark[]): Repor
     };
   });
   return { format: 1, runs: [...runs.keys()], entries, benchmarks: overviewsOf(trials, benchmarks), trials };
+}
+
+/** The report of what a command has just run. */
+export function reportOn({ out, records, leftOut = [] }: RunResult, { benchmarks }: Context): Report {
+  const report = buildReport(new Map([[out, records]]), benchmarks);
+  return leftOut.length > 0 ? { ...report, left_out: leftOut } : report;
 }
 
 function presetOf(plans: TrialPlan[]): PresetRecord | null {

@@ -1,4 +1,6 @@
 import { isForfeited, type Metric, passValue, type TrialResult } from "../../core/result.ts";
+import { startsFromReference } from "../../core/variant.ts";
+import { variantsIn } from "../../engine/variants/registry.ts";
 import { mean } from "../../lib/stats/estimates.ts";
 
 /** The review round's part of the means `cost` and `turns`. */
@@ -16,10 +18,15 @@ export function reviewMetrics(trials: TrialResult[]): Record<string, Metric> {
 
 /** The variant that an isolated one is set beside: the same, but for the isolation. `undefined` if it is not isolated. */
 export function ordinaryVariant(variant: string | null): string | null | undefined {
-  const names = variant?.split("+") ?? [];
-  return names.includes("isolated-steps")
-    ? names.filter((name) => name !== "isolated-steps").join("+") || null
-    : undefined;
+  const isolating = startsFromReference(variantsIn(variant));
+  return (
+    isolating &&
+    (variant
+      ?.split("+")
+      .filter((name) => name !== isolating.name)
+      .join("+") ||
+      null)
+  );
 }
 
 /**

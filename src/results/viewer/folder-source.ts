@@ -1,4 +1,4 @@
-import { allBenchmarks, type Extensions } from "../../benchmarks/extensions.ts";
+import type { Context } from "../../engine/context.ts";
 import { readStepTexts } from "../../engine/store/step-texts.ts";
 import { groupBy } from "../../lib/groups.ts";
 import type { Report } from "../report/report.ts";
@@ -9,25 +9,25 @@ import type { Board, ResultSource } from "./source.ts";
 /** A report as the pages read it: a board for each benchmark, and the evidence in its run folders. */
 export function folderSource(
   report: Report,
-  options: Extensions = {},
+  context: Context,
   metrics: string[] = [],
 ): Required<Evidence> & ResultSource {
-  const boards = boardsOf(report, options, metrics);
-  return { ...folderEvidence(options), boards: async () => boards };
+  const boards = boardsOf(report, context, metrics);
+  return { ...folderEvidence(context), boards: async () => boards };
 }
 
 type Evidence = Pick<ResultSource, "files" | "brief">;
 
-export function folderEvidence(options: Extensions): Required<Evidence> {
+export function folderEvidence(context: Context): Required<Evidence> {
   return {
     files: async ({ run, id }, step) => readStepTexts(run, id, step),
-    brief: briefReader(options),
+    brief: briefReader(context),
   };
 }
 
 /** `metrics` takes the place of the benchmark's own columns in the report's slices. */
-export function boardsOf(report: Report, options: Extensions, metrics: string[] = []): Board[] {
-  const benchmarks = allBenchmarks(options);
+export function boardsOf(report: Report, context: Context, metrics: string[] = []): Board[] {
+  const { benchmarks } = context;
   return [...groupBy(report.entries, ({ benchmark }) => benchmark)].map(([name, entries]) => {
     const columns = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [entries[0].headline];
     return {

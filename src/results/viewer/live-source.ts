@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { type Logger, SILENT } from "../../core/logger.ts";
+import type { Context } from "../../engine/context.ts";
 import { isRunFolder, JOURNAL } from "../../engine/store/manifest.ts";
 import { readRun } from "../../engine/store/run-folder.ts";
 import { isFolder } from "../../lib/parse/text-file.ts";
@@ -21,7 +23,11 @@ interface Reading {
 }
 
 /** Results that are read again when their files change. Only the first reading throws; later the last good one stands. */
-export async function liveSource(given: string[], options: ReportOptions): Promise<ResultSource> {
+export async function liveSource(
+  given: string[],
+  options: ReportOptions,
+  context: Context,
+): Promise<ResultSource> {
   if (given.length === 0 && !isFolder(RUNS))
     throw new InputError(
       `There is no folder named ${RUNS} here. Name a run, a Harbor job or a score table, or make a run with "holdout demo".`,
@@ -29,22 +35,23 @@ export async function liveSource(given: string[], options: ReportOptions): Promi
   const list = (): string[] =>
     given.length > 0 ? given.flatMap((path) => runsIn(path) ?? path) : (runsIn(RUNS) ?? []);
 
-  const read = async (paths: string[], stamp: string, onWarning = options.onWarning): Promise<Reading> => {
+  const read = async (paths: string[], stamp: string, log: Logger): Promise<Reading> => {
     const start = performance.now();
     const problems: string[] = [];
-    const damage = new Set<string>();
-    const terms = { ...options, onWarning, onDamage: (message: string) => void damage.add(message) };
-    const whole = await report(paths, terms).catch((error) => {
+    const warnings = new Set<string>();
+    const noting = { ...context, log: { ...log, warn: (message: string) => void warnings.add(message) } };
+    const whole = await report(paths, options, noting).catch((error) => {
       // One damaged run in a folder of them must not hide the others.
       const sound = paths.filter((path) => given.includes(path) || isSound(path, problems));
       if (problems.length === 0) throw error;
-      return report(sound, terms);
+      return report(sound, options, noting);
     });
+    for (const warning of warnings) log.warn(warning);
     const end = performance.now();
     return {
       stamp,
-      problems: [...problems, ...damage],
-      boards: boardsOf(whole, options),
+      problems: [...problems, ...warnings],
+      boards: boardsOf(whole, context),
       restsUntil: end + REST * (end - start),
     };
   };
@@ -54,7 +61,7 @@ export async function liveSource(given: string[], options: ReportOptions): Promi
     try {
       const paths = list();
       stamp = stampOf(paths);
-      return stamp === was.stamp ? was : await read(paths, stamp, () => {});
+      return stamp === was.stamp ? was : await read(paths, stamp, SILENT);
     } catch (error) {
       const problem = `These results may be out of date. ${messageOf(error)}`;
       return {
@@ -66,10 +73,10 @@ export async function liveSource(given: string[], options: ReportOptions): Promi
     }
   };
 
-  let current = await read(list(), stampOf(list()));
+  let current = await read(list(), stampOf(list()), context.log);
   let refreshing: Promise<Reading> | undefined;
   return {
-    ...folderEvidence(options),
+    ...folderEvidence(context),
     problems: () => current.problems,
     async boards() {
       refreshing ??= refreshed(current);

@@ -1,4 +1,5 @@
 import { Hono } from "hono";
+import type { Context } from "../../engine/context.ts";
 import type { ReportOptions } from "../report/read.ts";
 import { type Listening, listen, PortInUse } from "./listen.ts";
 import { liveSource } from "./live-source.ts";
@@ -13,8 +14,12 @@ export interface ViewOptions extends ReportOptions {
 }
 
 /** Serves the pages on loopback. With no paths it shows `runs`. */
-export async function view(paths: string[], { port, ...options }: ViewOptions = {}): Promise<Listening> {
-  const app = new Hono().use(loopbackOnly).route("/", viewerApp(await liveSource(paths, options)));
+export async function view(
+  paths: string[],
+  { port, ...options }: ViewOptions,
+  context: Context,
+): Promise<Listening> {
+  const app = new Hono().use(loopbackOnly).route("/", viewerApp(await liveSource(paths, options, context)));
   return listen(app, { host: HOST, port: port ?? USUAL_PORT }).catch((error) => {
     if (port !== undefined || !(error instanceof PortInUse)) throw error;
     return listen(app, { host: HOST, port: 0 });

@@ -1,12 +1,12 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { SandboxUnavailable } from "../../core/errors.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder, scratchFolder, sweepScratch } from "../../lib/os/cache.ts";
 import { writeUploads } from "../../lib/os/folders.ts";
 import { attempt, which } from "../../lib/os/programs.ts";
 import { type Cgroups, findCgroups } from "../linux/cgroups.ts";
 import { hostToolbox, systemProgram, TOOLS } from "../linux/toolbox.ts";
-import { Unavailable } from "../options.ts";
 import { findIdentity, type Identity, removeAsOwner } from "./identity.ts";
 import { textFile } from "./root.ts";
 import { findSlirp, type Slirp } from "./slirp.ts";
@@ -29,10 +29,10 @@ export const NAMESPACE_ADVICE =
   "in a container: --privileged), or use --sandbox docker.";
 
 export async function findKit(): Promise<Kit> {
-  if (process.platform !== "linux") throw new Unavailable("it runs only on Linux.");
+  if (process.platform !== "linux") throw new SandboxUnavailable("it runs only on Linux.");
   const bwrap = which("bwrap");
   if (!bwrap)
-    throw new Unavailable(
+    throw new SandboxUnavailable(
       "bwrap is not on PATH. Install it: sudo apt install bubblewrap slirp4netns iproute2 uidmap.",
     );
   const identity = await findIdentity();
@@ -46,7 +46,7 @@ export async function findKit(): Promise<Kit> {
     systemProgram("true"),
   ]);
   if (plain.code !== 0)
-    throw new Unavailable(`it cannot make a namespace (${plain.stderr}). ${NAMESPACE_ADVICE}`);
+    throw new SandboxUnavailable(`it cannot make a namespace (${plain.stderr}). ${NAMESPACE_ADVICE}`);
   const [overlays, toolbox, cgroups] = await Promise.all([
     hasOverlays(bwrap, identity),
     hostToolbox(TOOLS),

@@ -4,8 +4,8 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:pa
 import { isWithin } from "../../core/files.ts";
 import type { Env } from "../../core/task.ts";
 import { realPath } from "../../lib/os/folders.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
 import { SYSTEM_PATH } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import type { Root } from "./root.ts";
 import { installationAt, namesIn, systemPrefix, type Toolchain, toolchainsOf } from "./toolchains.ts";
 

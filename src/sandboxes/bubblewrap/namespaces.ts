@@ -2,33 +2,15 @@ import { closeSync, openSync, readdirSync, readlinkSync, statSync } from "node:f
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { once } from "../../lib/memo.ts";
-import { MARK, ownedName, processIds, quietly } from "../../lib/os/process-owner.ts";
+import { MARK, ownedName, processIds } from "../../lib/os/process-owner.ts";
 import { ended, killGroup, SYSTEM_PATH, start } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/backend.ts";
 import type { Limits } from "../linux/cgroups.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { type Confinement, capability } from "./confinement.ts";
+import type { Holder, Namespace } from "./init-process.ts";
 import type { Kit } from "./machine-support.ts";
-
-type Namespace = "user" | "mnt" | "net" | "ipc" | "uts" | "pid";
-
-/** The processes that keep a sandbox's namespaces alive. What leads into the sandbox fails once it has ended. */
-export interface Holder {
-  /** Whether the holder's own namespaces belong to a user namespace. */
-  hasUserNamespace: boolean;
-  /** A path that names one of the namespaces, also to another process. */
-  namespace(kind: Namespace): string;
-  /** Prefixes a command of this machine so that it runs in these namespaces. */
-  nsenter(...kinds: Namespace[]): string[];
-  /** A descriptor of the sandbox's process namespace. */
-  processes(): number;
-  /** A host path to the sandbox's root with its mounts. */
-  root(): string;
-  /** The ids of its processes, as they are inside. */
-  processIds(): number[];
-  quell(): Promise<void>;
-  stop(): Promise<void>;
-}
 
 /** A program that has been given a descriptor's path has opened it by then, so its number may be used again. */
 const GRACE_MS = 5000;

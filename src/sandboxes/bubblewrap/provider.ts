@@ -1,28 +1,30 @@
 import { realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf, SandboxUnavailable } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
-import type { AgentFiles, Base, Review, Sandbox, SandboxProvider, StartOptions } from "../../core/sandbox.ts";
+import type {
+  AgentFiles,
+  Base,
+  ProviderOptions,
+  Review,
+  Sandbox,
+  SandboxBackend,
+  StartOptions,
+} from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { Memo, once } from "../../lib/memo.ts";
 import { cacheRoot } from "../../lib/os/cache.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { findEngine } from "../docker/engine.ts";
 import { Images } from "../docker/images.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
 import { hostToolbox, TOOLS } from "../linux/toolbox.ts";
 import { isRoot } from "../linux/users.ts";
-import {
-  engineOnlyNeeds,
-  PROXY_ONLY,
-  type ProviderOptions,
-  Unavailable,
-  unenforcedLimits,
-} from "../options.ts";
+import { engineOnlyNeeds, PROXY_ONLY, unenforcedLimits } from "../needs.ts";
 import { openJail } from "./backend.ts";
 import { imageRoot, unpackedImage } from "./image-root.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
@@ -31,16 +33,16 @@ import { withCovers } from "./machine-view.ts";
 import type { Root } from "./root.ts";
 import { isMachineRoot, readableByAll, shiftOwners } from "./shifted-ids.ts";
 
-export async function openBubblewrap(options: ProviderOptions): Promise<SandboxProvider> {
+export async function openBubblewrap(options: ProviderOptions): Promise<SandboxBackend> {
   const [kit, system] = await Promise.all([findKit(), machineSystem([...options.hidden, cacheRoot()])]);
   const provider = new Bubblewrap(kit, system, options);
   await tryOut(provider).catch((error) => {
-    throw new Unavailable(`a trial sandbox failed (${messageOf(error)}). ${NAMESPACE_ADVICE}`);
+    throw new SandboxUnavailable(`a trial sandbox failed (${messageOf(error)}). ${NAMESPACE_ADVICE}`);
   });
   return provider;
 }
 
-async function tryOut(provider: SandboxProvider): Promise<void> {
+async function tryOut(provider: SandboxBackend): Promise<void> {
   const network = { mode: "no-network" } as const;
   const base = await provider.prepare({
     os: "linux",
@@ -59,8 +61,7 @@ async function tryOut(provider: SandboxProvider): Promise<void> {
   }
 }
 
-class Bubblewrap implements SandboxProvider {
-  readonly name = "bubblewrap";
+class Bubblewrap implements SandboxBackend {
   readonly #kit: Kit;
   readonly #system: MachineSystem;
   readonly #roots = new Memo<Root>();
@@ -73,7 +74,7 @@ class Bubblewrap implements SandboxProvider {
   constructor(kit: Kit, system: MachineSystem, options: ProviderOptions) {
     this.#kit = kit;
     this.#system = system;
-    this.#images = once(() => findEngine().then((engine) => new Images(engine, options.notify), messageOf));
+    this.#images = once(() => findEngine().then((engine) => new Images(engine, options.log), messageOf));
   }
 
   async review(use: EnvironmentUse): Promise<Review> {

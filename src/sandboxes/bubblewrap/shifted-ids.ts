@@ -4,8 +4,8 @@ import { chmod, lchown, lstat, readdir } from "node:fs/promises";
 import type { AgentFiles } from "../../core/sandbox.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
 import { ended, run, start } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 
 // Where Holdout runs as root, a sandbox's users are ids that own nothing on this machine.

@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { once } from "../../lib/memo.ts";
 import { type Child, canAccess, ended, run, SYSTEM_PATH, start, which } from "../../lib/os/programs.ts";
 import type { Route } from "../linux/backend.ts";
-import type { Holder } from "./namespaces.ts";
+import type { Holder } from "./init-process.ts";
 
 export const SLIRP_NAMESERVER = "10.0.2.3";
 

@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../core/files.ts";
 import { realPath } from "../../lib/os/folders.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
+import { quietly } from "../../lib/quietly.ts";
 
 // A toolchain is what an installer has laid out: programs, with their libraries beside them. Settings, sources and
 // history are no part of it, wherever they lie.
@@ -39,6 +39,7 @@ const KINDS: Record<string, string[]> = {
   "lib/tools.jar": ["jre", "release"],
   "bin/m2.conf": ["boot", "conf/logging"],
   "include/node": [],
+  "lib/node_modules": [],
   shims: [...INSTALLATIONS, "shims", "version", "plugins", "pyenv.d", "rbenv.d"],
   toolchains: [...INSTALLATIONS, "settings.toml"],
   Cellar: [...INSTALLATIONS, "opt"],

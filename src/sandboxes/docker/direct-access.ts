@@ -2,7 +2,7 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, statSync } 
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin } from "../../core/files.ts";
 import type { Changes } from "../../core/sandbox.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
+import { quietly } from "../../lib/quietly.ts";
 import type { Entrance } from "../linux/backend.ts";
 import { DirectFiles, KERNEL_PATHS } from "../linux/direct-files.ts";
 import { overlayChanges } from "../linux/overlay.ts";

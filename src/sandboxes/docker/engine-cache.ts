@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digestOf } from "../../lib/digest.ts";
 import { cacheShelf, noteUse } from "../../lib/os/cache.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
+import { quietly } from "../../lib/quietly.ts";
 import type { Engine } from "./engine.ts";
 
 /** The shelf with a note for each thing that Holdout has put in an engine. `clean` removes nothing else there. */

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { totalmem } from "node:os";
+import { SandboxUnavailable } from "../../core/errors.ts";
 import type { Platform } from "../../core/sandbox.ts";
 import { architectureOf } from "../../lib/os/platform.ts";
 import { isAbandoned, MACHINE, ownedName } from "../../lib/os/process-owner.ts";
 import { attempt, type Finished, type RunOptions, run, which } from "../../lib/os/programs.ts";
-import { parseJson } from "../../lib/streams.ts";
-import { Unavailable } from "../options.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 
 export interface EngineFacts {
   podman: boolean;
@@ -97,7 +97,7 @@ export async function findEngine(): Promise<Engine> {
   const wanted = process.env.HOLDOUT_DOCKER;
   const programs = wanted ? [wanted] : ["docker", "podman"].filter((program) => which(program));
   if (programs.length === 0)
-    throw new Unavailable("neither docker nor podman is on PATH. Install Docker or Podman.");
+    throw new SandboxUnavailable("neither docker nor podman is on PATH. Install Docker or Podman.");
   const reasons: string[] = [];
   for (const program of programs) {
     const { code, stdout, stderr } = await attempt([program, "info", "--format", "{{json .}}"], {
@@ -107,7 +107,7 @@ export async function findEngine(): Promise<Engine> {
     if (code === 0 && (info?.NCPU || info?.host)) return new Engine(program, await factsOf(program, info));
     reasons.push(`${program} has no engine (${info?.ServerErrors?.[0] ?? stderr.split("\n")[0]})`);
   }
-  throw new Unavailable(`${reasons.join("; ")}. Start it, or point DOCKER_HOST at one.`);
+  throw new SandboxUnavailable(`${reasons.join("; ")}. Start it, or point DOCKER_HOST at one.`);
 }
 
 /** Docker's fields, and Podman's `host`. */

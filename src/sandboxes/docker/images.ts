@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { directory, type Folder } from "../../core/files.ts";
+import type { Logger } from "../../core/logger.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { Platform } from "../../core/sandbox.ts";
 import type { Env, Environment, System } from "../../core/task.ts";
@@ -61,15 +62,15 @@ export interface Build {
 /** Pulls and builds images, each once per content. */
 export class Images {
   readonly engine: Engine;
-  readonly #notify: (message: string) => void;
+  readonly #log: Logger;
   readonly #images = new Memo<Image>();
   readonly #looksOnly: boolean;
 
   /** Where it may only look, an image that the engine lacks is an error. */
-  constructor(engine: Engine, notify: (message: string) => void, mode?: "look only") {
+  constructor(engine: Engine, log: Logger, mode?: "look only") {
     this.#looksOnly = mode === "look only";
     this.engine = engine;
-    this.#notify = notify;
+    this.#log = log;
   }
 
   async prepare(environment: Environment): Promise<Image> {
@@ -135,7 +136,7 @@ export class Images {
 
   pull(name: string, timeoutSec: number): Promise<Image> {
     return this.#obtain(name, async () => {
-      this.#notify(`Pulling ${name}`);
+      this.#log.info(`Pulling ${name}`);
       await this.engine.run(`pull the image ${name}`, ["pull", "--quiet", name], { timeoutSec });
     });
   }
@@ -145,7 +146,7 @@ export class Images {
     // From a copy: BuildKit takes two contexts for one when their files match in name, size and time.
     return this.#obtain(tag, () =>
       withScratch(async (copy) => {
-        this.#notify(`Building the image of ${label}`);
+        this.#log.info(`Building the image of ${label}`);
         const place = dockerfile ? "/files" : "/";
         await writeUploads(copy, [directory(place), ...(context ? uploadsOf(context, place) : [])]);
         if (dockerfile) await writeFile(join(copy, "Dockerfile"), dockerfile);

@@ -1,12 +1,13 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf, SandboxUnavailable } from "../../core/errors.ts";
 import { DEFAULT_WORKDIR, PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type {
   Base,
   Capacity,
   Platform,
+  ProviderOptions,
   Review,
   Sandbox,
-  SandboxProvider,
+  SandboxBackend,
   StartOptions,
 } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
@@ -17,7 +18,7 @@ import type { Entrance } from "../linux/backend.ts";
 import { MOST_PROCESSES } from "../linux/processes.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
-import { PROXY_ONLY, type ProviderOptions, Unavailable, unenforcedLimits } from "../options.ts";
+import { PROXY_ONLY, unenforcedLimits } from "../needs.ts";
 import { containerChanges } from "./changes.ts";
 import { deployCompose } from "./compose.ts";
 import { type ComposeModel, findCompose, readCompose } from "./compose-model.ts";
@@ -34,20 +35,19 @@ import { enterPrivately } from "./private-view.ts";
 import { deploySingle } from "./single.ts";
 import { Supplies, type Toolbox } from "./volumes.ts";
 
-export async function openDocker(options: ProviderOptions): Promise<SandboxProvider> {
+export async function openDocker(options: ProviderOptions): Promise<SandboxBackend> {
   const engine = await findEngine();
-  const images = new Images(engine, options.notify);
+  const images = new Images(engine, options.log);
   const supplies = new Supplies(images);
   try {
     const [toolbox] = await Promise.all([supplies.toolbox(), engine.sweep()]);
     return new Docker(images, supplies, toolbox, options);
   } catch (error) {
-    throw new Unavailable(`${engine.program} answers, but cannot run containers. ${messageOf(error)}`);
+    throw new SandboxUnavailable(`${engine.program} answers, but cannot run containers. ${messageOf(error)}`);
   }
 }
 
-class Docker implements SandboxProvider {
-  readonly name = "docker";
+class Docker implements SandboxBackend {
   readonly capacity: Capacity;
   readonly #engine: Engine;
   readonly #images: Images;

@@ -2,24 +2,27 @@ import { readFileSync } from "node:fs";
 import { mkdtemp, readdir, realpath, rm, symlink } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
+import { SandboxUnavailable } from "../../core/errors.ts";
 import { directory } from "../../core/files.ts";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
-import type { Base, Review, SandboxProvider } from "../../core/sandbox.ts";
+import type { Review, SandboxBackend } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
 import { hostPlatform } from "../../lib/os/platform.ts";
-import { isAbandoned, ownedName, quietly } from "../../lib/os/process-owner.ts";
+import { isAbandoned, ownedName } from "../../lib/os/process-owner.ts";
 import { SYSTEM_PATH, which } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
+import { type BasicBackend, completeBackend } from "../define.ts";
 import { type Cgroups, findCgroups, limit } from "../linux/cgroups.ts";
 import { processLimit } from "../linux/processes.ts";
 import { isRoot } from "../linux/users.ts";
-import { engineOnlyNeeds, Unavailable, unenforcedLimits } from "../options.ts";
+import { engineOnlyNeeds, unenforcedLimits } from "../needs.ts";
 import { HostSandbox } from "./sandbox.ts";
 
-export async function openHost(): Promise<SandboxProvider> {
+export async function openHost(): Promise<SandboxBackend> {
   if (process.platform === "win32" || !which("bash", `${process.env.PATH}:${SYSTEM_PATH}`))
-    throw new Unavailable("it needs bash. On Windows, run Holdout in WSL.");
+    throw new SandboxUnavailable("it needs bash. On Windows, run Holdout in WSL.");
   const abandoned = (await readdir(tmpdir())).filter(
     (name) => name.startsWith("holdout-") && isAbandoned(name),
   );
@@ -27,7 +30,7 @@ export async function openHost(): Promise<SandboxProvider> {
     abandoned.map((name) => rm(join(tmpdir(), name), { recursive: true, force: true })),
   );
   const cgroups = await findCgroups();
-  return { name: "host", review, prepare: (environment) => prepare(environment, cgroups) };
+  return completeBackend({ review, prepare: (environment) => prepare(environment, cgroups) });
 }
 
 async function review(use: EnvironmentUse): Promise<Review> {
@@ -55,7 +58,7 @@ async function review(use: EnvironmentUse): Promise<Review> {
 async function prepare(
   { files, layers = [], env, workdir = DEFAULT_WORKDIR }: Environment,
   cgroups: Cgroups,
-): Promise<Base> {
+): ReturnType<BasicBackend["prepare"]> {
   return {
     digest: digestOf(["host", files ?? null, workdir, ...layers]),
     platform: async () => hostPlatform(),

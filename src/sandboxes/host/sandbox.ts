@@ -14,7 +14,6 @@ import type {
   Listener,
   PrivateView,
   RunningProcess,
-  Sandbox,
   Shell,
 } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
@@ -22,6 +21,7 @@ import { inBackground } from "../../lib/os/background-cleanup.ts";
 import { readChunks, writeUploads } from "../../lib/os/folders.ts";
 import { attempt, fed, SYSTEM_PATH } from "../../lib/os/programs.ts";
 import { compareListings } from "../compare.ts";
+import type { BasicSandbox } from "../define.ts";
 import type { Limits } from "../linux/cgroups.ts";
 import { supervise } from "../supervise.ts";
 import { listBelow } from "./files.ts";
@@ -131,7 +131,7 @@ class HostView extends HostShell implements PrivateView {
   }
 }
 
-export class HostSandbox extends HostShell implements Sandbox {
+export class HostSandbox extends HostShell implements BasicSandbox {
   readonly workdir: string;
   readonly node = [process.execPath];
   readonly #initial: ListedFile[];
@@ -150,26 +150,6 @@ export class HostSandbox extends HostShell implements Sandbox {
     this.killAll();
   }
 
-  async setNetwork(): Promise<void> {}
-
-  async lendNetwork(): Promise<void> {}
-
-  async openFiles(): Promise<string[]> {
-    return [];
-  }
-
-  async selfInflictedFault(): Promise<null> {
-    return null;
-  }
-
-  takeDiskWasFull(): boolean {
-    return false;
-  }
-
-  takeBlockedHosts(): string[] {
-    return [];
-  }
-
   listen(accept: (connection: Duplex) => void): Promise<Listener> {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, accept);
     return new Promise((resolve, reject) => {
@@ -184,10 +164,6 @@ export class HostSandbox extends HostShell implements Sandbox {
     const view = new HostView(this.place);
     await view.empty();
     return view;
-  }
-
-  sidecar(service: string): Shell {
-    throw new Error(`The task has no sidecar "${service}".`);
   }
 
   async close(): Promise<void> {

@@ -3,8 +3,9 @@ import { rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Resources } from "../../core/task.ts";
-import { isAbandoned, ownedName, quietly } from "../../lib/os/process-owner.ts";
+import { isAbandoned, ownedName } from "../../lib/os/process-owner.ts";
 import { attempt, canAccess } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { MOST_PROCESSES } from "./processes.ts";
 import { systemProgram } from "./toolbox.ts";
 

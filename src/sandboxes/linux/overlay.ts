@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { isWithin, type ListedFile } from "../../core/files.ts";
 import type { Changes } from "../../core/sandbox.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
 import { attempt, outputOf } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import type { DirectFiles, Named } from "./direct-files.ts";
 import { findEach, idInside, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { systemProgram } from "./toolbox.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { quietly } from "../../lib/os/process-owner.ts";
 import { SYSTEM_PATH, which } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 
 /** A process, told apart from later ones by when it began. */
 export interface ProcessStart {

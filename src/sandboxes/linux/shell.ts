@@ -3,7 +3,6 @@ import type { Command, Exit, FileContent, RunningProcess, Shell } from "../../co
 import type { Env } from "../../core/task.ts";
 import { packUploads, unpackFiles } from "../../lib/os/archive.ts";
 import { after } from "../../lib/os/clock.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
 import {
   type Child,
   ended,
@@ -13,6 +12,7 @@ import {
   outputOf,
   type RunOptions,
 } from "../../lib/os/programs.ts";
+import { quietly } from "../../lib/quietly.ts";
 import { gather } from "../../lib/streams.ts";
 import { escapesInOctal } from "../../lib/text/file-names.ts";
 import { supervise } from "../supervise.ts";

@@ -1,6 +1,6 @@
 import { statfsSync } from "node:fs";
 import type { ListedFile } from "../../core/files.ts";
-import { quietly } from "../../lib/os/process-owner.ts";
+import { quietly } from "../../lib/quietly.ts";
 
 const MB = 2 ** 20;
 

@@ -1,9 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
+import { SandboxUnavailable } from "../../core/errors.ts";
 import type { AgentFiles } from "../../core/sandbox.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { run, SYSTEM_PATH, which } from "../../lib/os/programs.ts";
-import { Unavailable } from "../options.ts";
 
 /**
  * The toolbox is a few standard programs with their own loader and libraries, mounted read-only. With it
@@ -59,5 +59,7 @@ export async function hostToolbox(tools: readonly Tool[]): Promise<AgentFiles> {
 export function systemProgram(name: string): string {
   const path = which(name, `${SYSTEM_PATH}:${process.env.PATH}`);
   if (path) return path;
-  throw new Unavailable(`${name} is not installed. Install util-linux, coreutils, findutils and GNU tar.`);
+  throw new SandboxUnavailable(
+    `${name} is not installed. Install util-linux, coreutils, findutils and GNU tar.`,
+  );
 }

@@ -3,7 +3,8 @@ import type { Upload } from "../../core/files.ts";
 import { directory } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
-import { parseJson, Tail } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
+import { Tail } from "../../lib/streams.ts";
 import type { Project } from "./projects.ts";
 
 /** A copy of a workspace's project that may hold the change which its task asks for. */

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { parse } from "smol-toml";
-import { quietly } from "../../lib/os/process-owner.ts";
-import { parseJson } from "../../lib/streams.ts";
+import { parseJson } from "../../lib/parse/json.ts";
+import { quietly } from "../../lib/quietly.ts";
 
 /** A package that a workspace publishes, as its manifest names it. */
 export interface Project {

@@ -1,7 +1,16 @@
 import { InputError } from "../../core/errors.ts";
 import type { Folder } from "../../core/files.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
-import type { Base, Review, Sandbox, SandboxProvider } from "../../core/sandbox.ts";
+import type {
+  Base,
+  Capabilities,
+  ProviderOptions,
+  Review,
+  Sandbox,
+  SandboxBackend,
+  SandboxDefinition,
+  SandboxProvider,
+} from "../../core/sandbox.ts";
 import type { Setup } from "../../core/setup.ts";
 import type { Environment, EnvironmentUse } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
@@ -9,7 +18,6 @@ import { Memo } from "../../lib/memo.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { Tail } from "../../lib/streams.ts";
-import type { ProviderOptions } from "../options.ts";
 import { lend } from "./credentials.ts";
 import type { LaterCopy } from "./later-copies.ts";
 import { findLaterCopies, hideLaterCopies } from "./later-copies.ts";
@@ -32,17 +40,19 @@ interface Survey {
 
 /** Lets any sandbox take an environment with a `setup`, by running its scripts once and keeping layers. */
 export class WithSetups implements SandboxProvider {
-  readonly name: SandboxProvider["name"];
+  readonly name: string;
+  readonly capabilities: Capabilities;
   readonly capacity: SandboxProvider["capacity"];
-  readonly #inner: SandboxProvider;
+  readonly #inner: SandboxBackend;
   readonly #options: SetupOptions;
   readonly #surveys = new Memo<Survey>();
   readonly #layers = new Memo<Folder>();
   readonly #projects = new Memo<Project[]>();
   readonly #copies = new Memo<LaterCopy[]>();
 
-  constructor(inner: SandboxProvider, options: SetupOptions) {
-    this.name = inner.name;
+  constructor({ name, capabilities }: SandboxDefinition, inner: SandboxBackend, options: SetupOptions) {
+    this.name = name;
+    this.capabilities = capabilities;
     this.capacity = inner.capacity;
     this.#inner = inner;
     this.#options = options;
@@ -51,7 +61,7 @@ export class WithSetups implements SandboxProvider {
   async review(use: EnvironmentUse): Promise<Review> {
     const review = await this.#inner.review(use);
     const { setup } = use.environment;
-    if (!setup || this.name === "docker" || review.refusals.length > 0) return review;
+    if (!setup || !this.capabilities.hostSystem || review.refusals.length > 0) return review;
     const { missing } = await this.#survey(this.#bare(use.environment, setup), setup.tools);
     return { ...review, refusals: missing.length > 0 ? [this.#lack(missing)] : [] };
   }
@@ -68,7 +78,7 @@ export class WithSetups implements SandboxProvider {
       const online: Environment = { ...bare, network: { mode: "public" } };
       layers.push(
         await this.#layer([survey.digest, install.files], online, setup, (site) => {
-          this.#options.notify("Installing dependencies, once for these lock files");
+          this.#options.log.info("Installing dependencies, once for these lock files");
           return buildInstall(site, install, lend(install, this.#options.hostEnv), this.#options.onInstalled);
         }),
       );
@@ -85,7 +95,7 @@ export class WithSetups implements SandboxProvider {
     }
     const built = { ...environment, setup: undefined, system: bare.system, layers, env };
     const layer =
-      workspace && this.name !== "host" && setup.tools.includes("node") ? layers.at(-1) : undefined;
+      workspace && this.capabilities.isolated && setup.tools.includes("node") ? layers.at(-1) : undefined;
     return layer ? this.#withoutLaterCopies(built, installed, layer) : this.#inner.prepare(built);
   }
 
@@ -123,7 +133,7 @@ export class WithSetups implements SandboxProvider {
     return {
       os,
       workdir,
-      system: this.name === "docker" ? { kind: "dockerfile", context: setup.system } : system,
+      system: this.capabilities.hostSystem ? system : { kind: "dockerfile", context: setup.system },
       users: [],
       env: {},
       network: { mode: "no-network" },
@@ -134,7 +144,7 @@ export class WithSetups implements SandboxProvider {
 
   #lack(missing: string[]): string {
     const tools = missing.join(" and ");
-    return this.name === "docker"
+    return !this.capabilities.hostSystem
       ? `it needs ${tools}, which its image lacks. Name an image that has that, as [repository] image in holdout.toml.`
       : `it needs ${tools}, which this machine lacks. Install that and put it on PATH, or use --sandbox docker.`;
   }
@@ -160,7 +170,7 @@ export class WithSetups implements SandboxProvider {
     build: (site: Site) => Promise<void>,
   ): Promise<Folder> {
     const digest = digestOf(inputs);
-    const isIsolated = this.name !== "host";
+    const isIsolated = this.capabilities.isolated;
     const fill = (layer: string): Promise<void> =>
       this.#inSandbox(environment, (sandbox) => build({ sandbox, isIsolated, layer, timeoutSec }));
     return this.#layers.get(digest, async () => ({

@@ -2,6 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { directory, hiddenBy, isWithin } from "../../../src/core/files.ts";
+import { SILENT } from "../../../src/core/logger.ts";
 import { openFolder } from "../../../src/lib/os/folders.ts";
 import { gather } from "../../../src/lib/streams.ts";
 import { Sandboxes } from "../../../src/sandboxes/choose.ts";
@@ -30,7 +31,7 @@ export function describePort(target) {
     let base = null;
     beforeAll(async () => {
       for (const [name, value] of Object.entries(target.env ?? {})) vi.stubEnv(name, value);
-      const provider = await new Sandboxes({ hidden: [], hostEnv: {}, notify() {} }).open(target.sandbox);
+      const provider = await new Sandboxes({ hidden: [], hostEnv: {}, log: SILENT }).open(target.sandbox);
       base = await provider.prepare({
         ...{ os: "linux", system: { kind: "machine" }, files: await openFolder(folder(FILES)), users: [] },
         ...{

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { named } from "../../../engine/commission/deliveries.ts";
 import { which } from "../../../lib/os/programs.ts";
 import { isFile, readText } from "../../../lib/parse/text-file.ts";
+import { named } from "../../../lib/text/words.ts";
 import type { Layout } from "./layout.ts";
 
 /** Something that a task needs of this machine. */

@@ -1,6 +1,6 @@
 import { InputError } from "../../../core/errors.ts";
+import { parseJson } from "../../../lib/parse/json.ts";
 import { readText } from "../../../lib/parse/text-file.ts";
-import { parseJson } from "../../../lib/streams.ts";
 
 /** Canary lines mark a task for the filters of training data, and are not for the agent. */
 export function withoutCanary(instruction: string): string {

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { isObject } from "../../../lib/parse/json.ts";
 import type { TomlFile } from "../../../lib/parse/toml-file.ts";
 import { expecting } from "../../../lib/parse/toml-file.ts";
-import { isObject } from "../../../lib/streams.ts";
 import { list, text } from "./values.ts";
 
 const FULL_MARKS = expecting("the reward for full marks, above 0", "100");

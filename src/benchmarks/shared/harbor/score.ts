@@ -1,7 +1,7 @@
 import type { EvidenceReader, Scoring } from "../../../core/benchmark.ts";
 import type { Detail } from "../../../core/outcome.ts";
 import type { Check } from "../../../core/task.ts";
-import { parseJson } from "../../../lib/streams.ts";
+import { parseJson } from "../../../lib/parse/json.ts";
 import { readRewards } from "./read-reward.ts";
 
 /** A reward goes into the journal and every report. */

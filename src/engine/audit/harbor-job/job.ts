@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { gatherProblems, InputError } from "../../../core/errors.ts";
+import type { Logger } from "../../../core/logger.ts";
 import type { TrialPlan } from "../../../core/records.ts";
 import { slotOf } from "../../../core/reducer.ts";
 import { digestOf } from "../../../lib/digest.ts";
@@ -37,11 +38,11 @@ function isHarborJob(path: string): boolean {
 }
 
 /** It only reads. Throws an `InputError` that names every broken result. */
-export async function readHarborJob(path: string, warn: (message: string) => void): Promise<JobTrial[]> {
+export async function readHarborJob(path: string, log: Logger): Promise<JobTrial[]> {
   const folders = trialFolders(path);
   const finished = folders.filter((folder) => isFile(join(folder, RESULT)));
   if (finished.length < folders.length)
-    warn(
+    log.warn(
       `${path}: ${folders.length - finished.length} of its ${folders.length} trials have no ${RESULT} yet, and are left out.`,
     );
   const trials = await gatherProblems(finished, (folder) => ({
@@ -65,7 +66,7 @@ export async function readHarborJob(path: string, warn: (message: string) => voi
     const first = planOf(folder, result, hasSteps.has(result.task_name) ? "multi-step" : "harbor", steps);
     const plan = { ...first, attempt: (attempts.get(slotOf(first)) ?? 0) + 1 };
     attempts.set(slotOf(first), plan.attempt);
-    return { plan, history: () => historyOf(folder, result, plan, warn) };
+    return { plan, history: () => historyOf(folder, result, plan, log) };
   });
 }
 

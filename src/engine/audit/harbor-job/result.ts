@@ -2,8 +2,8 @@ import { z } from "zod";
 import { readRewards } from "../../../benchmarks/shared/harbor/read-reward.ts";
 import { InputError } from "../../../core/errors.ts";
 import type { ErrorTag, Outcome } from "../../../core/outcome.ts";
+import { parseJson } from "../../../lib/parse/json.ts";
 import { readText } from "../../../lib/parse/text-file.ts";
-import { parseJson } from "../../../lib/streams.ts";
 
 /** Harbor's versions and forks differ in what they leave out, so all but a trial's identity may be absent. */
 const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<z.ZodNullable<Schema>> =>

@@ -2,10 +2,12 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../../core/errors.ts";
 import { isWithin } from "../../../core/files.ts";
+import type { Logger } from "../../../core/logger.ts";
 import type { ModelCall } from "../../../core/model.ts";
 import { decidingOf, type Outcome } from "../../../core/outcome.ts";
 import type { TrialEvent, TrialPlan, TurnRecord, Verdict } from "../../../core/records.ts";
-import { lastWords, parseTrace, type Trace } from "../../../core/trace.ts";
+import type { Trace } from "../../../core/trace.ts";
+import { lastWords, parseTrace } from "../../../lib/parse/atif.ts";
 import { isFile, readText } from "../../../lib/parse/text-file.ts";
 import { outcomeOf, type Phases, rewardOf, type TrialResultFile, timedOut } from "./result.ts";
 
@@ -30,12 +32,7 @@ export function stepsOf(result: TrialResultFile): Map<string, Phases> {
   );
 }
 
-export function historyOf(
-  folder: string,
-  result: TrialResultFile,
-  plan: TrialPlan,
-  warn: (message: string) => void,
-): History {
+export function historyOf(folder: string, result: TrialResultFile, plan: TrialPlan, log: Logger): History {
   const history: History = { events: [], files: new Map() };
   const ran = [...stepsOf(result).values()];
   const outcomes = ran.map(outcomeOf);
@@ -45,13 +42,13 @@ export function historyOf(
       ...(phases === result ? [] : [join(folder, "steps", step)]),
       ...(ran.length === 1 ? [folder] : []),
     ];
-    const trajectory = readTrajectory(places, warn);
+    const trajectory = readTrajectory(places, log);
     const message = lastWords(trajectory?.trace ?? []);
-    const log = readTestLog(places, folder);
+    const testLog = readTestLog(places, folder);
     history.files.set(step, {
       "outcome.json": `${JSON.stringify(outcome, null, 2)}\n`,
       ...(trajectory && { "trajectory.json": trajectory.text, "message.txt": message }),
-      ...(log && { [TEST_LOG]: log }),
+      ...(testLog && { [TEST_LOG]: testLog }),
     });
 
     const call = callsOf(phases, plan, trajectory?.trace);
@@ -77,19 +74,16 @@ function readTestLog(places: string[], trial: string): string | undefined {
     : undefined;
 }
 
-function readTrajectory(
-  places: string[],
-  warn: (message: string) => void,
-): { text: string; trace: Trace } | undefined {
+function readTrajectory(places: string[], log: Logger): { text: string; trace: Trace } | undefined {
   const path = places.map((place) => join(place, "agent/trajectory.json")).find(isFile);
   if (!path) return undefined;
   try {
     const text = readText(path, 256);
     const trace = parseTrace(text);
     if (trace) return { text, trace };
-    warn(`${path}: this is not an ATIF trajectory, so its step has a score and no ending.`);
+    log.warn(`${path}: this is not an ATIF trajectory, so its step has a score and no ending.`);
   } catch (error) {
-    warn(`${messageOf(error)} Its step has a score and no ending.`);
+    log.warn(`${messageOf(error)} Its step has a score and no ending.`);
   }
   return undefined;
 }

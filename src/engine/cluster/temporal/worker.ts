@@ -9,6 +9,7 @@ import {
   Runtime,
   Worker,
 } from "@temporalio/worker";
+import type { Logger } from "../../../core/logger.ts";
 import { PACKAGE_ROOT } from "../../../lib/os/package.ts";
 import { type Activities, type Assignment, gradingQueue, type PhaseName, workflowIdOf } from "../job-spec.ts";
 import type { Draw } from "../shared-budget.ts";
@@ -23,21 +24,14 @@ export interface Shift {
   /** Takes no more work. What is under way is finished. */
   signal: AbortSignal;
   onReady(place: { address: string; namespace: string; identity: string }): void;
-  warn(message: string): void;
+  log: Logger;
 }
 
 const HEARTBEATS_PER_SILENCE = 3;
 
-export async function workForTemporal({
-  queue,
-  slots,
-  perform,
-  signal,
-  onReady,
-  warn,
-}: Shift): Promise<void> {
+export async function workForTemporal({ queue, slots, perform, signal, onReady, log }: Shift): Promise<void> {
   Runtime.install({
-    logger: new DefaultLogger("ERROR", ({ message }) => warn(`Temporal: ${message}`)),
+    logger: new DefaultLogger("ERROR", ({ message }) => log.warn(`Temporal: ${message}`)),
     telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: "ERROR" }), forward: {} } },
     shutdownSignals: [],
   });

@@ -5,7 +5,7 @@ import type { Outcome } from "../../../core/outcome.ts";
 import type { Delivery } from "../../../core/records.ts";
 import type { Changes, Sandbox } from "../../../core/sandbox.ts";
 import type { Check, Probe, Step } from "../../../core/task.ts";
-import { named } from "../../commission/deliveries.ts";
+import { named } from "../../../lib/text/words.ts";
 import { readBase } from "../base-files.ts";
 import { control } from "../control.ts";
 import type { Findings } from "../probe.ts";

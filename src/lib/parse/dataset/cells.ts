@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../../streams.ts";
+import { parseJson } from "../json.ts";
 import { expecting } from "../toml-file.ts";
 import { parseLiteral } from "./literal.ts";
 

@@ -1,5 +1,5 @@
 import { InputError, messageOf } from "../../../core/errors.ts";
-import { isObject, parseJson } from "../../streams.ts";
+import { isObject, parseJson } from "../json.ts";
 import { Row } from "./row.ts";
 
 const [QUOTE, BACKSLASH, NEWLINE] = Buffer.from('"\\\n');

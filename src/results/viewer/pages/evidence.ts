@@ -1,5 +1,6 @@
 import type { StepResult } from "../../../core/result.ts";
-import { parseTrace, type Trace } from "../../../core/trace.ts";
+import type { Trace } from "../../../core/trace.ts";
+import { parseTrace } from "../../../lib/parse/atif.ts";
 import type { StepEvidence } from "./protocol.ts";
 import { testGroupsOf } from "./tests.ts";
 

@@ -1,5 +1,5 @@
 import type { Detail } from "../../../core/outcome.ts";
-import { isObject } from "../../../lib/streams.ts";
+import { isObject } from "../../../lib/parse/json.ts";
 import type { TestGroup } from "./protocol.ts";
 
 const TITLES = new Map([

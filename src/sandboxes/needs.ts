@@ -1,17 +1,5 @@
 import type { Environment } from "../core/task.ts";
 
-export interface ProviderOptions {
-  /** Host paths that no sandbox may see, even below a folder that it does see. */
-  hidden: string[];
-  /** The host's variables as a task may read them, with real model keys already replaced. */
-  hostEnv: NodeJS.ProcessEnv;
-  /** Tells the user why something takes a while. */
-  notify(message: string): void;
-}
-
-/** A sandbox that does not work on this machine. The message says why, and what to do. */
-export class Unavailable extends Error {}
-
 /** The parts of an environment that only Docker can give, by name. */
 export function engineOnlyNeeds({ compose, resources }: Environment): string[] {
   const services = compose?.sidecars.length

@@ -1,13 +1,14 @@
 import { InputError } from "../../core/errors.ts";
-import { BASE_VARIANT, VARIANTS, type VariantName, variantLabel } from "../../core/variant.ts";
+import { BASE_VARIANT, type Variant, variantLabel } from "../../core/variant.ts";
 import { didYouMean } from "../../lib/text/spelling.ts";
-
-const NAMES = Object.keys(VARIANTS) as VariantName[];
+import { VARIANTS } from "./registry.ts";
 
 /** The distinct combinations that `--variant` names. With none, the ordinary run. */
-export function parseVariants(specs: string[] = []): VariantName[][] {
+export function parseVariants(given: (string | Variant)[] = []): Variant[][] {
+  const specs = given.map((each) => (typeof each === "string" ? each : each.name));
+  const variants = [...VARIANTS, ...given.filter((each) => typeof each !== "string")];
   const words = (spec: string): string[] => spec.split("+").map((word) => word.trim());
-  const known: string[] = [...NAMES, BASE_VARIANT];
+  const known = [...variants.map(({ name }) => name), BASE_VARIANT];
   const problems = specs.flatMap((spec) =>
     words(spec)
       .filter((word) => !known.includes(word))
@@ -17,7 +18,7 @@ export function parseVariants(specs: string[] = []): VariantName[][] {
       ),
   );
   if (problems.length > 0) throw new InputError(problems);
-  const combinations = specs.map((spec) => NAMES.filter((name) => words(spec).includes(name)));
+  const combinations = specs.map((spec) => variants.filter(({ name }) => words(spec).includes(name)));
   return specs.length > 0
     ? [...new Map(combinations.map((each) => [variantLabel(each), each])).values()]
     : [[]];
