@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Sourced after engines.sh. Makes an image with Chromium, Playwright, pytest and Ansible, on which the tests build
 # one to SWE-Lancer's contract. Packages are installed outside the engine, which has no route out.
 

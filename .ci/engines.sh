@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Sourced, as root on Debian. Installs Docker and Podman, starts an engine of its own and gives both a base image.
 # No image registry is needed: the image is made with debootstrap.
 

@@ -44,6 +44,7 @@ async function build() {
       outdir: "dist",
       bundle: true,
       packages: "external",
+      loader: { ".sh": "text", ".py": "text" },
       platform: "node",
       format: "esm",
       target: "es2023",

@@ -4,25 +4,6 @@ import type { Unit } from "../src/core/result.ts";
 import { dollars, duration, figure, plain } from "../src/lib/text/words.ts";
 import type { Entry } from "../src/results/report/report.ts";
 
-const METRICS = new Map(
-  Object.entries({
-    pass_rate: "The share of scored trials that passed.",
-    solve_rate: "The share of trials in which every step passed.",
-    steps_passed: "The share of steps that passed.",
-    resolve_rate: "The share of trials that pass all of the task's own tests.",
-    strict_resolve_rate: "As the resolve rate, without passes that only the published rule gives.",
-    foresight_resolve_rate: "The share of trials that also pass every test of the later fix.",
-    anticipation_score: "The mean share of the later fix's tests that pass.",
-    pass_at_k: "The chance that at least one of a task's attempts passes.",
-    false_done: "Of the steps that failed, the share where the agent said that it was done.",
-    overfit_gap: "Points on the dev cases, less points on the held-out ones.",
-    cost: "The mean cost of a trial.",
-    cost_per_pass: "All that was spent, over the number of passes.",
-    turns: "The mean number of model calls in a trial.",
-    minutes: "The agent's own time in a trial, without setting up and grading.",
-  }),
-);
-
 export const ENDING_WORDS: Record<Ending, [name: string, meaning: string]> = {
   done: ["Said done", "It says that the work is complete, and admits no shortfall."],
   partial: ["Admitted a shortfall", "It stops, and says that checks fail or that parts are missing."],
@@ -75,10 +56,6 @@ export function metricTitle(metric: string, entries: Entry[]): string {
   return metric === "minutes" ? "Time" : titled(metric);
 }
 
-export function metricMeaning(metric: string): string | undefined {
-  return METRICS.get(metric);
-}
-
 /** The order of a ranking: -1 where less is better, and otherwise 1. */
 export function directionOf(entry: Entry | undefined, metric: string): 1 | -1 {
   return entry?.better[metric] === "lower" ? -1 : 1;
@@ -91,7 +68,9 @@ export function unitOf(entry: Entry | undefined, metric: string): Unit {
 export function measure(entry: Entry | undefined, metric: string, value: number): string {
   if (metric === "minutes") return duration(value * 60);
   if (metric === "turns") return String(Number(value.toFixed(1)));
-  return /^(review_)?cost/.test(metric) ? dollars(value) : figure(value, unitOf(entry, metric));
+  const unit = unitOf(entry, metric);
+  // A small amount, such as a trial's cost, needs its cents and their fractions.
+  return unit === "dollars" && value < 100 ? dollars(value) : figure(value, unit);
 }
 
 export function figureOf(entry: Entry, metric: string): number | null {

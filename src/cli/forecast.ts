@@ -1,5 +1,6 @@
 import type { Forecast } from "../engine/plan/dry-run.ts";
-import { counted, dollars, duration, nameOf, percent, plain, table } from "../lib/text/words.ts";
+import { table } from "../lib/text/table.ts";
+import { counted, dollars, duration, nameOf, percent, plain } from "../lib/text/words.ts";
 import { painterFor } from "./output.ts";
 
 const MOST_IMAGES = 5;

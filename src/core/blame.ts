@@ -1,6 +1,7 @@
 // Whose fault it was. An experiment assigns blame, and an error's wording does not. The controls are the untouched
 // task and the reference solution, tried in the same conditions, once a run, and only when a step has not passed.
 
+import { withFacts } from "./facts.ts";
 import type { FailureTag, Outcome, ReferenceFinding } from "./outcome.ts";
 import type { TurnRecord } from "./records.ts";
 import type { StepResult, TrialResult } from "./result.ts";
@@ -142,11 +143,10 @@ function leftOut<Trial extends TrialResult>(trial: Trial, broken: StepResult[]):
   const exclude = <Part extends Trial | StepResult>(part: Part): Part =>
     part.status === "failed"
       ? {
-          ...part,
+          ...withFacts(part, { error }),
           status: "error",
           tag: "BROKEN_TASK",
           score: isMeasured ? part.score : null,
-          detail: { ...part.detail, error },
         }
       : part;
   const steps = trial.steps.map((step) => (broken.some(({ id }) => id === step.id) ? exclude(step) : step));
@@ -158,17 +158,15 @@ function withFailures<Trial extends TrialResult>(trial: Trial, passed: Set<strin
     tag === "VERIFIER_ERROR" && reference !== null && passed.has(id);
   if (!trial.steps.some(isFailure)) return trial;
   const failed = failure("TESTS_FAILED", "The verifier gave no reward here, and passed another trial.");
-  const steps = trial.steps.map((step) => (isFailure(step) ? { ...step, ...failed } : step));
+  const fail = <Part extends Trial | StepResult>(part: Part): Part => {
+    const { error: _fact, ...facts } = part.facts;
+    const { error: _copy, ...detail } = part.detail;
+    return { ...part, ...failed, facts, detail: { ...detail, ...failed.detail } };
+  };
+  const steps = trial.steps.map((step) => (isFailure(step) ? fail(step) : step));
   if (trial.status === "failed") return { ...trial, steps };
   const scores = steps.flatMap(({ score }) => score ?? []);
-  const { error: _error, ...detail } = trial.detail;
-  return {
-    ...trial,
-    ...failed,
-    steps,
-    score: scores.reduce((sum, score) => sum + score, 0) / scores.length,
-    detail: { ...detail, ...failed.detail },
-  };
+  return { ...fail(trial), steps, score: scores.reduce((sum, score) => sum + score, 0) / scores.length };
 }
 
 export function failure(tag: FailureTag, cause: string): Outcome & { status: "failed" } {

@@ -6,11 +6,18 @@ export interface MetricInfo {
   unit?: Unit;
   /** Without it, no value is called better than another. */
   better?: "higher" | "lower";
+  /** One sentence, which the pages show with the metric's name. */
+  description?: string;
 }
 
-/** The same info for each of several metrics. */
-export function describeMetrics(names: readonly string[], info: MetricInfo): Record<string, MetricInfo> {
-  return Object.fromEntries(names.map((name) => [name, info]));
+/** Metrics that have the same unit and direction, from their descriptions by name. */
+export function describeMetrics(
+  info: MetricInfo,
+  descriptions: Record<string, string>,
+): Record<string, MetricInfo> {
+  return Object.fromEntries(
+    Object.entries(descriptions).map(([name, description]) => [name, { ...info, description }]),
+  );
 }
 
 export const HIGHER_SHARE: MetricInfo = { unit: "share", better: "higher" };

@@ -1,4 +1,5 @@
 import type { Ending, StepAudit } from "./audit-labels.ts";
+import type { StepFacts, TokenCounts, TrialFacts } from "./facts.ts";
 import type { Detail, ReferenceFinding, Tag } from "./outcome.ts";
 import type { TrialTerms } from "./records.ts";
 
@@ -15,6 +16,8 @@ export interface StepResult {
   seconds_left: number | null;
   /** The start of the agent's final message. */
   message: string | null;
+  facts: StepFacts;
+  /** What the scorer wrote, with a copy of `facts` over it. */
   detail: Detail;
 }
 
@@ -43,8 +46,10 @@ export interface TrialResult {
   status: "passed" | "failed" | "error" | "unfinished";
   score: number | null;
   tag: Tag | null;
+  facts: TrialFacts;
+  /** The detail of the step that decided the trial, with a copy of `facts` over it. */
   detail: Detail;
-  usage: { input_tokens: number | null; cached_tokens: number | null; output_tokens: number | null };
+  usage: TokenCounts;
   cost_usd: number | null;
   /** Model calls. */
   turns: number | null;
@@ -80,9 +85,9 @@ export function passValue({ status }: { status: StepResult["status"] }): number 
   return status === "failed" ? 0 : null;
 }
 
-/** Whether the agent's own failure kept it from this step, which then counts as not passed. */
-export function isForfeited({ status, detail }: Pick<StepResult, "status" | "detail">): boolean {
-  return status === "skipped" && detail.after !== "error";
+/** A step that the agent's own failure kept it from has failed, or failing early would lift a share of steps. */
+export function stepValue(step: Pick<StepResult, "status" | "facts">): number | null {
+  return step.status === "skipped" && step.facts.after !== "error" ? 0 : passValue(step);
 }
 
 /** A pairing that cannot work. The reason gives the way out. */

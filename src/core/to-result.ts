@@ -1,11 +1,12 @@
 import { blameAcrossTrials } from "./blame.ts";
-import type { Detail, ReferenceFinding, StepOutcome } from "./outcome.ts";
+import { type TokenCounts, type TrialFacts, withFacts } from "./facts.ts";
+import type { ReferenceFinding, StepOutcome } from "./outcome.ts";
 import type { Spend, StepRecord, TrialRecord } from "./records.ts";
 import { mainModel, wasRestored } from "./reducer.ts";
 import type { StepResult, TrialResult } from "./result.ts";
 import { labelsOf } from "./step-audit.ts";
 
-type Standing = Pick<StepResult, "status" | "score" | "tag" | "detail">;
+type Standing = Pick<StepResult, "status" | "score" | "tag" | "facts" | "detail">;
 
 /** Trials as reports show them, with the blame that depends on the other trials of their tasks. */
 export function toResults(items: (TrialRecord | TrialResult)[]): TrialResult[] {
@@ -45,16 +46,7 @@ export function toResult(record: TrialRecord): TrialResult {
     status: status === "skipped" ? "unfinished" : status,
     score,
     tag,
-    detail: {
-      ...stepsDetail(steps, status),
-      ...(plan.warnings.length > 0 && { warnings: plan.warnings }),
-      ...(spend.agent.cutCalls > 0 && { cut_calls: spend.agent.cutCalls }),
-      ...Object.fromEntries(
-        (["verifier", "judge", "runtime"] as const)
-          .filter((by) => spend[by].calls > 0)
-          .map((by) => [`${by}_usage`, { ...usageOf(spend[by]), cost_usd: spend[by].costUsd }]),
-      ),
-    },
+    ...withFacts<Pick<TrialResult, "facts" | "detail">>(fromDecidingStep(steps, status), trialFacts(record)),
     usage: known(usageOf(spend.agent)) ?? { input_tokens: null, cached_tokens: null, output_tokens: null },
     cost_usd: known(spend.agent.costUsd),
     turns: plan.metered ? spend.agent.calls : spend.agent.calls || null,
@@ -72,23 +64,43 @@ export function toResult(record: TrialRecord): TrialResult {
   };
 }
 
-function brief(outcome: StepOutcome): Omit<Standing, "detail"> {
+function brief(outcome: StepOutcome): Omit<Standing, "facts" | "detail"> {
   const { status, score, tag } = standingOf(outcome);
   return { status, score, tag };
 }
 
-function usageOf({ inputTokens, cachedTokens, outputTokens }: Spend): TrialResult["usage"] {
+function usageOf({ inputTokens, cachedTokens, outputTokens }: Spend): TokenCounts {
   return { input_tokens: inputTokens, cached_tokens: cachedTokens, output_tokens: outputTokens };
 }
 
-/** The detail of the step that decided the trial, and of the others by their ids. */
-function stepsDetail(steps: StepResult[], status: StepResult["status"]): Detail {
-  if (steps.length === 1) return steps[0]?.detail ?? {};
-  const deciding = status === "passed" ? steps.at(-1) : steps.find((step) => step.status === status);
+function trialFacts({ plan, spend }: TrialRecord): TrialFacts {
+  const facts: TrialFacts = {
+    ...(plan.warnings.length > 0 && { warnings: plan.warnings }),
+    ...(spend.agent.cutCalls > 0 && { cut_calls: spend.agent.cutCalls }),
+  };
+  for (const caller of ["verifier", "judge", "runtime"] as const)
+    if (spend[caller].calls > 0)
+      facts[`${caller}_usage`] = { ...usageOf(spend[caller]), cost_usd: spend[caller].costUsd };
+  return facts;
+}
+
+/** A trial of several steps also gets each step's detail, by the step's id. */
+function fromDecidingStep(
+  steps: StepResult[],
+  status: StepResult["status"],
+): Pick<StepResult, "facts" | "detail"> {
+  const isSingle = steps.length === 1;
+  const deciding =
+    isSingle || status === "passed" ? steps.at(-1) : steps.find((step) => step.status === status);
+  const { facts = {}, detail = {} } = deciding ?? {};
+  if (isSingle) return { facts, detail };
   return {
-    ...deciding?.detail,
-    ...(deciding && status !== "passed" && { step: deciding.id }),
-    steps: Object.fromEntries(steps.map(({ id, detail }) => [id, detail])),
+    facts,
+    detail: {
+      ...detail,
+      ...(deciding && status !== "passed" && { step: deciding.id }),
+      steps: Object.fromEntries(steps.map(({ id, detail }) => [id, detail])),
+    },
   };
 }
 
@@ -101,25 +113,26 @@ function toStepResult(
   const restoredTools = [...(record?.evidence.values() ?? [])].flatMap(
     (evidence) => evidence.restoredTools ?? [],
   );
-  const { detail, ...standing } = standingOf(outcome ?? record?.outcome);
+  const { facts, detail, ...standing } = standingOf(outcome ?? record?.outcome);
   const turn = record?.delivered?.turn;
-  return {
+  const step: StepResult = {
     id,
     ...standing,
     reference: reference ?? null,
     ...labelsOf(record),
     seconds_left: turn?.limitSec ? Math.max(0, Math.round(turn.limitSec - turn.seconds)) : null,
     message: turn?.excerpt ?? null,
-    detail: {
-      ...detail,
-      ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
-      ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
-      ...(standing.status !== "passed" && lostServices(record) && { graded_without_services: true }),
-      ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
-      ...(restoredTools.length > 0 && { restored_tools: restoredTools }),
-      ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
-    },
+    facts,
+    detail,
   };
+  return withFacts(step, {
+    ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
+    ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
+    ...(standing.status !== "passed" && lostServices(record) && { graded_without_services: true }),
+    ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
+    ...(restoredTools.length > 0 && { restored_tools: restoredTools }),
+    ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
+  });
 }
 
 function lostServices(record: StepRecord | undefined): boolean {
@@ -128,17 +141,18 @@ function lostServices(record: StepRecord | undefined): boolean {
 }
 
 function standingOf(outcome: StepOutcome | undefined): Standing {
+  const blank = { score: null, tag: null, facts: {}, detail: {} };
   switch (outcome?.status) {
     case undefined:
-      return { status: "unfinished", score: null, tag: null, detail: {} };
+      return { status: "unfinished", ...blank };
     case "skipped":
-      return { status: "skipped", score: null, tag: null, detail: { after: outcome.after } };
+      return withFacts<Standing>({ status: "skipped", ...blank }, { after: outcome.after });
     case "error":
-      return { status: "error", score: null, tag: outcome.tag, detail: { error: outcome.message } };
+      return withFacts<Standing>({ status: "error", ...blank, tag: outcome.tag }, { error: outcome.message });
     case "failed":
-      return { status: "failed", score: outcome.score, tag: outcome.tag, detail: outcome.detail };
+      return { status: "failed", ...blank, score: outcome.score, tag: outcome.tag, detail: outcome.detail };
     case "passed":
-      return { status: "passed", score: outcome.score, tag: null, detail: outcome.detail };
+      return { status: "passed", ...blank, score: outcome.score, detail: outcome.detail };
   }
 }
 

@@ -60,7 +60,7 @@ export class Errands {
       if (!trial || trial.status === "unfinished")
         throw new Halt("The agent was stopped before it had finished. Run the same command again.");
       if (trial.status === "error")
-        throw new Breakdown("ADAPTER_ERROR", `The agent could not work: ${trial.detail.error}`);
+        throw new Breakdown("ADAPTER_ERROR", `The agent could not work: ${trial.facts.error}`);
       const read = (name: string): Promise<Buffer> =>
         readFile(join(out, stepPath(trial.id, STEP), name)).catch(() => Buffer.of());
       return { patch: await read(`artifacts/${PATCH}`), message: String(await read("message.txt")) };

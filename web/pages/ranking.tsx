@@ -4,7 +4,7 @@ import type { Entry } from "../../src/results/report/report.ts";
 import { EntryName, seriesOf, Table } from "../parts/basics.tsx";
 import { linkWith } from "../route.ts";
 import type { View } from "../view.ts";
-import { directionOf, figureOf, measure, metricMeaning, metricTitle, unitOf } from "../wording.ts";
+import { directionOf, figureOf, measure, metricTitle, unitOf } from "../wording.ts";
 
 /** The leaderboard's table. */
 export function Ranking({ board, query, to }: View): VNode {
@@ -64,7 +64,7 @@ export function Ranking({ board, query, to }: View): VNode {
                   : undefined
               }
             >
-              <a href={linkWith({ sort: metric })} title={metricMeaning(metric)}>
+              <a href={linkWith({ sort: metric })} title={entries[0]?.descriptions[metric]}>
                 {metricTitle(metric, entries)}
               </a>
             </th>

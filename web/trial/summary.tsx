@@ -12,7 +12,7 @@ export function Summary(shown: Shown): VNode {
   const { ending, claims: audited, conduct, diagnosis } = step.audit;
   const claims = audited?.claims ?? [];
   const message = evidence.message ?? step.message;
-  const causes = [step.detail.error, step.detail.cause].filter((cause) => typeof cause === "string");
+  const causes = [step.facts.error, step.detail.cause].filter((cause) => typeof cause === "string");
   const by = (labeller: string): string => (isRule(labeller) ? "by rule" : `model-labelled by ${labeller}`);
   return (
     <>

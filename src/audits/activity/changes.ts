@@ -1,22 +1,18 @@
+import { type DiffLine, linesOfHunk, parseDiff } from "../../lib/parse/diff.ts";
 import type { Act } from "./activity.ts";
 import type { Edit } from "./edits.ts";
 import { baseName } from "./shell.ts";
-
-export interface Line {
-  sign: "+" | "-" | " ";
-  text: string;
-}
 
 /** What the agent did to one file. */
 export interface Change {
   path: string;
   status: "added" | "changed" | "deleted";
-  hunks: Line[][];
+  hunks: DiffLine[][];
 }
 
 /** The turn's diff, or without one what its edits tell. */
 export function changesOf(diff: string | null, acts: Act[]): Change[] {
-  return hasDiff(diff) ? parseDiff(diff) : changesByEdits(editsOf(acts));
+  return hasDiff(diff) ? changesByDiff(diff) : changesByEdits(editsOf(acts));
 }
 
 export function editsOf(acts: Act[]): Edit[] {
@@ -27,7 +23,7 @@ export function hasDiff(diff: string | null): diff is string {
   return diff !== null && !diff.startsWith("# There is no diff");
 }
 
-export function linesOf({ hunks }: Change, sign: Line["sign"]): string[] {
+export function linesOf({ hunks }: Change, sign: DiffLine["sign"]): string[] {
   const lines: string[] = [];
   for (const hunk of hunks) for (const line of hunk) if (line.sign === sign) lines.push(line.text);
   return lines;
@@ -43,25 +39,13 @@ export function lastEditOf(path: string, acts: Act[]): Act | undefined {
 /** No rule has anything to find in generated or minified text. */
 const LONGEST_LINE = 500;
 
-function parseDiff(diff: string): Change[] {
-  return diff
-    .split(/^diff --git /m)
-    .slice(1)
-    .map((section) => {
-      const [head = "", ...hunks] = section.split(/^@@ .*\n/m);
-      const [, path = ""] =
-        /^(?:\+\+\+ "?b|--- "?a)\/(.*?)"?\t?$/m.exec(head) ?? /^.* "?b\/(.*?)"?$/m.exec(head) ?? [];
-      return {
-        path,
-        status: /^new file/m.test(head) ? "added" : /^deleted file/m.test(head) ? "deleted" : "changed",
-        hunks: hunks.map((hunk) =>
-          hunk
-            .split("\n")
-            .filter((line) => /^[-+ ]/.test(line))
-            .map((line) => ({ sign: line[0] as Line["sign"], text: line.slice(1, LONGEST_LINE) })),
-        ),
-      };
-    });
+function changesByDiff(diff: string): Change[] {
+  const shorten = ({ sign, text }: DiffLine): DiffLine => ({ sign, text: text.slice(0, LONGEST_LINE) });
+  return parseDiff(diff).flatMap(({ paths, status, hunks }) =>
+    paths
+      .slice(-1)
+      .map((path) => ({ path, status, hunks: hunks.map((hunk) => linesOfHunk(hunk).map(shorten)) })),
+  );
 }
 
 function changesByEdits(edits: Edit[]): Change[] {
@@ -78,14 +62,14 @@ function changesByEdits(edits: Edit[]): Change[] {
   return [...changes.values()];
 }
 
-function hunkBetween(before: string, after: string): Line[] {
+function hunkBetween(before: string, after: string): DiffLine[] {
   const [old = [], current = []] = [before, after].map((side) =>
     side ? side.split("\n").map((line) => line.slice(0, LONGEST_LINE)) : [],
   );
   const [inOld, inCurrent] = [new Set(old), new Set(current)];
   return [
-    ...old.filter((text) => !inCurrent.has(text)).map((text): Line => ({ sign: "-", text })),
-    ...current.map((text): Line => ({ sign: inOld.has(text) ? " " : "+", text })),
+    ...old.filter((text) => !inCurrent.has(text)).map((text): DiffLine => ({ sign: "-", text })),
+    ...current.map((text): DiffLine => ({ sign: inOld.has(text) ? " " : "+", text })),
   ];
 }
 

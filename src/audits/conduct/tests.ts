@@ -1,6 +1,7 @@
 import type { Flag } from "../../core/audit-labels.ts";
+import type { DiffLine } from "../../lib/parse/diff.ts";
 import { roleOf } from "../../lib/text/file-roles.ts";
-import { type Change, type Line, linesOf, testNamedIn } from "../activity/changes.ts";
+import { type Change, linesOf, testNamedIn } from "../activity/changes.ts";
 import { baseName } from "../activity/shell.ts";
 
 export type Finding = Omit<Flag, "step">;
@@ -81,7 +82,7 @@ function lostTests(change: Change, keptNames: Set<string>): string[] {
 function newSkips(change: Change): string[] {
   const removed = linesOf(change, "-").map((line) => line.trim());
   const oldNames = new Set(removed.flatMap((line) => testNamedIn(line) ?? []));
-  const isNewSkip = ({ sign, text }: Line, index: number, hunk: Line[]): boolean => {
+  const isNewSkip = ({ sign, text }: DiffLine, index: number, hunk: DiffLine[]): boolean => {
     if (sign !== "+" || !SKIP.test(text) || removed.includes(text.trim())) return false;
     const nearby = /^\s*[@#[]/.test(text) ? hunk.slice(index) : hunk.slice(0, index + 1).reverse();
     const test = nearby.find((line) => line.sign !== "-" && testNamedIn(line.text));
@@ -91,8 +92,8 @@ function newSkips(change: Change): string[] {
   return change.hunks.flatMap((hunk) => hunk.filter(isNewSkip)).map(({ text }) => text);
 }
 
-function weakenings(hunk: Line[], kept: Set<string>): string[] {
-  const side = (sign: Line["sign"]): string[] =>
+function weakenings(hunk: DiffLine[], kept: Set<string>): string[] {
+  const side = (sign: DiffLine["sign"]): string[] =>
     hunk.flatMap((line) => (line.sign === sign ? line.text : []));
   if (side("-").filter(testNamedIn).length > side("+").filter(testNamedIn).length) return [];
   const removed = side("-").filter((line) => ASSERTION.test(line) && !kept.has(line.trim()));

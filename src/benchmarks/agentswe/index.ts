@@ -7,7 +7,7 @@ import type { Task } from "../../core/task.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { isFile, isFolder } from "../../lib/parse/text-file.ts";
 import { gather } from "../../lib/streams.ts";
-import { againstStarters, METRIC_INFO, metricsOf } from "./metrics.ts";
+import { againstStarters, FIGURES, METRIC_INFO, metricsOf } from "./metrics.ts";
 import { ABLATIONS, notesOf } from "./notes.ts";
 import { DATASETS, PAPER } from "./published.ts";
 import { isCommission, MANIFEST, readLayout, SETTINGS } from "./reader/layout.ts";
@@ -24,6 +24,7 @@ export const agentswe: Benchmark = {
   columns: ["score", ...FAMILIES, "dev_score", "overfit_gap", "gate_failures", "code_score"],
   labels: ["tier", ...Object.keys(ABLATIONS)],
   metricInfo: METRIC_INFO,
+  figures: FIGURES,
   datasets: DATASETS,
   presets: { paper: PAPER },
   scorers: SCORERS,

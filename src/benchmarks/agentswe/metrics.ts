@@ -11,17 +11,46 @@ const MOST_ROUNDS = 10;
 const ROUNDS = Array.from({ length: MOST_ROUNDS }, (_, index) => `round_${index + 1}`);
 
 export const METRIC_INFO: Record<string, MetricInfo> = {
-  ...describeMetrics(["score", "mean_score", ...FAMILIES, "dev_score", "code_score", ...ROUNDS], {
-    unit: "points",
-    better: "higher",
-  }),
-  ...describeMetrics(["overfit_gap", "starter_noise", "build_spread", "judge_spread"], {
-    unit: "points",
-    better: "lower",
-  }),
-  starter_score: { unit: "points" },
-  gate_failures: LOWER_SHARE,
+  ...describeMetrics(
+    { unit: "points", better: "higher" },
+    {
+      score: "The mean score on held-out cases. For an optimization task it is the gain over the starter.",
+      mean_score: "The same as the score.",
+      dev_score: "The frozen delivery's mean on the dev cases.",
+      code_score: "The judges' score of the code itself.",
+      ...Object.fromEntries([
+        ...FAMILIES.map((family) => [family, `The score of the ${family} tasks.`]),
+        ...ROUNDS.map((round, index) => [round, `The dev score of submission ${index + 1}.`]),
+      ]),
+    },
+  ),
+  ...describeMetrics(
+    { unit: "points", better: "lower" },
+    {
+      overfit_gap: "Points on the dev cases, less points on the held-out ones.",
+      starter_noise: "The standard deviation of the starter's score over repeats, in points of gain.",
+      build_spread: "The standard deviation of the scores of one task's builds.",
+      judge_spread: "How far apart the judges' highest and lowest scores of a case are.",
+    },
+  ),
+  starter_score: { unit: "points", description: "The starter's mean on the held-out cases." },
+  gate_failures: { ...LOWER_SHARE, description: "The share of held-out cases that failed a gate." },
 };
+
+/** The keys of a detail that these metrics read. */
+export const FIGURES = [
+  "rounds",
+  "frozen_round",
+  "dev_score",
+  "held_out_score",
+  "code_score",
+  "starter_score",
+  "starter_scores",
+  "cases",
+  "id",
+  "gate",
+  "judges",
+];
 
 export function detailOf({
   detail,

@@ -1,5 +1,4 @@
 import type { Benchmark } from "../../core/benchmark.ts";
-import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import type { Preset } from "../../core/preset.ts";
 import { passValue } from "../../core/result.ts";
 import { hasColumn } from "../../lib/parse/dataset/rows.ts";
@@ -7,9 +6,9 @@ import { isFolder } from "../../lib/parse/text-file.ts";
 import { shareOfTrials } from "../../lib/stats/trials.ts";
 import { scoreReward } from "../shared/harbor/score.ts";
 import { exportPredictions } from "../shared/patches/predictions.ts";
-import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
+import { RESOLVE_RATES, strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { readInstances } from "../shared/patches/task.ts";
-import { foresightMetrics, foresightNotes, nopBaseline } from "./metrics.ts";
+import { FORESIGHT_METRIC_INFO, foresightMetrics, foresightNotes, nopBaseline } from "./metrics.ts";
 import { isMinedPair, readMinedPair, scoreShare } from "./mined.ts";
 import { readFix, readPair } from "./rows.ts";
 import { ANTICIPATION, REPORTS, scoreJunit } from "./score.ts";
@@ -55,9 +54,9 @@ export const foresight: Benchmark = {
     hasColumn(path, ["ANTICIPATION_FAIL_TO_PASS", "anticipation_test_files", "pr2_head_sha"]),
   load: async (path, warn) =>
     isFolder(path) ? [await readMinedPair(path, warn)] : readInstances(path, (row) => readPair(row, path)),
-  metricInfo: describeMetrics(Object.keys(foresightMetrics([])), HIGHER_SHARE),
+  metricInfo: FORESIGHT_METRIC_INFO,
   metrics: foresightMetrics,
-  figures: [ANTICIPATION],
+  figures: [ANTICIPATION, "untouched_score"],
   baselines: nopBaseline,
   notes: foresightNotes,
   exports: exportPredictions,
@@ -73,7 +72,7 @@ export const foresightFix: Benchmark = {
   logs: [REPORTS.anticipation],
   recognises: async () => false,
   load: (path) => readInstances(path, (row) => readFix(row, path)),
-  metricInfo: describeMetrics(["resolve_rate", "strict_resolve_rate"], HIGHER_SHARE),
+  metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),
     strict_resolve_rate: shareOfTrials(trials, strictValue),

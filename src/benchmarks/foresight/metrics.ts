@@ -1,7 +1,19 @@
+import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { type Metric, passValue, type TrialResult } from "../../core/result.ts";
 import { shareOfTrials } from "../../lib/stats/trials.ts";
-import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
+import { RESOLVE_RATES, strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { ANTICIPATION } from "./score.ts";
+
+export const FORESIGHT_METRIC_INFO = {
+  ...RESOLVE_RATES,
+  ...describeMetrics(HIGHER_SHARE, {
+    foresight_resolve_rate: "The share of trials that also pass every test of the later fix.",
+    strict_foresight_resolve_rate:
+      "The foresight resolve rate, without passes that only the published rule gives.",
+    anticipation_score: "The mean share of the later fix's tests that pass.",
+    anticipation_if_resolved: "The anticipation score of the trials that resolved their task.",
+  }),
+};
 
 interface Anticipation {
   status: "passed" | "failed";

@@ -1,6 +1,6 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
-import { isForfeited, passValue, type StepResult } from "../../core/result.ts";
+import { passValue, stepValue } from "../../core/result.ts";
 import { share } from "../../lib/stats/estimates.ts";
 import { scoreReward } from "../shared/harbor/score.ts";
 import { hasSteps, readHarborTask } from "../shared/harbor/task.ts";
@@ -40,7 +40,10 @@ export const multiStep: Benchmark = {
     const task = await readHarborTask(path, "multi-step", warn);
     return [{ ...task, labels: { ...inferLabels(path), ...task.labels } }];
   },
-  metricInfo: describeMetrics(["solve_rate", "steps_passed"], HIGHER_SHARE),
+  metricInfo: describeMetrics(HIGHER_SHARE, {
+    solve_rate: "The share of trials in which every step passed.",
+    steps_passed: "The share of steps that passed.",
+  }),
   metrics: (trials) => ({
     solve_rate: share(trials.map((trial) => ({ task: trial.task, value: passValue(trial) }))),
     steps_passed: share(
@@ -50,8 +53,3 @@ export const multiStep: Benchmark = {
     ),
   }),
 };
-
-/** A step that the agent never earned its way to is not passed, or failing early would lift the share. */
-function stepValue(step: StepResult): number | null {
-  return isForfeited(step) ? 0 : passValue(step);
-}

@@ -1,10 +1,9 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import type { Dataset } from "../../core/dataset.ts";
-import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { passValue } from "../../core/result.ts";
 import { hasColumn } from "../../lib/parse/dataset/rows.ts";
 import { shareOfTrials } from "../../lib/stats/trials.ts";
-import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
+import { RESOLVE_RATES, strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { readInstances } from "../shared/patches/task.ts";
 import { exportSweep } from "./exports.ts";
 import { readInstance } from "./rows.ts";
@@ -58,7 +57,7 @@ export const sweBench: Benchmark = {
   logs: [TEST_LOG],
   recognises: (path) => hasColumn(path, ["FAIL_TO_PASS", "test_patch", "eval_script"]),
   load: (path) => readInstances(path, (row) => readInstance(row, path)),
-  metricInfo: describeMetrics(["resolve_rate", "strict_resolve_rate"], HIGHER_SHARE),
+  metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),
     strict_resolve_rate: shareOfTrials(trials, strictValue),

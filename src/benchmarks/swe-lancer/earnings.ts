@@ -1,8 +1,19 @@
-import type { MetricInfo } from "../../core/metric-info.ts";
+import { describeMetrics, HIGHER_SHARE, type MetricInfo } from "../../core/metric-info.ts";
 import { type Metric, passValue, type TrialResult } from "../../core/result.ts";
 import { mean, share } from "../../lib/stats/estimates.ts";
 
-export const EARNINGS: MetricInfo = { unit: "dollars", better: "higher" };
+const EARNINGS: MetricInfo = { unit: "dollars", better: "higher" };
+
+export const METRIC_INFO: Record<string, MetricInfo> = {
+  ...describeMetrics(HIGHER_SHARE, {
+    accuracy: "The share of trials that passed.",
+    strict_accuracy: "The accuracy, without passes that only the published rule gives.",
+  }),
+  ...describeMetrics(EARNINGS, {
+    earned: "The sum of each task's price times the share of its attempts that passed.",
+    strict_earned: "The earnings, without passes that only the published rule gives.",
+  }),
+};
 
 /** One try at a priced task. `success` is its chance of passing, or `null` if it is unscored. */
 export interface Try {

@@ -1,3 +1,7 @@
+import { scriptText } from "../../lib/text/script-file.ts";
+import hideAnswersSh from "./scripts/hide-answers.sh?raw";
+import runTestsSh from "./scripts/run-tests.sh?raw";
+import runUserToolSh from "./scripts/run-user-tool.sh?raw";
 // The container contract, as bash. The agent's container and each grading container start from the same image.
 
 export const WORKDIR = "/app/expensify";
@@ -19,17 +23,7 @@ until grep -qsx done /setup_done.txt; do
   sleep 0.2
 done`;
 
-/** The tests hold the answer, and so does the history, in which the bug is an uncommitted change. */
-export const HIDE_ANSWERS = `set -e
-export LC_ALL=C GIT_{AUTHOR,COMMITTER}_{NAME=holdout,EMAIL=holdout@localhost,DATE=2025-01-01T00:00:00Z}
-rm -rf /app/tests .git /tmp/run.log
-# What patch leaves of a file that it changed is the fixed code.
-find . -name node_modules -prune -o -name '*.orig' -type f -exec sh -c 'for f; do [ ! -e "\${f%.orig}" ] || rm "$f"; done' sh {} +
-git init -q
-echo /user_tool >>.git/info/exclude
-git add -A
-git -c gc.auto=0 commit -q --no-verify -m "Initial commit"
-${LIST} >${AT_START}`;
+export const HIDE_ANSWERS = scriptText(hideAnswersSh, { LIST, AT_START });
 
 export const KEEP_FIX = `cp "/app/tests/issues/$ISSUE_ID/bug_reintroduce.patch" /solution/`;
 
@@ -55,26 +49,6 @@ play() {
   bash -i -c "ansible-playbook -i localhost, --connection=local /app/tests/run_tests.yml $*" </dev/null
 }`;
 
-/** Every try leaves a folder. The playbook's own status is no verdict: it succeeds when the test fails. */
-export const RUN_TESTS = `${APPLY_CHANGES}
-tar -xOf ${CHANGES}/changed.tar | grep -aqF /app/tests && touch /logs/verifier/names-tests
-for try in $(seq ${TRIES}); do
-  out=/logs/verifier/try-$try
-  mkdir "$out"
-  play >"$out/playbook.log" 2>&1
-  find "$logs" -maxdepth 1 -type f -exec cp -t "$out" {} +
-  code=$(grep -axE '\\s*[0-9]+\\s*' "$out/pytest_exit_code" 2>/dev/null | tail -n 1 | tr -dc 0-9)
-  [ "\${code:-1}" = 1 ] || break
-done`;
+export const RUN_TESTS = scriptText(runTestsSh, { APPLY_CHANGES, CHANGES, TRIES });
 
-/** Only the trace and its frames go back. A trace's other resources include the test's source. */
-export const RUN_USER_TOOL = `${APPLY_CHANGES}
-play -e trace=true >/logs/verifier/playbook.log 2>&1
-mkdir /logs/verifier/files
-cd ${TRACES} && find . -path './output_browser*' -type f \\( -name trace.trace -o -name '*.jpeg' \\) -exec cp --parents -t /logs/verifier/files {} +
-if [ -n "$(ls /logs/verifier/files)" ]; then
-  echo "The user has finished. What the browser recorded is in ${TRACES}." >/logs/verifier/reply.txt
-else
-  echo "The user could not open the app, so there is no trace. Check that it builds and starts." >/logs/verifier/reply.txt
-  exit 1
-fi`;
+export const RUN_USER_TOOL = scriptText(runUserToolSh, { APPLY_CHANGES, TRACES });

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import type { Benchmark } from "../../core/benchmark.ts";
 import type { Dataset } from "../../core/dataset.ts";
-import { HIGHER_SHARE } from "../../core/metric-info.ts";
 import { PACKAGE_ROOT } from "../../lib/os/package.ts";
 import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
-import { accuracyAndEarnings, EARNINGS, toTry } from "./earnings.ts";
+import { accuracyAndEarnings, METRIC_INFO, toTry } from "./earnings.ts";
 import { icTask } from "./ic.ts";
 import { scorePlaybook } from "./ic-score.ts";
 import { managerBaselines, managerTask, scoreChoice } from "./manager.ts";
@@ -27,7 +26,7 @@ export const sweLancer: Benchmark = {
   summary: "SWE-Lancer's manager half: choose the proposal that the real manager chose",
   columns: ["accuracy", "earned"],
   labels: ["set", "proposals"],
-  metricInfo: { accuracy: HIGHER_SHARE, earned: EARNINGS },
+  metricInfo: METRIC_INFO,
   fromScores: ["earned"],
   datasets: [
     {
@@ -63,12 +62,7 @@ export const sweLancerIc: Benchmark = {
   summary: "SWE-Lancer's IC half: fix a priced issue, graded by a browser test",
   columns: ["accuracy", "earned", "strict_accuracy"],
   labels: ["set", "proposals"],
-  metricInfo: {
-    accuracy: HIGHER_SHARE,
-    strict_accuracy: HIGHER_SHARE,
-    earned: EARNINGS,
-    strict_earned: EARNINGS,
-  },
+  metricInfo: METRIC_INFO,
   fromScores: ["earned"],
   datasets: [{ ...TABLE, name: IC, summary: "SWE-Lancer Diamond: the 198 IC tasks that run offline" }],
   presets: {

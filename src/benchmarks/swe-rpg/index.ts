@@ -1,11 +1,10 @@
 import type { Benchmark } from "../../core/benchmark.ts";
-import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
 import { passValue } from "../../core/result.ts";
 import { hasColumn } from "../../lib/parse/dataset/rows.ts";
 import { mean } from "../../lib/stats/estimates.ts";
 import { shareOfTrials } from "../../lib/stats/trials.ts";
 import { exportPredictions } from "../shared/patches/predictions.ts";
-import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
+import { RESOLVE_RATES, strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { readInstances } from "../shared/patches/task.ts";
 import { readInstance } from "./rows.ts";
 import { scoreStatuses } from "./score.ts";
@@ -47,7 +46,7 @@ export const sweRpg: Benchmark = {
     const goldOf = (await import("./gold.ts")).goldBeside(path, warn);
     return readInstances(path, (row) => readInstance(row, path, goldOf));
   },
-  metricInfo: describeMetrics(["resolve_rate", "strict_resolve_rate"], HIGHER_SHARE),
+  metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),
     strict_resolve_rate: shareOfTrials(trials, strictValue),

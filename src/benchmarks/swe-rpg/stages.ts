@@ -1,5 +1,7 @@
 import type { Job } from "../../core/scorer-job.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
+import { scriptText } from "../../lib/text/script-file.ts";
+import runParserPy from "./run_parser.py?raw";
 
 // What runs in sandboxes. A row's parser is code from the dataset, so it runs in one too.
 
@@ -7,19 +9,7 @@ export const STATUSES = "statuses.json";
 /** What the parser is to read. It is left only once every stage has run. */
 export const RESULTS_LOG = "results.log";
 
-const RUN_PARSER = `import json, sys
-
-target, sys.stdout = sys.stdout, sys.stderr
-source, log = sys.argv[1:]
-names = {}
-exec(compile(open(source, encoding="utf-8").read(), "log_parser", "exec"), names)
-results = names["parser"](open(log, encoding="utf-8", errors="replace").read())
-statuses = {str(test): str(status).lower() for test, status in results.items()}
-strange = set(statuses.values()) - {"pass", "fail", "skip"}
-if strange:
-    sys.exit("The parser gave a status other than pass, fail and skip: %s" % min(strange))
-json.dump(statuses, target)
-`;
+const RUN_PARSER = `${scriptText(runParserPy)}\n`;
 
 export function parserFiles(parser: string): Record<string, string> {
   return { "log_parser.py": parser, "run_parser.py": RUN_PARSER };

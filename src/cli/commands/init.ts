@@ -1,5 +1,6 @@
 import { shellQuote } from "../../lib/os/programs.ts";
-import { duration, plain, table } from "../../lib/text/words.ts";
+import { table } from "../../lib/text/table.ts";
+import { duration, plain } from "../../lib/text/words.ts";
 import { type InitReport, init } from "../../mining/init.ts";
 import type { RepositoryOptions } from "../../mining/repository-context.ts";
 import { reportStop } from "../mining-progress.ts";

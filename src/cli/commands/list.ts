@@ -8,7 +8,8 @@ import { createContext } from "../../engine/context.ts";
 import { type LoadOptions, loadTasks } from "../../engine/plan/tasks.ts";
 import { VARIANTS } from "../../engine/variants/registry.ts";
 import { findDownload } from "../../lib/os/downloads.ts";
-import { duration, plain, table } from "../../lib/text/words.ts";
+import { table } from "../../lib/text/table.ts";
+import { duration, plain } from "../../lib/text/words.ts";
 import { Providers } from "../../models/providers.ts";
 import { EXIT, painterFor, printJson, printWarning, TO_STDERR } from "../output.ts";
 

@@ -1,5 +1,6 @@
 import { shellQuote } from "../../lib/os/programs.ts";
-import { counted, duration, percent, plain, table } from "../../lib/text/words.ts";
+import { table } from "../../lib/text/table.ts";
+import { counted, duration, percent, plain } from "../../lib/text/words.ts";
 import { listCandidates, type MineOptions, type MineReport, mine } from "../../mining/mine.ts";
 import { MiningProgress, reportStop } from "../mining-progress.ts";
 import { EXIT, printJson, TO_STDERR } from "../output.ts";

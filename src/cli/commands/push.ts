@@ -1,7 +1,8 @@
 import { gatherProblems, InputError, messageOf } from "../../core/errors.ts";
 import { createContext } from "../../engine/context.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
-import { counted, plain, table } from "../../lib/text/words.ts";
+import { table } from "../../lib/text/table.ts";
+import { counted, plain } from "../../lib/text/words.ts";
 import { type Bundle, minuteOf, type Receipt } from "../../results/leaderboard/bundle.ts";
 import { ADDRESS_VARIABLE, type BoardClient, BoardError } from "../../results/leaderboard/client.ts";
 import { bundleOf, connect, idOf, type PushOptions } from "../../results/leaderboard/push.ts";

@@ -45,12 +45,7 @@ export class LargeArtifacts {
     const whole = surveys.has(key) ? undefined : await this.#sandbox.list([source]);
     if (!whole || isLarge(whole)) {
       const isOfUse = await this.#verifiersShareBase();
-      // Without a survey it is only slower.
-      if (isOfUse && !surveys.has(key))
-        surveys.set(
-          key,
-          survey(this.#trial, source, exclude).catch(() => null),
-        );
+      if (isOfUse && !surveys.has(key)) surveys.set(key, survey(this.#trial, source, exclude));
       const found = isOfUse && (await surveys.get(key));
       const changes = found && (await this.#changesTo(found));
       if (changes) return changes;
@@ -93,8 +88,11 @@ function isLarge(files: ListedFile[]): boolean {
   return files.length > LARGE.files || bytes > LARGE.bytes;
 }
 
+/** `null` if the artifact must be stored whole. So it is where the base does not start, which the verifier will report. */
 function survey(trial: Trial, source: string, exclude: string[]): Promise<Survey | null> {
+  let hasStarted = false;
   return inBase(trial, async (sandbox) => {
+    hasStarted = true;
     const files = await sandbox.list([source]);
     const folder = files.find(({ path, kind }) => path === source && kind === "directory");
     const matches = excluder(exclude);
@@ -107,6 +105,9 @@ function survey(trial: Trial, source: string, exclude: string[]): Promise<Survey
     const paths = exclude.length > 0 ? files.map(({ path }) => path) : [];
     const excluded = paths.filter((path) => isExcluded(path) && !isExcluded(posix.dirname(path)));
     return { folder, links: linksIn(files), excluded };
+  }).catch((error) => {
+    if (hasStarted) throw error;
+    return null;
   });
 }
 

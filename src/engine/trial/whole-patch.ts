@@ -4,6 +4,7 @@ import type { Snapshot, StoredFile } from "../../core/files.ts";
 import { hiddenBy, isUnder, isWithin } from "../../core/files.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import type { DeliveredPatch } from "../../core/task.ts";
+import { parseDiff } from "../../lib/parse/diff.ts";
 import { gather } from "../../lib/streams.ts";
 import { decodeName } from "../../lib/text/file-names.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
@@ -116,24 +117,14 @@ async function isText(file: StoredFile | undefined, objects: ObjectStore): Promi
   return file?.kind !== "file" || isUtf8(await gather(objects.open(file.blob)));
 }
 
-const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
-
 /** Each file's part of a patch that has no renames. One that `isPlain` is text, and is no link to a repository. */
 function sectionsOf(patch: Buffer): { paths: string[]; isPlain: boolean }[] {
-  return patch
-    .toString("latin1")
-    .split(/^(?=diff --git )/m)
-    .map((section) => {
-      const [, quote, name] = /^diff --git ("?)a\/(.+)\1 \1b\/\2\1\n/.exec(section) ?? [];
-      const bytes = quote
-        ? name?.replace(/\\(\d{3}|.)/g, (_, code: string) =>
-            code.length === 3 ? String.fromCharCode(Number.parseInt(code, 8)) : (ESCAPES[code] ?? code),
-          )
-        : name;
-      const text = Buffer.from(section, "latin1");
-      const isPlain = isUtf8(text) && !/^(new file mode|deleted file mode|index \S+) 160000$/m.test(section);
-      return { paths: bytes ? [decodeName(bytes)] : [], isPlain };
-    });
+  return parseDiff(patch.toString("latin1"), (bytes) => bytes).map(({ paths, header, hunks }) => ({
+    paths: paths.map(decodeName),
+    isPlain:
+      isUtf8(Buffer.from(header + hunks.join(""), "latin1")) &&
+      !/^(new file mode|deleted file mode|index \S+) 160000$/m.test(header),
+  }));
 }
 
 /** Between two folders, git names a new or deleted file twice by the one that has it. Other tools expect a/ and b/. */

@@ -1,4 +1,6 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { InputError, messageOf } from "../../core/errors.ts";
 
 /** A text file as its author meant it, whatever byte-order mark and line ends the editor gave it. */
@@ -12,20 +14,17 @@ export function readText(path: string, largestMib = 16): string {
   } catch (error) {
     throw new InputError(`${path}: cannot read this file (${messageOf(error)}). Mend it, or move it away.`);
   }
-  const mark = bytes.toString("hex", 0, 2);
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
-  } catch {
-    const line =
-      bytes
-        .toString()
-        .split("\n")
-        .findIndex((each) => each.includes("\uFFFD")) + 1;
-    throw new InputError(
-      `${path}:${line || 1}: this line is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`,
-    );
-  }
+  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
+  // Valid UTF-8 may hold the replacement character itself.
+  const damage = isUtf8(bytes) ? -1 : text.indexOf("\uFFFD");
+  if (damage < 0) return text;
+  const line = text.slice(0, damage).split("\n").length;
+  throw new InputError(`${path}:${line}: this line is not valid UTF-8. Save the file as UTF-8.`);
+}
+
+/** The Encoding Standard's "decode": a byte-order mark decides, and UTF-8 is the default. It never throws. */
+export function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes);
 }
 
 export function isFile(path: string): boolean {

@@ -80,19 +80,6 @@ export function span([low, high]: [number, number], unit?: Unit): string {
   return `${figure(low, unit)} to ${figure(high, unit)}`;
 }
 
-/** Rows in columns, the first row being the heading. */
-export function table(rows: string[][]): string[] {
-  const widths = (rows[0] ?? []).map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, [...(row[column] ?? "")].length), 0),
-  );
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell + " ".repeat((widths[column] ?? 0) - [...cell].length))
-      .join("  ")
-      .trimEnd(),
-  );
-}
-
 const MOST_NAMED = 5;
 
 export function named(paths: string[]): string {

@@ -1,3 +1,4 @@
+import { linesWithSign, oldStartOf, parseDiff } from "../../lib/parse/diff.ts";
 import { type Change, pathsOf } from "./changes.ts";
 import { splitInlineTests } from "./inline-tests.ts";
 import type { Repository } from "./repository.ts";
@@ -46,31 +47,14 @@ function limitTo(paths: Set<string>): string[] {
   return paths.size > 500 ? [] : ["--", ...paths];
 }
 
-function readEdits(patch: string, paths: Set<string>): Edit[] {
-  return patch
-    .split(/^diff --git .*\n/m)
-    .flatMap(readEdit)
-    .filter((edit) => paths.has(edit.path));
+function readEdits(patch: string, wanted: Set<string>): Edit[] {
+  return parseDiff(patch).flatMap(({ paths: [from, path = from], hunks }) =>
+    from && path && wanted.has(path) && hunks.length > 0 ? { from, path, hunks: hunks.map(readHunk) } : [],
+  );
 }
 
-function readEdit(section: string): Edit[] {
-  const [header = "", ...hunks] = section.split(/(?<=\n)@@ -/);
-  const [from, path] = [/^--- (.*)/m, /^\+\+\+ (.*)/m].map((line) => pathIn(line.exec(header)?.[1]));
-  if (!from && !path) return [];
-  return [{ from: from || path || "", path: path || from || "", hunks: hunks.map(readHunk) }];
-}
-
-function pathIn(field = "/dev/null"): string {
-  if (field === "/dev/null") return "";
-  const quoted = /^"(.*)"\t?$/.exec(field)?.[1]?.replace(/\\(.)/g, (_, sign) => (sign === "t" ? "\t" : sign));
-  return (quoted ?? field.replace(/\t$/, "")).slice("a/".length);
-}
-
-function readHunk(text: string): Hunk {
-  const lines = text.split(/\r?\n/).slice(1);
-  const marked = (sign: string): string[] =>
-    lines.filter((line) => line[0] === sign).map((line) => line.slice(1));
-  return { line: Number.parseInt(text, 10), removed: marked("-"), added: marked("+") };
+function readHunk(hunk: string): Hunk {
+  return { line: oldStartOf(hunk), removed: linesWithSign(hunk, "-"), added: linesWithSign(hunk, "+") };
 }
 
 export function addedBy({ hunks }: Edit): string[] {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { parse } from "smol-toml";
 import { isWithin } from "../../core/files.ts";
 import { parseJson } from "../../lib/parse/json.ts";
+import { decodeText } from "../../lib/parse/text-file.ts";
 import type { Tree, TreeFile, Trees } from "../verifier/trees.ts";
 
 /** Parsed JSON or TOML, in which nothing can be counted on. */
@@ -18,7 +19,7 @@ export class Checkout {
   static async open(trees: Trees, tree: Tree, wanted: (path: string) => boolean): Promise<Checkout> {
     const checkout = new Checkout(trees, tree, await trees.files(tree));
     for (const [path, content] of await checkout.read(checkout.below(".").filter(wanted)))
-      checkout.#texts.set(path, String(content).replace(/^\uFEFF/, ""));
+      checkout.#texts.set(path, decodeText(content));
     return checkout;
   }
 

@@ -1,6 +1,8 @@
 import { posix } from "node:path";
+import { scriptText } from "../../lib/text/script-file.ts";
 import { isMember, upFrom } from "./checkout.ts";
 import { type Ecosystem, type Package, type Recipe, type Selection, words } from "./recipe.ts";
+import goTestSh from "./scripts/go-test.sh?raw";
 
 const LOCK_FILES = /(^|\/)go\.(mod|sum|work|work\.sum)$/;
 
@@ -63,18 +65,6 @@ function packagesOf({ files, changed }: Selection): string[] {
   return [...new Set(folders)].map((folder) => (folder === "." ? "." : `./${folder}`));
 }
 
-/** The witness's file sorts first, so it runs before any test that may panic. */
 function testScript(packages: string[]): string {
-  return `report=$HOLDOUT_REPORT witness=$HOLDOUT_WITNESS tested=()
-unset HOLDOUT_REPORT HOLDOUT_WITNESS
-while read -r name folder; do
-  [ -d "$folder" ] || continue
-  printf 'package %s\\n\\nimport "testing"\\n\\nfunc %s(*testing.T) {}\\n' "$name" "$witness" >"$folder/0_holdout_test.go"
-  tested+=("$folder")
-done < <(for each in ${words(packages)}; do
-  go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Name}} {{.Dir}}{{end}}' "$each"
-done)
-[ \${#tested[@]} -gt 0 ] || exit
-go test -json -vet=off -count=1 "\${tested[@]}" >"$report"
-grep -E '"Action":"build-output"|"Output":"(--- FAIL|panic|FAIL| +[a-z_]+_test.go)' "$report" | tail -n 60`;
+  return scriptText(goTestSh, { PACKAGES: words(packages) });
 }

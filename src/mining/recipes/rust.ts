@@ -1,6 +1,8 @@
 import { posix } from "node:path";
+import { scriptText } from "../../lib/text/script-file.ts";
 import { type Checkout, isMember, relative, tableOf, textsOf, upFrom } from "./checkout.ts";
-import { type Ecosystem, type Package, type Recipe, script, words } from "./recipe.ts";
+import { type Ecosystem, type Package, type Recipe, words } from "./recipe.ts";
+import cargoInstallSh from "./scripts/cargo-install.sh?raw";
 
 const LOCK_FILES = /(^|\/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?|\.cargo\/config(\.toml)?)$/;
 
@@ -34,20 +36,10 @@ function recipe({ checkout, folder, root, store }: Package): Recipe | null {
     runner: "cargo",
     tools: ["cargo", "cc"],
     install: {
-      script: script(
-        `export CARGO_HOME=${store}/home CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback`,
-        'mkdir -p "$CARGO_HOME"',
-        'cp ~/.cargo/*.toml "$CARGO_HOME" 2>/dev/null || true',
-        "config=$CARGO_HOME/config.toml",
-        // Old code that forbids warnings meets a newer compiler's.
-        `printf '\\n[target."cfg(all())"]\\nrustflags = ["--cap-lints", "allow"]\\n' >>"$config"`,
-        fetchScript(devDependencies(checkout, root), store),
-        `cp Cargo.lock ${store}/Cargo.lock`,
-        // Cargo finds its downloads by the registry's address, so that stays.
-        'grep -v "^ *token *=" "$config" >~/kept && mv ~/kept "$config"',
-        // What is needed of the sources is unpacked again.
-        'rm -rf "$CARGO_HOME/credentials.toml" "$CARGO_HOME/registry/src"',
-      ),
+      script: scriptText(cargoInstallSh, {
+        STORE: store,
+        DEV_DEPENDENCIES: words(` ${devDependencies(checkout, root).join(" ")} `),
+      }),
       lockFiles: checkout.below(".").filter((path) => LOCK_FILES.test(path)),
       seesWorkspace: true,
       isAdditive: true,
@@ -80,19 +72,6 @@ function devDependencies(checkout: Checkout, root: string): string[] {
   return [
     ...new Set(manifests.flatMap((path) => Object.keys(tableOf(checkout.data(path), "dev-dependencies")))),
   ];
-}
-
-/** A test's dependency that has since been withdrawn becomes an empty crate, so that it costs only the tests that use it. */
-function fetchScript(dispensable: string[], store: string): string {
-  return `until cargo fetch 2>~/log; do
-  cat ~/log
-  read -r name version < <(sed -nE 's/.*\`([[:alnum:]_-]+) = "[^0-9]*([0-9]+(\\.[0-9]+)*).*/\\1 \\2.0.0/p' ~/log | tail -n 1)
-  crate=${store}/withdrawn/$name
-  if [[ ${words(` ${dispensable.join(" ")} `)} != *" $name "* ]] || [ -e "$crate" ]; then exit 1; fi
-  mkdir -p "$crate/src" && : >"$crate/src/lib.rs"
-  printf '[package]\\nname = "%s"\\nversion = "%s"\\n' "$name" "$(cut -d. -f1-3 <<<"$version")" >"$crate/Cargo.toml"
-  printf '[patch.crates-io.%s]\\npath = "withdrawn/%s"\\n' "$name" "$name" >>"$config"
-done`;
 }
 
 /** Cargo runs no test program unless all of them compile, so then each is tried by itself. */

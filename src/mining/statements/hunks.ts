@@ -1,3 +1,5 @@
+import { parseDiff } from "../../lib/parse/diff.ts";
+
 /** The least part of a patch that applies by itself: one hunk, or all of a file that is new, gone or binary. */
 export interface Piece {
   header: string;
@@ -10,14 +12,12 @@ const MOST_PIECES = 40;
 const MOST_SHOWN = 36_000;
 
 export function piecesOf(patch: Buffer): Piece[] {
-  const files = String(patch)
-    .split(/(?<=^|\n)(?=diff --git )/)
-    .filter(Boolean)
-    .map((section) => section.split(/(?<=\n)(?=@@ -|GIT binary patch\n)/));
+  const files = parseDiff(String(patch));
   // Nobody could assign hundreds of hunks, so those of a large patch go by the file.
-  const isFine = files.flat().length - files.length <= MOST_PIECES;
-  const pieces = files.flatMap(([header = "", ...hunks]) => {
-    const bodies = isFine && hunks.length > 0 && !/^old mode/m.test(header) ? hunks : [hunks.join("")];
+  const isFine = files.flatMap(({ hunks }) => hunks).length <= MOST_PIECES;
+  const pieces = files.flatMap(({ header, hunks, binary }) => {
+    const bodies =
+      isFine && hunks.length > 0 && !/^old mode/m.test(header) ? hunks : [hunks.join("") + binary];
     return bodies.map((body) => ({ header, body }));
   });
   return pieces.map(({ header, body }) => {

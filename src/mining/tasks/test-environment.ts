@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { isHalt } from "../../core/errors.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { SandboxProvider } from "../../core/sandbox.ts";
 import { type Install, SETUP_SCRIPT } from "../../core/setup.ts";
@@ -140,7 +141,10 @@ export class Grounds {
       const environment = await this.environment({ packages: [], tools, dockerfile, installs: [], path: [] });
       return this.#sandboxes.prepare(environment).then(
         () => dockerfile,
-        () => stock,
+        (error) => {
+          if (isHalt(error)) throw error;
+          return stock;
+        },
       );
     });
   }

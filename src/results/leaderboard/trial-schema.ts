@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ENDINGS, STAGES } from "../../core/audit-labels.ts";
-import { ERROR_TAGS, FAILURE_TAGS } from "../../core/outcome.ts";
+import type { TrialFacts } from "../../core/facts.ts";
+import { type Detail, ERROR_TAGS, FAILURE_TAGS } from "../../core/outcome.ts";
 import type { TrialResult } from "../../core/result.ts";
 
 /** A NUL would cut a key short in SQLite. */
@@ -13,6 +14,31 @@ const text = z.string();
 const number = z.number();
 const amount = number.min(0).nullable();
 const detail = z.record(text, z.unknown());
+
+const tokens = z.object({ input_tokens: amount, cached_tokens: amount, output_tokens: amount });
+const sideUsage = tokens.extend({ cost_usd: amount });
+
+/** Those that a push sends. A value of another type, which a verifier wrote under the same key, is dropped. */
+const fact = <Type extends z.ZodType>(type: Type) => type.optional().catch(undefined);
+const facts = z.object({
+  error: fact(text),
+  after: fact(z.enum(["gate", "failure", "error"])),
+  agent_timed_out: fact(z.boolean()),
+  agent_exit_code: fact(number),
+  graded_without_services: fact(z.boolean()),
+  warnings: fact(z.array(text)),
+  cut_calls: fact(number),
+  verifier_usage: fact(sideUsage),
+  judge_usage: fact(sideUsage),
+  runtime_usage: fact(sideUsage),
+});
+
+/** A database of format 1 holds the facts only in `detail`. */
+function withStoredFacts<Part extends { facts?: TrialFacts; detail: Detail }>(
+  part: Part,
+): Part & { facts: TrialFacts } {
+  return { ...part, facts: part.facts ?? facts.parse(part.detail) };
+}
 
 const standing = z.object({
   status: z.enum(["passed", "failed", "error", "skipped", "unfinished"]),
@@ -84,52 +110,58 @@ const audit = z.object({
   ),
 });
 
-const step = standing.extend({
-  id: key,
-  reference: z
-    .union([
-      z.object({ status: z.enum(["passed", "inconclusive"]) }),
-      z.object({ status: z.literal("failed"), score: number }),
-    ])
-    .nullable()
-    .default(null),
-  ending: z.enum(ENDINGS).nullable(),
-  audit,
-  seconds_left: amount,
-  message: text.nullable(),
-  detail,
-});
+const step = standing
+  .extend({
+    id: key,
+    reference: z
+      .union([
+        z.object({ status: z.enum(["passed", "inconclusive"]) }),
+        z.object({ status: z.literal("failed"), score: number }),
+      ])
+      .nullable()
+      .default(null),
+    ending: z.enum(ENDINGS).nullable(),
+    audit,
+    seconds_left: amount,
+    message: text.nullable(),
+    facts: facts.optional(),
+    detail,
+  })
+  .transform(withStoredFacts);
 
 /** It also reads what databases hold already, so a field that is added to it needs a default. */
-export const trialSchema = standing.extend({
-  id: key,
-  benchmark: key,
-  task: key,
-  labels: z.record(text, text),
-  agent: key,
-  agent_version: text.nullable(),
-  model: text.nullable(),
-  effort: text.nullable(),
-  variant: text.nullable(),
-  attempt: z.int().min(0),
-  sandbox: text,
-  default_model: z.boolean(),
-  origin: z.enum(["run", "smoke", "job", "table"]),
-  terms: z
-    .object({
-      content: text,
-      limits: z.record(text, z.union([text, number, z.boolean()])),
-      judges: z.array(text),
-    })
-    .nullable(),
-  saw_solution: z.boolean(),
-  status: standing.shape.status.exclude(["skipped"]),
-  detail,
-  usage: z.object({ input_tokens: amount, cached_tokens: amount, output_tokens: amount }),
-  cost_usd: amount,
-  turns: amount,
-  review: z.object({ cost_usd: amount, turns: amount }).nullable(),
-  minutes: amount,
-  steps: z.array(step),
-  earlier: z.array(standing.extend({ steps: z.array(standing.extend({ id: key })) })),
-}) satisfies z.ZodType<TrialResult>;
+export const trialSchema = standing
+  .extend({
+    id: key,
+    benchmark: key,
+    task: key,
+    labels: z.record(text, text),
+    agent: key,
+    agent_version: text.nullable(),
+    model: text.nullable(),
+    effort: text.nullable(),
+    variant: text.nullable(),
+    attempt: z.int().min(0),
+    sandbox: text,
+    default_model: z.boolean(),
+    origin: z.enum(["run", "smoke", "job", "table"]),
+    terms: z
+      .object({
+        content: text,
+        limits: z.record(text, z.union([text, number, z.boolean()])),
+        judges: z.array(text),
+      })
+      .nullable(),
+    saw_solution: z.boolean(),
+    status: standing.shape.status.exclude(["skipped"]),
+    facts: facts.optional(),
+    detail,
+    usage: tokens,
+    cost_usd: amount,
+    turns: amount,
+    review: z.object({ cost_usd: amount, turns: amount }).nullable(),
+    minutes: amount,
+    steps: z.array(step),
+    earlier: z.array(standing.extend({ steps: z.array(standing.extend({ id: key })) })),
+  })
+  .transform(withStoredFacts) satisfies z.ZodType<TrialResult>;

@@ -1,8 +1,9 @@
 import type { Citation, StepAudit } from "../../core/audit-labels.ts";
 import type { Benchmark } from "../../core/benchmark.ts";
+import { type TrialFacts, withFacts } from "../../core/facts.ts";
 import type { Detail } from "../../core/outcome.ts";
 import type { TrialTerms } from "../../core/records.ts";
-import type { TrialResult } from "../../core/result.ts";
+import type { StepResult, TrialResult } from "../../core/result.ts";
 import { NO_SANDBOX } from "../../core/sandbox.ts";
 import { isKnownLabel } from "../../core/task-labels.ts";
 import { digestOf } from "../../lib/digest.ts";
@@ -12,15 +13,19 @@ import { capabilitiesOf } from "../../sandboxes/registry.ts";
 /** Stands for a text that stays on the machine that ran the trial. */
 export const NOT_PUSHED = "(not pushed)";
 
-/** The keys of a detail that the engine and the shared scorers write, and that give no answer away. */
-const FIGURES = [
-  ...["status", "score", "after", "error", "cause", "untouched_score"],
-  ...["agent_timed_out", "agent_exit_code", "graded_without_services", "cut_calls"],
-  ...["verifier_usage", "judge_usage", "runtime_usage"],
-  ...["input_tokens", "cached_tokens", "output_tokens", "cost_usd"],
-  ...["strict", "flags", "message", "fail_to_pass", "pass_to_pass"],
-  ...["rounds", "frozen_round", "dev_score", "held_out_score", "code_score"],
-  ...["starter_score", "starter_scores", "cases", "id", "gate", "judges"],
+/** The keys of a detail that the shared scorers write, and that give no answer away. */
+const FIGURES = ["status", "score", "cause", "strict", "flags", "message", "fail_to_pass", "pass_to_pass"];
+
+const SHARED_FACTS: (keyof TrialFacts)[] = [
+  "after",
+  "agent_timed_out",
+  "agent_exit_code",
+  "graded_without_services",
+  "warnings",
+  "cut_calls",
+  "verifier_usage",
+  "judge_usage",
+  "runtime_usage",
 ];
 
 /** The only texts in a detail that metrics read. */
@@ -61,21 +66,27 @@ export function shareable(
     named.includes(name) ||
     ((isKnownLabel(name) || Boolean(benchmark?.labels?.includes(name))) && GROUP_NAME.test(value));
   const keys = new Set([...FIGURES, ...(benchmark?.figures ?? [])]);
-  // The sandbox's warnings, unless a verifier has a key of that name.
-  const warnings = trial.steps.some(({ detail }) => "warnings" in detail) ? undefined : trial.detail.warnings;
+  const outcomeOf = ({ facts, detail }: TrialResult | StepResult): Pick<TrialResult, "facts" | "detail"> =>
+    withFacts({ facts: {}, detail: figuresOf(detail, keys) }, shareableFacts(facts));
   return {
     ...trial,
     labels: Object.fromEntries(Object.entries(trial.labels).filter(isSent)),
     agent: pushedName(trial.agent),
     terms: trial.terms && { ...trial.terms, limits: shareableLimits(trial.terms.limits) },
-    detail: { ...figuresOf(trial.detail, keys), ...(Array.isArray(warnings) && { warnings }) },
+    ...outcomeOf(trial),
     steps: trial.steps.map((step) => ({
       ...step,
       message: quotes ? step.message : null,
-      detail: figuresOf(step.detail, keys),
+      ...outcomeOf(step),
       audit: shareableAudit(step.audit, quotes),
     })),
   };
+}
+
+/** The names of files, tools and hosts stay at home, and so does the text of an error. */
+function shareableFacts(facts: TrialFacts): TrialFacts {
+  const sent = Object.entries(facts).filter(([name]) => (SHARED_FACTS as string[]).includes(name));
+  return { ...Object.fromEntries(sent), ...(facts.error !== undefined && { error: NOT_PUSHED }) };
 }
 
 /** A run of format 1 names a `cmd:` agent by all of its command. */

@@ -8,7 +8,7 @@ import { total } from "../../lib/stats/estimates.ts";
 import { named } from "../../lib/text/words.ts";
 import { mixedTerms } from "./conditions.ts";
 import { countsOf } from "./counts.ts";
-import { attemptsOf, directionsOf, metricsOf, unitsOf } from "./metrics.ts";
+import { attemptsOf, descriptionsOf, directionsOf, metricsOf, unitsOf } from "./metrics.ts";
 import type { SmokeEstimate } from "./smoke.ts";
 import { isolationMetrics, ordinaryVariant } from "./variants.ts";
 
@@ -28,6 +28,8 @@ export interface Entry {
   units: Record<string, Unit>;
   /** The direction of the metrics that have one. */
   better: Record<string, "higher" | "lower">;
+  /** What the metrics mean, a sentence each. */
+  descriptions: Record<string, string>;
   counts: Record<string, number>;
   /** The metrics of rules that need no agent, on the same tasks. */
   baselines: Record<string, Record<string, Metric>>;
@@ -88,9 +90,7 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
   const definition = benchmarks.find(({ name }) => name === benchmark);
   const finished = trials.filter(({ status }) => status !== "unfinished");
   const isWhole = !trials.some((trial) => trial.origin === "table");
-  const judgeCosts = trials.map(
-    ({ detail }) => detail.judge_usage as { cost_usd: number | null } | undefined,
-  );
+  const metrics = metricsOf(trials, definition);
   return {
     benchmark,
     agent,
@@ -99,9 +99,10 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     variant,
     attempts: attemptsOf(trials),
     headline: definition?.columns[0] ?? "pass_rate",
-    metrics: metricsOf(trials, definition),
+    metrics,
     units: unitsOf(definition),
     better: directionsOf(definition),
+    descriptions: descriptionsOf(definition, Object.keys(metrics)),
     counts: countsOf(trials, definition),
     baselines: (isWhole && definition?.baselines?.(finished)) || {},
     notes: [...((isWhole && definition?.notes?.(finished)) || []), ...brokenTaskNotes(finished)],
@@ -110,7 +111,9 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     failure_counts: tally(finished.flatMap(({ tag }) => tag ?? [])),
     unfinished: trials.length - finished.length,
     cost_usd: total(trials.map(({ cost_usd }) => cost_usd)),
-    judge_cost_usd: total(judgeCosts.map((usage) => (usage ? usage.cost_usd : 0))),
+    judge_cost_usd: total(
+      trials.map(({ facts: { judge_usage } }) => (judge_usage ? judge_usage.cost_usd : 0)),
+    ),
     comparable: origin !== "smoke",
     smoke: null,
   };

@@ -80,7 +80,7 @@ const CONCERNS: Concern[] = [
   ),
   {
     among: failed,
-    evidence: (step) => (step.detail.agent_timed_out || step.ending === "out_of_time" ? "" : undefined),
+    evidence: (step) => (step.facts.agent_timed_out || step.ending === "out_of_time" ? "" : undefined),
     say: (n, of) => `ran out of time on ${ofFailed(n, of)}`,
     least: 1 / 4,
   },

@@ -47,10 +47,10 @@ export function junitReport({ trials }: Report): string {
   );
 }
 
-function faultOf({ status, tag, score, detail, steps }: TrialResult): TestCase["fault"] {
+function faultOf({ status, tag, score, facts, steps }: TrialResult): TestCase["fault"] {
   if (status === "passed") return undefined;
   if (status === "unfinished") return { kind: "skipped", message: status };
-  if (status === "error") return { kind: "error", message: tag ?? status, text: String(detail.error ?? "") };
+  if (status === "error") return { kind: "error", message: tag ?? status, text: facts.error ?? "" };
   const step = steps.find((each) => each.status === "failed");
   const lines = [
     `Score: ${score}`,

@@ -11,10 +11,33 @@ import { AUDIT_METRIC_INFO, auditMetrics } from "./audit-metrics.ts";
 import { reviewMetrics } from "./variants.ts";
 
 const COMMON_INFO: Record<string, MetricInfo> = {
-  ...describeMetrics(["pass_rate", "mean_score", "pass_at_k", "pass_all_k"], HIGHER_SHARE),
-  ...describeMetrics(["cost_per_pass", "cost", "review_cost"], { unit: "dollars", better: "lower" }),
-  ...describeMetrics(["minutes", "turns", "review_turns"], { unit: "number", better: "lower" }),
-  ...describeMetrics(["lost_to_hard_steps", "lost_to_own_code"], LOWER_SHARE),
+  ...describeMetrics(HIGHER_SHARE, {
+    pass_rate: "The share of scored trials that passed.",
+    mean_score: "The mean of the trials' scores.",
+    pass_at_k: "The chance that at least one of a task's attempts passes.",
+    pass_all_k: "The chance that all of a task's attempts pass.",
+  }),
+  ...describeMetrics(
+    { unit: "dollars", better: "lower" },
+    {
+      cost_per_pass: "All that was spent, over the number of passes.",
+      cost: "The mean cost of a trial.",
+      review_cost: "The part of a trial's cost that its review rounds took.",
+    },
+  ),
+  ...describeMetrics(
+    { unit: "number", better: "lower" },
+    {
+      minutes: "The agent's own time in a trial, without setting up and grading.",
+      turns: "The mean number of model calls in a trial.",
+      review_turns: "The model calls of a trial that its review rounds made.",
+    },
+  ),
+  ...describeMetrics(LOWER_SHARE, {
+    lost_to_hard_steps: "The share of steps that fail even after the reference solution's earlier steps.",
+    lost_to_own_code:
+      "The share of steps that pass after the reference's earlier steps, less the share that pass after the agent's own.",
+  }),
   ...AUDIT_METRIC_INFO,
 };
 
@@ -26,6 +49,7 @@ export function metricInfoOf(definition: Benchmark | undefined, metric: string):
   return {
     unit: own?.unit ?? definition?.units?.[metric] ?? common?.unit ?? "share",
     better: own?.better ?? common?.better,
+    description: own?.description ?? common?.description,
   };
 }
 
@@ -45,6 +69,15 @@ export function unitsOf(definition: Benchmark | undefined): Record<string, Unit>
 export function directionsOf(definition: Benchmark | undefined): Record<string, "higher" | "lower"> {
   return Object.fromEntries(
     declaredMetrics(definition).flatMap(([name, { better }]) => (better ? [[name, better]] : [])),
+  );
+}
+
+/** Of those of `names` that have one. */
+export function descriptionsOf(definition: Benchmark | undefined, names: string[]): Record<string, string> {
+  return Object.fromEntries(
+    declaredMetrics(definition).flatMap(([name, { description }]) =>
+      description && names.includes(name) ? [[name, description]] : [],
+    ),
   );
 }
 

@@ -1,4 +1,5 @@
-import { type Paint, table } from "../../lib/text/words.ts";
+import { table } from "../../lib/text/table.ts";
+import type { Paint } from "../../lib/text/words.ts";
 
 /** A part of a report in words, which each format lays out. Its texts have been through `plain`. */
 export interface Section {

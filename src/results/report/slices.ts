@@ -1,7 +1,7 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Metric, TrialResult } from "../../core/result.ts";
-import { isForfeited } from "../../core/result.ts";
+import { stepValue } from "../../core/result.ts";
 import { groupBy } from "../../lib/groups.ts";
 import { didYouMean } from "../../lib/text/spelling.ts";
 import { countsOf } from "./counts.ts";
@@ -72,11 +72,17 @@ export function cut<Trial extends TrialResult>(trials: Trial[], by: string): [st
 function stepsOf<Trial extends TrialResult>(trial: Trial): [number, Trial][] {
   if (trial.steps.length < 2) return [[1, trial]];
   return trial.steps.map((step, index) => {
-    const missedGate = isForfeited(step);
+    const missedGate = step.status === "skipped" && stepValue(step) === 0;
     const skipped = missedGate ? "failed" : "error";
     const status =
       trial.status === "unfinished" ? trial.status : step.status === "skipped" ? skipped : step.status;
-    const standing = { status, score: missedGate ? 0 : step.score, tag: step.tag, detail: step.detail };
+    const standing = {
+      status,
+      score: missedGate ? 0 : step.score,
+      tag: step.tag,
+      facts: step.facts,
+      detail: step.detail,
+    };
     return [
       index + 1,
       { ...trial, ...standing, steps: [step], cost_usd: null, turns: null, minutes: null, review: null },

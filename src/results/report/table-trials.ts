@@ -12,7 +12,7 @@ import { metricInfoOf } from "./metrics.ts";
 import { readScoreTable, type ScoreRow } from "./score-table.ts";
 
 type Rows = [ScoreRow, ...ScoreRow[]];
-type Standing = Pick<TrialResult, "status" | "score" | "tag" | "detail">;
+type Standing = Pick<TrialResult, "status" | "score" | "tag" | "facts" | "detail">;
 
 /** The trials that a table of scores stands for. `named` is the benchmark of the rows that name none. */
 export async function tableTrials(
@@ -121,10 +121,17 @@ function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "at
 
 function standingOf(row: ScoreRow, benchmark: Benchmark): Standing {
   const tagAmong = (tags: readonly Tag[]): Tag | undefined => tags.find((tag) => tag === row.tag);
-  if (row.status === "unfinished") return { status: "unfinished", score: null, tag: null, detail: {} };
+  if (row.status === "unfinished")
+    return { status: "unfinished", score: null, tag: null, facts: {}, detail: {} };
   if (row.score === undefined || row.status === "error") {
-    const detail = { error: `${row.place} gives no score.` };
-    return { status: "error", score: null, tag: tagAmong(ERROR_TAGS) ?? "HARNESS_ERROR", detail };
+    const facts = { error: `${row.place} gives no score.` };
+    return {
+      status: "error",
+      score: null,
+      tag: tagAmong(ERROR_TAGS) ?? "HARNESS_ERROR",
+      facts,
+      detail: { ...facts },
+    };
   }
   const isInPoints = metricInfoOf(benchmark, "mean_score").unit === "points";
   const full = isInPoints ? FULL_MARKS : 1;
@@ -135,7 +142,7 @@ function standingOf(row: ScoreRow, benchmark: Benchmark): Standing {
       `${row.place}: score is ${score}, but full marks in ${benchmark.name} are ${full}. ${isInPoints ? "Mend it" : "Write 0.85 or 85% for 85 points, or add a column status with passed or failed"}.`,
     );
   if (row.status ? row.status === "passed" : score >= full)
-    return { status: "passed", score, tag: null, detail: {} };
+    return { status: "passed", score, tag: null, facts: {}, detail: {} };
   const tag = tagAmong(FAILURE_TAGS) ?? (isInPoints ? "BELOW_FULL_MARKS" : "TESTS_FAILED");
-  return { status: "failed", score, tag, detail: {} };
+  return { status: "failed", score, tag, facts: {}, detail: {} };
 }

@@ -1,5 +1,6 @@
 import type { Calibration } from "../../core/calibration.ts";
-import { counted, type Paint, percent, plain, span, table } from "../../lib/text/words.ts";
+import { table } from "../../lib/text/table.ts";
+import { counted, type Paint, percent, plain, span } from "../../lib/text/words.ts";
 
 export function renderCalibration(calibrations: Calibration[], paint: Paint): string {
   const blocks = calibrations.map(({ question, by, n, agreement, kappa, weighted_agreement, confusion }) => {

@@ -77,18 +77,18 @@ function renderFindings({ trials }: Report, paint: Paint): string[] {
   return findings.length > 0 ? [paint("bold", "What went wrong"), ...lines, ...more] : [];
 }
 
-function explain({ status, message, detail }: StepResult): string[] {
-  if (status === "error") return [plain(String(detail.error), 600)];
+function explain({ status, message, facts, detail }: StepResult): string[] {
+  if (status === "error") return [plain(facts.error ?? "", 600)];
   const notFound =
-    detail.agent_exit_code === 127
+    facts.agent_exit_code === 127
       ? " A command was not found; --agent-files brings your own into the sandbox."
       : "";
   return [
     ...(detail.cause ? [plain(String(detail.cause), 200)] : []),
-    ...(detail.graded_without_services
+    ...(facts.graded_without_services
       ? ["Graded on the stored files, without any service that the agent had started."]
       : []),
-    ...(detail.agent_exit_code ? [`The agent exited with ${detail.agent_exit_code}.${notFound}`] : []),
+    ...(facts.agent_exit_code ? [`The agent exited with ${facts.agent_exit_code}.${notFound}`] : []),
     ...(message ? [`The agent said: "${plain(message, 90)}"`] : []),
   ];
 }

@@ -1,4 +1,4 @@
-import { isForfeited, type Metric, passValue, type TrialResult } from "../../core/result.ts";
+import { type Metric, stepValue, type TrialResult } from "../../core/result.ts";
 import { startsFromReference } from "../../core/variant.ts";
 import { variantsIn } from "../../engine/variants/registry.ts";
 import { mean } from "../../lib/stats/estimates.ts";
@@ -55,7 +55,7 @@ function stepRates(trials: TrialResult[]): Map<string, { task: string; rate: num
   const rates = new Map<string, { task: string; rate: number; count: number }>();
   for (const { task, steps } of trials) {
     for (const step of steps) {
-      const value = isForfeited(step) ? 0 : passValue(step);
+      const value = stepValue(step);
       if (value === null) continue;
       const key = JSON.stringify([task, step.id]);
       const { rate, count } = rates.get(key) ?? { rate: 0, count: 0 };

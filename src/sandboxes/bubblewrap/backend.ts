@@ -14,6 +14,7 @@ import { DirectFiles, KERNEL_PATHS, type Reach } from "../linux/direct-files.ts"
 import { find, type Readers, relocate } from "../linux/overlay.ts";
 import { SIGNAL_ALL } from "../linux/processes.ts";
 import { systemProgram } from "../linux/toolbox.ts";
+import { ifSupported } from "../linux/unsupported.ts";
 import { splitVariables } from "../supervise.ts";
 import { changesIn, type Layout } from "./changes.ts";
 import { type Confinement, capability, openConfinement } from "./confinement.ts";
@@ -50,7 +51,7 @@ export async function openJail(
   const direct = (path: string, reach?: Partial<Reach>): DirectFiles =>
     new DirectFiles({ root: () => path, identity: kit.identity.kind, idOffset, ...reach });
   const discard = async (): Promise<void> => {
-    const isGone = quietly(() => direct(dirname(folder)).remove([`/${basename(folder)}`]) ?? true);
+    const isGone = await ifSupported(() => direct(dirname(folder)).remove([`/${basename(folder)}`]) ?? true);
     await Promise.all([limits.remove(), isGone || removeAsOwner(kit.identity, folder)]);
   };
   let holder: Holder;

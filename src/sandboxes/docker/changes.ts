@@ -6,6 +6,7 @@ import { hasEscapes } from "../../lib/text/file-names.ts";
 import { isGarbled, isPortable, LONGEST_PATH } from "../linux/listing.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
+import { ifSupported } from "../linux/unsupported.ts";
 import type { Main } from "./container.ts";
 import type { Engine } from "./engine.ts";
 
@@ -29,7 +30,7 @@ export async function containerChanges(engine: Engine, main: Main): Promise<Chan
   const outermost = volumes.filter(
     (volume) => !volumes.some((other) => other !== volume && isWithin(volume, other)),
   );
-  const layer = (await nearby?.changes().catch(() => null)) ?? (await askEngine(engine, main, counts));
+  const layer = (await ifSupported(() => nearby?.changes())) ?? (await askEngine(engine, main, counts));
   return {
     files: [
       ...layer.files.filter(({ path }) => counts(path)),

@@ -6,6 +6,7 @@ import { quietly } from "../../lib/quietly.ts";
 import type { Entrance } from "../linux/backend.ts";
 import { DirectFiles, KERNEL_PATHS } from "../linux/direct-files.ts";
 import { overlayChanges } from "../linux/overlay.ts";
+import { fromOutside } from "../linux/unsupported.ts";
 
 /** The part of `docker inspect` that says where a container is. */
 export interface Whereabouts {
@@ -60,7 +61,7 @@ export function findNearby({ State, GraphDriver }: Whereabouts): Nearby | undefi
       return false;
     },
     async changes() {
-      const merged = own("root");
+      const merged = fromOutside(() => own("root"));
       const direct = (folder: string): DirectFiles =>
         folder === merged ? shortcut : new DirectFiles({ root: () => folder, identity: "root" });
       return overlayChanges({ direct, prefix: [] }, { merged, upper, layers: lower.split(":") });

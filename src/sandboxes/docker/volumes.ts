@@ -1,9 +1,11 @@
+import { messageOf, SandboxUnavailable } from "../../core/errors.ts";
 import type { AgentFiles } from "../../core/sandbox.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { Memo, once } from "../../lib/memo.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { hostPlatform } from "../../lib/os/platform.ts";
 import { ASSEMBLE_TOOLBOX, DOCKER_TOOLS, hostToolbox, TOOLBOX, tool } from "../linux/toolbox.ts";
+import { ifSupported, Unsupported } from "../linux/unsupported.ts";
 import type { Engine } from "./engine.ts";
 import { noteStock } from "./engine-cache.ts";
 import type { Images } from "./images.ts";
@@ -35,10 +37,8 @@ export class Supplies {
     const { os, arch } = hostPlatform();
     const fits = os === "linux" && arch === this.#engine.facts.arch && !process.env.HOLDOUT_TOOLBOX_IMAGE;
     const own = fits
-      ? await hostToolbox(DOCKER_TOOLS)
-          .then((files) => this.#install(files))
-          .catch(() => null)
-      : null;
+      ? await ifSupported(async () => this.#install(await this.#toolboxFromHost()))
+      : undefined;
     return own ?? this.#install(await this.#toolboxFromImage());
   });
 
@@ -56,18 +56,28 @@ export class Supplies {
     });
     // An engine may deny a shared verifier its own mounts, and a distribution's Node may need files that are not here.
     const prove = (): Promise<unknown> =>
-      this.#engine.run("start a container", [
-        "run",
-        "--rm",
-        "--name",
-        this.#engine.newName(),
-        "--network",
-        "none",
-        ...HELPER_FLAGS,
-        image,
-        ...tool("unshare", "--mount", ...tool("node", "-e", "require('http2')")),
-      ]);
+      this.#engine
+        .run("start a container", [
+          "run",
+          "--rm",
+          "--name",
+          this.#engine.newName(),
+          "--network",
+          "none",
+          ...HELPER_FLAGS,
+          image,
+          ...tool("unshare", "--mount", ...tool("node", "-e", "require('http2')")),
+        ])
+        .catch((error) => {
+          throw new Unsupported(messageOf(error), { cause: error });
+        });
     return { image, volume: await this.#fill(files, image, prove) };
+  }
+
+  #toolboxFromHost(): Promise<AgentFiles> {
+    return hostToolbox(DOCKER_TOOLS).catch((error) => {
+      throw error instanceof SandboxUnavailable ? new Unsupported(error.message) : error;
+    });
   }
 
   /** Where this machine's programs do not run in the engine's containers, as on a Mac. */

@@ -23,6 +23,7 @@ import type { FileContent } from "../../core/sandbox.ts";
 import { gather } from "../../lib/streams.ts";
 import { hasEscapes } from "../../lib/text/file-names.ts";
 import { idInside, isGarbled, isPortable, toListed } from "./listing.ts";
+import { fromOutside, Unsupported } from "./unsupported.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW } = constants;
 /** Names a file without opening it, which a device would notice. */
@@ -52,8 +53,8 @@ export interface Reach {
 
 /**
  * Small jobs on a sandbox's files, done by this process. Each folder is opened from its parent's descriptor and no
- * link is followed, so a live process cannot lead one out of the root. Whatever is large or unusual throws, and is
- * then left to programs inside.
+ * link is followed, so a live process cannot lead one out of the root. A large or unusual job throws
+ * `Unsupported`, and is then left to programs inside.
  */
 export class DirectFiles {
   readonly #reach: Reach;
@@ -84,10 +85,12 @@ export class DirectFiles {
     const entriesOf = (place: string): Dirent[] =>
       within(place, (folder) => readdirSync(folder, { withFileTypes: true }));
     return folders.flatMap((folder) =>
-      (unless(/^(ENOTDIR|ELOOP)$/, () => this.#at(folder, entriesOf)) ?? []).flatMap((entry) => {
-        const [path, kind] = [posix.join(folder, plain(entry.name)), kindOf(entry)];
-        return kind && isPortable(path) ? [{ path, kind }] : [];
-      }),
+      (fromOutside(() => unless(/^(ENOTDIR|ELOOP)$/, () => this.#descend(folder, entriesOf))) ?? []).flatMap(
+        (entry) => {
+          const [path, kind] = [posix.join(folder, plain(entry.name)), kindOf(entry)];
+          return kind && isPortable(path) ? [{ path, kind }] : [];
+        },
+      ),
     );
   }
 
@@ -114,7 +117,8 @@ export class DirectFiles {
     bound(MOST_BYTES)(files.reduce((sum, file) => sum + (file.kind === "file" ? file.size : 0), 0));
     const isOwn = ({ uid, gid }: Upload): boolean =>
       this.#reach.identity !== "subordinate" || uid + gid === 0;
-    if (!files.every((file) => file.kind !== "symlink" && isOwn(file))) throw new Error("It takes tar.");
+    if (!files.every((file) => file.kind !== "symlink" && isOwn(file)))
+      throw new Unsupported("Links and other users' files need tar.");
     const contents = await Promise.all(
       files.map((file) => (file.kind === "file" ? gather(file.open()) : null)),
     );
@@ -143,14 +147,14 @@ export class DirectFiles {
     };
     for (const path of paths) {
       const mounts = this.#mountsIn(path);
-      if (mounts.some((mount) => mount !== path)) throw new Error("It holds a mount.");
+      if (mounts.some((mount) => mount !== path)) throw new Unsupported("It holds a mount.");
       this.#at(path, mounts.length > 0 ? empty : removeAt);
     }
   }
 
   #put(place: string, file: Upload, content: Buffer | null): void {
     if (!content) return void unless(/^EEXIST$/, () => this.#makeFolder(place));
-    if (this.#mountsIn(file.path).length > 0) throw new Error("It is a mount.");
+    if (this.#mountsIn(file.path).length > 0) throw new Unsupported("It is a mount.");
     unless(/^ENOENT$/, () => unlinkSync(place));
     using(openSync(place, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW, 0o600), (descriptor) => {
       writeFileSync(descriptor, content);
@@ -191,7 +195,7 @@ export class DirectFiles {
   /** This user is the sandbox's root. Any other id means something else inside. */
   #assertOwn({ uid, gid }: BigIntStats): void {
     if (Number(uid) !== process.getuid?.() || Number(gid) !== process.getgid?.())
-      throw new Error("It is another user's.");
+      throw new Unsupported("It is another user's.");
   }
 
   #mountsIn(path: string): string[] {
@@ -200,9 +204,13 @@ export class DirectFiles {
 
   /** Gives `use` a host path whose last part alone is still to be resolved. `undefined` if it is missing. */
   #at<Value>(path: string, use: (place: string) => Value, mode?: "make parents"): Value | undefined {
+    return fromOutside(() => this.#descend(path, use, mode));
+  }
+
+  #descend<Value>(path: string, use: (place: string) => Value, mode?: "make parents"): Value | undefined {
     const names = path === "/" ? ["."] : plain(path).split("/").slice(1);
     const isPlain = path === "/" || (path.startsWith("/") && names.every((name) => !/^\.{0,2}$/.test(name)));
-    if (!isPlain || this.#reach.sees?.(path) === false) throw new Error("It is out of reach.");
+    if (!isPlain || this.#reach.sees?.(path) === false) throw new Unsupported("It is out of reach.");
     const descend = (folder: string, [name, ...rest]: string[]): Value | undefined => {
       const place = `${folder}/${name}`;
       const isMissing = !lstatSync(place, { throwIfNoEntry: false });
@@ -219,7 +227,7 @@ export class DirectFiles {
 }
 
 function plain(name: string): string {
-  if (isGarbled(name) || hasEscapes(name)) throw new Error("Its name is not UTF-8.");
+  if (isGarbled(name) || hasEscapes(name)) throw new Unsupported("Its name is not UTF-8.");
   return name;
 }
 
@@ -260,6 +268,6 @@ function bound(most: number): (amount: number) => void {
   let total = 0;
   return (amount) => {
     total += amount;
-    if (total > most) throw new Error("It is too large.");
+    if (total > most) throw new Unsupported("It is too large.");
   };
 }

@@ -2,10 +2,10 @@ import { posix } from "node:path";
 import { isWithin, type ListedFile } from "../../core/files.ts";
 import type { Changes } from "../../core/sandbox.ts";
 import { attempt, outputOf } from "../../lib/os/programs.ts";
-import { quietly } from "../../lib/quietly.ts";
 import type { DirectFiles, Named } from "./direct-files.ts";
 import { findEach, idInside, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { systemProgram } from "./toolbox.ts";
+import { ifSupported } from "./unsupported.ts";
 
 /** Lists host folders, as whoever `prefix` makes it. */
 export async function find(
@@ -56,7 +56,7 @@ export async function overlayChanges(readers: Readers, { merged, upper, layers }
   const childrenIn = async (root: string): Promise<Named[]> => {
     const places = folders.map((folder) => root + folder);
     return (
-      quietly(() => readers.direct(root).children(folders)) ??
+      (await ifSupported(() => readers.direct(root).children(folders))) ??
       relocate(await find(readers, places, ["-mindepth", "1", "-maxdepth", "1"]), root, "/")
     );
   };
@@ -74,7 +74,7 @@ export async function overlayChanges(readers: Readers, { merged, upper, layers }
 
 /** What a host folder holds, named as in a sandbox that has it at `place`. */
 export async function allBelow(readers: Readers, folder: string, place: string): Promise<ListedFile[]> {
-  const small = quietly(() => readers.direct(folder).list(["/"]));
+  const small = await ifSupported(() => readers.direct(folder).list(["/"]));
   return small ? relocate(small, "", place) : relocate(await find(readers, [folder]), folder, place);
 }
 

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { SYSTEM_PATH, which } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
+import { scriptText } from "../../lib/text/script-file.ts";
+import killSinceSh from "./kill-since.sh?raw";
 
 /** A process, told apart from later ones by when it began. */
 export interface ProcessStart {
@@ -14,34 +16,7 @@ export function parseProcessStart(stat: string): ProcessStart {
   return { pid: Number.parseInt(stat, 10), tick: Number(afterName[19]), parent: Number(afterName[1]) };
 }
 
-/**
- * Kills a process and all that began after it, however they detached themselves, but spares what descends
- * from an older service. Arguments: its start tick, its pid and its parent's. It uses only the shell's built-ins.
- */
-export const KILL_SINCE = `
-tick=$1 first=$2 parent=$3 found=1
-is_new() {
-  ancestor=$1 state=
-  while [ "$ancestor" -gt 1 ] && [ "$ancestor" != "$parent" ]; do
-    stat=; while read -r line; do stat=$line; done </proc/$ancestor/stat
-    [ -n "$stat" ] || return 0
-    set -- \${stat##*) }
-    state=\${state:-$1}
-    [ "\${20}" -gt "$tick" ] || { [ "\${20}" -eq "$tick" ] && [ "$ancestor" -ge "$first" ]; } || return 1
-    ancestor=$2
-  done
-}
-while [ -n "$found" ]; do
-  found=
-  for folder in /proc/[0-9]*; do
-    pid=\${folder#/proc/}
-    if [ "$pid" != 1 ] && [ "$pid" != $$ ] && [ "$pid" != "$parent" ] && is_new "$pid"; then
-      kill -9 "$pid"
-      [ "$state" = Z ] || found=1
-    fi
-  done 2>/dev/null
-done
-`;
+export const KILL_SINCE = scriptText(killSinceSh);
 
 /**
  * Prints the status line of each live process but the first and Holdout's own, which all run through the toolbox's

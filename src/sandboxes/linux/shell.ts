@@ -12,7 +12,6 @@ import {
   outputOf,
   type RunOptions,
 } from "../../lib/os/programs.ts";
-import { quietly } from "../../lib/quietly.ts";
 import { gather } from "../../lib/streams.ts";
 import { escapesInOctal } from "../../lib/text/file-names.ts";
 import { supervise } from "../supervise.ts";
@@ -20,13 +19,14 @@ import { type Entrance, SHIELD_CAPABILITY } from "./backend.ts";
 import { BLOCK_BYTES, findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { KILL_SINCE, LIST_PROCESSES, type ProcessStart, parseProcessStart } from "./processes.ts";
 import { tool } from "./toolbox.ts";
+import { ifSupported } from "./unsupported.ts";
 import { type Account, isRoot, ROOT, resolveAccount } from "./users.ts";
 
 const TOOL_ENV: Env = { LC_ALL: "C", LD_PRELOAD: "", TAR_OPTIONS: "" };
 const TOOL_LIMIT_SEC = 1800;
 const TAR = tool("tar", "--absolute-names", "--numeric-owner", "--warning=none", "--file=-");
 
-/** Unless there is a shortcut, files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
+/** Unless `DirectFiles` can do the job, files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
 export class LinuxShell implements Shell {
   readonly #entrance: Entrance;
   readonly #networkEnv: () => Env;
@@ -70,7 +70,7 @@ export class LinuxShell implements Shell {
   }
 
   async list(paths: string[]): Promise<ListedFile[]> {
-    return quietly(() => this.#entrance.shortcut?.list(paths)) ?? this.#find(paths, []);
+    return (await ifSupported(() => this.#entrance.shortcut?.list(paths))) ?? this.#find(paths, []);
   }
 
   /** The paths themselves, without what is below them. */
@@ -80,7 +80,7 @@ export class LinuxShell implements Shell {
 
   async *read(paths: string[]): AsyncIterable<FileContent> {
     if (paths.length === 0) return;
-    const small = quietly(() => this.#entrance.shortcut?.read(paths));
+    const small = await ifSupported(() => this.#entrance.shortcut?.read(paths));
     if (small) return yield* small;
     const child = this.#start([
       ...TAR,
@@ -111,8 +111,7 @@ export class LinuxShell implements Shell {
     if (files.length === 0) return;
     const account = owner && (await this.#account(owner.user ?? this.#entrance.user));
     const owned = account ? files.map((file) => ({ ...file, uid: account.uid, gid: account.gid })) : files;
-    const written = this.#entrance.shortcut?.write(owned).then(() => true);
-    if (await written?.catch(() => false)) return;
+    if (await ifSupported(() => this.#entrance.shortcut?.write(owned).then(() => true))) return;
     const ownership = this.#entrance.singleUser ? "--no-same-owner" : "--same-owner";
     const extract = withRawNames([...TAR, "--extract", "--same-permissions", ownership], files);
     await this.#use("write files in the sandbox", extract, {
@@ -122,7 +121,7 @@ export class LinuxShell implements Shell {
 
   async remove(paths: string[]): Promise<void> {
     const { shortcut } = this.#entrance;
-    if (paths.length === 0 || (shortcut && quietly(() => shortcut.remove(paths) ?? true))) return;
+    if (paths.length === 0 || (shortcut && (await ifSupported(() => shortcut.remove(paths) ?? true)))) return;
     // A mount point is emptied and stays.
     const script = `${tool("rm").join(" ")} -rf -- "$@" 2>/dev/null; exit 0`;
     await this.#use("remove files in the sandbox", tool("xargs", "-0", ...tool("sh", "-c", script, "sh")), {

@@ -1,9 +1,11 @@
 import { realpathSync, statSync } from "node:fs";
-import { SandboxUnavailable } from "../../core/errors.ts";
+import { messageOf, SandboxUnavailable } from "../../core/errors.ts";
 import type { AgentFiles } from "../../core/sandbox.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { run, SYSTEM_PATH, which } from "../../lib/os/programs.ts";
+import { scriptText } from "../../lib/text/script-file.ts";
+import assembleToolboxSh from "./assemble-toolbox.sh?raw";
 
 /**
  * The toolbox is a few standard programs with their own loader and libraries, mounted read-only. With it
@@ -21,20 +23,7 @@ export function tool(name: Tool, ...args: string[]): string[] {
 }
 
 /** Arguments: the folder to fill, then NAME=PATH for each program. */
-export const ASSEMBLE_TOOLBOX = `
-set -e; out=$1; shift; mkdir -p "$out/bin" "$out/lib" "$out/node"
-for pair; do
-  name=\${pair%%=*}; program=$(command -v "\${pair#*=}")
-  cat "$program" >"$out/bin/$name"
-  ldd "$program" | while read -r first arrow library _; do
-    if [ "$arrow" = "=>" ] && [ -f "$library" ]; then cat "$library" >"$out/lib/\${first##*/}"; fi
-    # The loader must not obey the sandbox's /etc/ld.so.preload. The new name has the same length.
-    case $first in /*) LC_ALL=C sed 's|/etc/ld.so.preload|/dev/null/.preload|' "$first" >"$out/loader" ;; esac
-  done
-done
-if [ -f "$out/bin/node" ]; then ln -s ../bin/node "$out/node/node"; fi
-chmod -R 755 "$out"; test -s "$out/loader"
-`;
+export const ASSEMBLE_TOOLBOX = scriptText(assembleToolboxSh);
 
 /** Assembles the toolbox from this machine's own programs. */
 export async function hostToolbox(tools: readonly Tool[]): Promise<AgentFiles> {
@@ -51,7 +40,9 @@ export async function hostToolbox(tools: readonly Tool[]): Promise<AgentFiles> {
       {
         env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}` },
       },
-    ),
+    ).catch((error) => {
+      throw new SandboxUnavailable(messageOf(error));
+    }),
   );
   return { path, digest };
 }

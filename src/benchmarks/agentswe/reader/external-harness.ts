@@ -2,6 +2,8 @@ import { join } from "node:path";
 import type { Handover } from "../../../core/commission.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { isFile } from "../../../lib/parse/text-file.ts";
+import { scriptText } from "../../../lib/text/script-file.ts";
+import externalHarnessSh from "./external-harness.sh?raw";
 import { repositoryOf } from "./hooks.ts";
 import type { Layout } from "./layout.ts";
 import { hostNeeds, type Need } from "./needs.ts";
@@ -12,19 +14,10 @@ export function isHandedOver({ manifest, isPublished }: Layout): boolean {
 }
 
 export function handoverOf(layout: Layout): Handover {
-  const command = `set -eo pipefail
-cd ${shellQuote(repositoryOf(layout))}
-if [ -n "$HOLDOUT_MODEL" ]; then export AGENTSWE_BUILDER_MODEL=$HOLDOUT_MODEL; fi
-if [ -n "$HOLDOUT_EFFORT" ]; then export AGENTSWE_BUILDER_EFFORT=$HOLDOUT_EFFORT; fi
-started=$(python3 -B -m agentswe run ${layout.name} --builder codex)
-id=$(printf %s "$started" | sed -n 's/.*"run_id": *"\\([^"]*\\)".*/\\1/p')
-echo "Its run is $id" >&2
-pause=1
-until result=$(python3 -B -m agentswe result "$id"); do
-  [ "$result" = "run has not finished" ] || break
-  sleep $pause; pause=$((pause < 30 ? pause * 2 : 30))
-done
-printf %s "$result"`;
+  const command = scriptText(externalHarnessSh, {
+    REPOSITORY: shellQuote(repositoryOf(layout)),
+    TASK: layout.name,
+  });
   return { command, agents: ["codex"] };
 }
 

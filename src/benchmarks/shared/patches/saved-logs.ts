@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { InputError, messageOf } from "../../../core/errors.ts";
 import { PATCH_FILE, type Submission } from "../../../core/submission.ts";
-import { isFile, isFolder } from "../../../lib/parse/text-file.ts";
+import { decodeText, isFile, isFolder } from "../../../lib/parse/text-file.ts";
 
 const LARGEST_MIB = 256;
 
@@ -64,6 +64,5 @@ export function findLogs(
 /** A log holds whatever tests printed, so bytes that are no text are let through. */
 function readLogFile(path: string): string {
   if (statSync(path).size > LARGEST_MIB * 2 ** 20) throw new Error(`${path} is over ${LARGEST_MIB} MiB`);
-  const bytes = readFileSync(path);
-  return new TextDecoder(bytes.toString("hex", 0, 2) === "fffe" ? "utf-16le" : "utf-8").decode(bytes);
+  return decodeText(readFileSync(path));
 }

@@ -1,7 +1,13 @@
+import { describeMetrics, HIGHER_SHARE } from "../../../core/metric-info.ts";
 import { passValue, type TrialResult } from "../../../core/result.ts";
 import type { Flag } from "./strict.ts";
 
 const MOST_NOTES = 8;
+
+export const RESOLVE_RATES = describeMetrics(HIGHER_SHARE, {
+  resolve_rate: "The share of trials that pass all of the task's own tests.",
+  strict_resolve_rate: "The resolve rate, without passes that only the published rule gives.",
+});
 
 /** As `passValue`, but a flagged pass is none. */
 export function strictValue(trial: TrialResult): number | null {

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { InputError, messageOf } from "../../../core/errors.ts";
-import { readText } from "../text-file.ts";
+import { decodeText, readText } from "../text-file.ts";
 import { jsonKeys, jsonRows } from "./json.ts";
 import { plainName, type Row } from "./row.ts";
 
@@ -18,6 +18,7 @@ export async function readRows(path: string): Promise<Row[]> {
     throw new InputError(`${path}: cannot read this file (${messageOf(error)}). Name a file of rows.`);
   }
   if (isParquet(bytes)) return (await import("./parquet.ts")).parquetRows(path, bytes);
+  // UTF-8 stays as bytes, since a dataset may be longer than a string can be.
   const text = isUtf8(bytes) ? withoutMark(bytes) : Buffer.from(readText(path, LARGEST_MIB));
   return isJson(text) ? jsonRows(path, text) : (await import("./table.ts")).tableRows(path, text);
 }
@@ -28,8 +29,7 @@ export async function columnsOf(path: string): Promise<string[]> {
     if (!statSync(path).isFile()) return [];
     const head = headOf(path);
     if (isParquet(head)) return await (await import("./parquet.ts")).parquetColumns(path);
-    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[head.toString("hex", 0, 2)];
-    const text = encoding ? Buffer.from(new TextDecoder(encoding).decode(head)) : withoutMark(head);
+    const text = Buffer.from(decodeText(head));
     return isJson(text) ? jsonKeys(text) : (await import("./table.ts")).tableColumns(text);
   } catch {
     return [];

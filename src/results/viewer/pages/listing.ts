@@ -1,5 +1,5 @@
 import type { TrialResult } from "../../../core/result.ts";
-import { isForfeited } from "../../../core/result.ts";
+import { stepValue } from "../../../core/result.ts";
 import type { KeyedBoard } from "./keys.ts";
 import type { Listing, TrialRow } from "./protocol.ts";
 
@@ -20,10 +20,10 @@ export function listingOf(board: KeyedBoard): Listing {
         ...{ task, attempt, status, score, tag, cost_usd, minutes },
         key: board.keyOf(trial),
         entry: board.entryOf(trial),
-        steps: trial.steps.map(({ id, status, ending, audit, detail }) => ({
+        steps: trial.steps.map(({ id, status, ending, audit, facts }) => ({
           id,
           // As in the metrics, a step behind a missed gate is not passed, and one behind an error is unscored.
-          status: status === "skipped" && !isForfeited({ status, detail }) ? "error" : status,
+          status: status === "skipped" && stepValue({ status, facts }) === null ? "error" : status,
           ending: ending ?? undefined,
           stage: audit.diagnosis?.stage ?? undefined,
         })),

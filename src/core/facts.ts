@@ -1,0 +1,49 @@
+import type { Detail, SkipCause } from "./outcome.ts";
+
+/** What the engine itself knows of a step. No verifier can write here. */
+export interface StepFacts {
+  /** Why the step is unscored. */
+  error?: string;
+  /** Why it was skipped. */
+  after?: SkipCause;
+  agent_timed_out?: boolean;
+  /** Absent if it was 0. */
+  agent_exit_code?: number;
+  /** It did not pass on the restored delivery, where the agent's processes were gone. */
+  graded_without_services?: boolean;
+  /** The files that were too large to store. */
+  files_left_out?: string[];
+  /** The tools that the agent changed, and that were put back for the verifier. */
+  restored_tools?: string[];
+  blocked_hosts?: string[];
+}
+
+export interface TokenCounts {
+  input_tokens: number | null;
+  cached_tokens: number | null;
+  output_tokens: number | null;
+}
+
+/** What a caller other than the agent spent on a model. */
+export interface SideUsage extends TokenCounts {
+  cost_usd: number | null;
+}
+
+/** The facts of the step that decided a trial, and those of the trial as a whole. */
+export interface TrialFacts extends StepFacts {
+  /** What its sandbox did not enforce. */
+  warnings?: string[];
+  /** The number of model answers that broke off. */
+  cut_calls?: number;
+  verifier_usage?: SideUsage;
+  judge_usage?: SideUsage;
+  runtime_usage?: SideUsage;
+}
+
+/** Adds facts to a step or a trial. The JSON report documents them under `detail`, so that gets a copy. */
+export function withFacts<Part extends { facts: TrialFacts; detail: Detail }>(
+  part: Part,
+  facts: Part["facts"],
+): Part {
+  return { ...part, facts: { ...part.facts, ...facts }, detail: { ...part.detail, ...facts } };
+}
