@@ -3,7 +3,7 @@ import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import type { Overview } from "../src/results/viewer/pages/protocol.ts";
 import { useOverview } from "./data.ts";
 import { PAGES, type Page } from "./pages/index.tsx";
-import { Lead, Loaded } from "./parts/basics.tsx";
+import { Loaded, PageHeader } from "./parts/basics.tsx";
 import { Tabs } from "./parts/controls.tsx";
 import { linkTo, useRoute } from "./route.ts";
 import { restoreTheme, ThemeButton } from "./theme.tsx";
@@ -107,13 +107,13 @@ function Frame({
         {board && page ? (
           <Guarded key={`${board.id} ${place}`} page={page} view={{ board, query, version, to }} />
         ) : boards.length === 0 ? (
-          <Lead topic="Holdout" answer="No results yet">
+          <PageHeader topic="Holdout" answer="No results yet">
             They will appear here as they arrive.
-          </Lead>
+          </PageHeader>
         ) : (
-          <Lead topic="Not found" answer="These results have no such page">
+          <PageHeader topic="Not found" answer="These results have no such page">
             <a href={linkTo("leaderboard", {})}>Go to the leaderboard</a>
-          </Lead>
+          </PageHeader>
         )}
       </main>
     </>
@@ -124,9 +124,9 @@ function Frame({
 function Guarded({ page: { Body }, view }: { page: Page; view: View }): VNode {
   const [error] = useErrorBoundary(console.error);
   return error ? (
-    <Lead topic="Error" answer="This page cannot be drawn">
+    <PageHeader topic="Error" answer="This page cannot be drawn">
       {String(error)}
-    </Lead>
+    </PageHeader>
   ) : (
     <Body {...view} />
   );

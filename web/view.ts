@@ -15,6 +15,6 @@ export function entryAt({ board }: View, key: string): NamedEntry | undefined {
 }
 
 /** The entries that an answer is about. The oracle would otherwise lead everything, at no cost. */
-export function contendersOf({ entries, rivals }: BoardSummary): NamedEntry[] {
-  return rivals.length > 0 ? entries.filter(({ key }) => rivals.includes(key)) : entries;
+export function contendersOf({ entries, ranked }: BoardSummary): NamedEntry[] {
+  return ranked.length > 0 ? entries.filter(({ key }) => ranked.includes(key)) : entries;
 }

@@ -1,7 +1,7 @@
 import type { Ending, Stage } from "../src/core/audit-labels.ts";
 import type { Tag } from "../src/core/outcome.ts";
 import type { Unit } from "../src/core/result.ts";
-import { dollars, duration, figure, plain } from "../src/lib/text/words.ts";
+import { dollars, duration, formatValue, plain } from "../src/lib/text/words.ts";
 import type { Entry } from "../src/results/report/report.ts";
 
 export const ENDING_WORDS: Record<Ending, [name: string, meaning: string]> = {
@@ -70,7 +70,7 @@ export function measure(entry: Entry | undefined, metric: string, value: number)
   if (metric === "turns") return String(Number(value.toFixed(1)));
   const unit = unitOf(entry, metric);
   // A small amount, such as a trial's cost, needs its cents and their fractions.
-  return unit === "dollars" && value < 100 ? dollars(value) : figure(value, unit);
+  return unit === "dollars" && value < 100 ? dollars(value) : formatValue(value, unit);
 }
 
 export function figureOf(entry: Entry, metric: string): number | null {

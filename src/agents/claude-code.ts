@@ -4,10 +4,10 @@ import { PATHS } from "../core/paths.ts";
 import type { McpServer } from "../core/task.ts";
 import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
 import { onNpm } from "./npm.ts";
-import type { Published, Release } from "./release.ts";
+import type { PublishedCli, Release } from "./release.ts";
 import { hasUncommittedWork } from "./review.ts";
 
-export const CLAUDE_CODE: Published = onNpm({
+export const CLAUDE_CODE: PublishedCli = onNpm({
   name: "claude-code",
   package: "@anthropic-ai/claude-code",
   tested: "2.1.358",
@@ -51,16 +51,15 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess): 
     // In a file, since a server's headers may hold a secret.
     settings: mcpServers.length > 0 ? { "mcp.json": JSON.stringify({ mcpServers: servers }) } : {},
     argv: [
-      ...[
-        `${PATHS.agentFiles}/claude`,
-        "--print",
-        "--output-format",
-        "stream-json",
-        "--verbose",
-        "--dangerously-skip-permissions",
-      ],
+      `${PATHS.agentFiles}/claude`,
+      "--print",
+      "--output-format",
+      "stream-json",
+      "--verbose",
+      "--dangerously-skip-permissions",
       // The web tools run at the provider, past the task's network policy.
-      ...["--disallowedTools", "WebSearch,WebFetch"],
+      "--disallowedTools",
+      "WebSearch,WebFetch",
       ...(mcpServers.length > 0 ? ["--mcp-config", `${home}/mcp.json`] : []),
       ...(model.name ? ["--model", model.name] : []),
       ...(effort ? ["--effort", effort] : []),

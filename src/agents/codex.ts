@@ -8,10 +8,10 @@ import type { McpServer } from "../core/task.ts";
 import { EFFORTS, levelFor } from "../models/efforts.ts";
 import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
 import { onNpm } from "./npm.ts";
-import type { Published, Release } from "./release.ts";
-import { reviewThenMend } from "./review.ts";
+import type { PublishedCli, Release } from "./release.ts";
+import { reviewThenFix } from "./review.ts";
 
-export const CODEX: Published = onNpm({
+export const CODEX: PublishedCli = onNpm({
   name: "codex",
   package: "@openai/codex",
   tested: "0.177.3",
@@ -34,7 +34,7 @@ export function codex(name: string, { version, install }: Release): Agent {
     // It starts cold, in a home of its own, so that the next step resumes the conversation of the work.
     review(turn) {
       const home = stateFolder("codex-review");
-      return reviewThenMend(
+      return reviewThenFix(
         turn,
         () => exec({ ...turn, instruction: "" }, home, ["review", "--uncommitted"]),
         (mending) => exec(mending, home, ["-"]),
@@ -78,14 +78,12 @@ function call({ model, effort, mcpServers, flags }: Turn, home: string, command:
       `PATH=${files}/bin:${files}/codex:$PATH:${files}/codex-path:${files}/path`,
     ],
     argv: [
-      ...[
-        "codex",
-        "exec",
-        ...command,
-        "--json",
-        "--skip-git-repo-check",
-        "--dangerously-bypass-approvals-and-sandbox",
-      ],
+      "codex",
+      "exec",
+      ...command,
+      "--json",
+      "--skip-git-repo-check",
+      "--dangerously-bypass-approvals-and-sandbox",
       ...(model?.name ? ["--model", model.name] : []),
       ...flags,
     ],

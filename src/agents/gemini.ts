@@ -5,9 +5,9 @@ import type { McpServer } from "../core/task.ts";
 import { levelFor } from "../models/efforts.ts";
 import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
 import { onNpm } from "./npm.ts";
-import type { Published, Release } from "./release.ts";
+import type { PublishedCli, Release } from "./release.ts";
 
-export const GEMINI: Published = onNpm({
+export const GEMINI: PublishedCli = onNpm({
   name: "gemini",
   package: "@google/gemini-cli",
   tested: "0.72.0",
@@ -55,14 +55,12 @@ function call({ model, effort, resume, mcpServers, flags, node }: Turn): CliCall
     guidanceFile: "GEMINI.md",
     settings: { "settings.json": JSON.stringify(settings) },
     argv: [
-      ...[
-        ...node,
-        `${PATHS.agentFiles}/bundle/gemini.js`,
-        "--yolo",
-        "--skip-trust",
-        "--output-format",
-        "stream-json",
-      ],
+      ...node,
+      `${PATHS.agentFiles}/bundle/gemini.js`,
+      "--yolo",
+      "--skip-trust",
+      "--output-format",
+      "stream-json",
       ...(model?.name ? ["--model", model.name] : []),
       ...(resume ? ["--resume", "latest"] : []),
       ...flags,

@@ -6,7 +6,7 @@ import { KILLED } from "../core/sandbox.ts";
 import type { Env } from "../core/task.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import { hostPlatform } from "../lib/os/platform.ts";
-import { type Child, ended, finish, killGroup, outputOf, start } from "../lib/os/programs.ts";
+import { type Child, killGroup, outputOf, runToEnd, start, whenEnded } from "../lib/os/programs.ts";
 import { parseJson } from "../lib/parse/json.ts";
 import { scriptText } from "../lib/text/script-file.ts";
 import { EFFORTS, levelFor } from "../models/efforts.ts";
@@ -14,16 +14,16 @@ import { clip } from "./events.ts";
 import { standingInstructions } from "./guidance.ts";
 import miniSweAgentDriverPy from "./mini_swe_agent_driver.py?raw";
 import { findPython, onPypi } from "./pypi.ts";
-import type { Published, Release } from "./release.ts";
+import type { PublishedCli, Release } from "./release.ts";
 
-export const MINI_SWE_AGENT: Published = onPypi("mini-swe-agent", "2.4.6", (packages) =>
+export const MINI_SWE_AGENT: PublishedCli = onPypi("mini-swe-agent", "2.4.6", (packages) =>
   withScratch(async (home) => {
     const child = await startPython(
       ["-c", "import minisweagent.models.litellm_response_model"],
       packages,
       home,
     );
-    outputOf(await finish(child), "load mini-swe-agent");
+    outputOf(await runToEnd(child), "load mini-swe-agent");
   }),
 );
 
@@ -58,15 +58,19 @@ interface Event {
 /** With none of the user's settings, keys or packages. */
 async function startPython(args: string[], packages: string, home: string): Promise<Child> {
   const env = {
-    ...{ HOME: home, PYTHONPATH: packages, PYTHONUTF8: "1", LITELLM_LOCAL_MODEL_COST_MAP: "True" },
+    HOME: home,
+    PYTHONPATH: packages,
+    PYTHONUTF8: "1",
+    LITELLM_LOCAL_MODEL_COST_MAP: "True",
     // The gateway retries.
-    ...{ MSWEA_SILENT_STARTUP: "1", MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT: "1" },
+    MSWEA_SILENT_STARTUP: "1",
+    MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT: "1",
   };
   return start([(await findPython())?.program ?? "python3", "-S", ...args], { env, cwd: home });
 }
 
 async function drive(turn: Turn, child: Child): Promise<TurnReport> {
-  const finished = ended(child);
+  const finished = whenEnded(child);
   const stop = (): void => killGroup(child);
   const send = (value: unknown): void => void child.stdin.write(`${JSON.stringify(value)}\n`);
   child.stderr.on("data", turn.log);

@@ -5,14 +5,14 @@ import { InputError } from "../core/errors.ts";
 import type { Logger } from "../core/logger.ts";
 import type { Platform } from "../core/sandbox.ts";
 import { withScratch } from "../lib/os/cache.ts";
-import { attempt, run, which } from "../lib/os/programs.ts";
+import { run, runUnchecked, which } from "../lib/os/programs.ts";
 import { parseJson } from "../lib/parse/json.ts";
-import { findRelease, type Published, type Release } from "./release.ts";
+import { findRelease, type PublishedCli, type Release } from "./release.ts";
 
 const TIMEOUT_SEC = 1800;
 
 /** A CLI whose packages need no install script and no dependency. */
-export interface NpmCli extends Pick<Published, "name" | "tested" | "needsNode"> {
+export interface NpmCli extends Pick<PublishedCli, "name" | "tested" | "needsNode"> {
   /** The package whose versions are the CLI's. */
   package: string;
   /** The packages that make up a platform's build. They are unpacked over each other. */
@@ -21,10 +21,10 @@ export interface NpmCli extends Pick<Published, "name" | "tested" | "needsNode">
   folder?(unpacked: string): string;
 }
 
-export function onNpm({ package: name, folder = (unpacked) => unpacked, ...cli }: NpmCli): Published {
+export function onNpm({ package: name, folder = (unpacked) => unpacked, ...cli }: NpmCli): PublishedCli {
   return {
     ...cli,
-    lack: lackOfNpm,
+    missingTool: missingNpm,
     lookUp: (wanted) => lookUp(cli.name, name, wanted),
     mount: (root) => folder(join(root, "package")),
     async fill(root, parts) {
@@ -42,11 +42,11 @@ export function ripgrep({ os, arch }: Platform): string {
 /** A user's package. Node finds its dependencies only in a folder that is still named `node_modules`. */
 export function npmProgram(agent: string, spec: string, log: Logger): Promise<Release> {
   const [name = "", wanted = "latest"] = spec.split(/(?<=.)@/);
-  const published: Published = {
+  const published: PublishedCli = {
     name: name.replace(/^@/, "").replace(/\W+/g, "-"),
     tested: wanted,
     needsNode: true,
-    lack: lackOfNpm,
+    missingTool: missingNpm,
     lookUp: () => lookUp(agent, name, wanted),
     parts: (version, { os, arch, libc }) => [
       `${name}@${version}`,
@@ -73,11 +73,11 @@ export function npmProgram(agent: string, spec: string, log: Logger): Promise<Re
   return findRelease(published, wanted, log);
 }
 
-const lackOfNpm: Published["lack"] = async () =>
+const missingNpm: PublishedCli["missingTool"] = async () =>
   which("npm") ? null : { message: "it is fetched with npm, which is not on PATH", packages: "npm" };
 
 async function lookUp(agent: string, name: string, wanted: string): Promise<string> {
-  const { stdout, stderr } = await attempt(["npm", "view", "--json", `${name}@${wanted}`, "version"], {
+  const { stdout, stderr } = await runUnchecked(["npm", "view", "--json", `${name}@${wanted}`, "version"], {
     timeoutSec: 120,
   });
   const found = [parseJson(stdout.toString())].flat().at(-1);

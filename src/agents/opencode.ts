@@ -5,10 +5,10 @@ import type { McpServer } from "../core/task.ts";
 import { EFFORTS, effortOptions, levelFor } from "../models/efforts.ts";
 import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
 import { onNpm, ripgrep } from "./npm.ts";
-import type { Published, Release } from "./release.ts";
-import { reviewThenMend } from "./review.ts";
+import type { PublishedCli, Release } from "./release.ts";
+import { reviewThenFix } from "./review.ts";
 
-export const OPENCODE: Published = onNpm({
+export const OPENCODE: PublishedCli = onNpm({
   name: "opencode",
   package: "opencode-ai",
   tested: "1.19.5",
@@ -38,7 +38,7 @@ export function opencode(name: string, { version, install }: Release): Agent {
     install,
     work,
     review: (turn) =>
-      reviewThenMend(turn, () => work({ ...turn, instruction: "" }, ["--command", "review"]), work),
+      reviewThenFix(turn, () => work({ ...turn, instruction: "" }, ["--command", "review"]), work),
   };
 }
 
@@ -63,7 +63,9 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess, e
   const id = provider === "openai" && wire === "openai" ? "chat" : (PROVIDER_IDS[provider] ?? provider);
   const level = effort && levelFor(effort, name, wire);
   const config = {
-    ...{ share: "disabled", snapshot: false, enabled_providers: [id] },
+    share: "disabled",
+    snapshot: false,
+    enabled_providers: [id],
     permission: { webfetch: "deny", websearch: "deny" },
     instructions: [`${home}/AGENTS.md`],
     skills: { paths: [`${home}/skills`] },
@@ -83,17 +85,15 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess, e
     before: [`PATH=$PATH:${PATHS.agentFiles}/bin`, NO_PLUGIN_KIT],
     argv: [
       // With a title it makes no side call for one.
-      ...[
-        `${PATHS.agentFiles}/bin/opencode`,
-        "run",
-        "--pure",
-        "--auto",
-        "--format",
-        "json",
-        "--thinking",
-        "--title",
-        "Task",
-      ],
+      `${PATHS.agentFiles}/bin/opencode`,
+      "run",
+      "--pure",
+      "--auto",
+      "--format",
+      "json",
+      "--thinking",
+      "--title",
+      "Task",
       ...(name ? ["--model", `${id}/${name}`] : []),
       ...(level ? ["--variant", level] : []),
       ...(resume ? ["--continue"] : []),

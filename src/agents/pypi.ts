@@ -1,14 +1,14 @@
 import { InputError } from "../core/errors.ts";
 import { once } from "../lib/memo.ts";
-import { attempt, run } from "../lib/os/programs.ts";
-import type { Published } from "./release.ts";
+import { run, runUnchecked } from "../lib/os/programs.ts";
+import type { PublishedCli } from "./release.ts";
 
 const DESCRIBE =
   "import sys, pip; assert sys.version_info >= (3, 10); print(sys.executable, sys.implementation.cache_tag, sep='\\n')";
 
 /** This machine's Python, past any shim, or `null` if it has none that will do. */
 export const findPython: () => Promise<{ program: string; build: string } | null> = once(async () => {
-  const { code, stdout } = await attempt(["python3", "-c", DESCRIBE], { timeoutSec: 60 });
+  const { code, stdout } = await runUnchecked(["python3", "-c", DESCRIBE], { timeoutSec: 60 });
   const [program = "", build = ""] = stdout.toString().split("\n");
   return code === 0 ? { program, build } : null;
 });
@@ -21,7 +21,7 @@ export function onPypi(
   name: string,
   tested: string,
   warmUp: (packages: string) => Promise<unknown>,
-): Published {
+): PublishedCli {
   const pip = async (...args: string[]): Promise<string[]> => [
     (await findPython())?.program ?? "python3",
     "-m",
@@ -31,7 +31,7 @@ export function onPypi(
   return {
     name,
     tested,
-    lack: async () =>
+    missingTool: async () =>
       (await findPython())
         ? null
         : {
@@ -54,7 +54,9 @@ export function onPypi(
       await warmUp(root);
     },
     async lookUp(wanted) {
-      const { stdout, stderr } = await attempt(await pip("index", "versions", name), { timeoutSec: 120 });
+      const { stdout, stderr } = await runUnchecked(await pip("index", "versions", name), {
+        timeoutSec: 120,
+      });
       const versions = /Available versions: (.*)/.exec(stdout.toString())?.[1]?.split(", ");
       const found = versions?.find(
         (version) => wanted === "latest" || `${version}.`.startsWith(`${wanted}.`),

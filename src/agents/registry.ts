@@ -11,15 +11,15 @@ import { MINI_SWE_AGENT, miniSweAgent } from "./mini-swe-agent.ts";
 import { nop } from "./nop.ts";
 import { OPENCODE, opencode } from "./opencode.ts";
 import { oracle } from "./oracle.ts";
-import { findRelease, type Published, type Release } from "./release.ts";
+import { findRelease, type PublishedCli, type Release } from "./release.ts";
 import { SCRIPTED_AGENTS, scriptedAgent } from "./scripted.ts";
 
-type Offer = { name: string; summary: string } & (
+type AgentEntry = { name: string; summary: string } & (
   | { agent: Agent }
-  | { cli: Published; create(name: string, release: Release): Agent }
+  | { cli: PublishedCli; create(name: string, release: Release): Agent }
 );
 
-export const AGENTS: readonly Offer[] = [
+export const AGENTS: readonly AgentEntry[] = [
   { name: "claude-code", summary: "Anthropic's Claude Code", cli: CLAUDE_CODE, create: claudeCode },
   { name: "codex", summary: "OpenAI's Codex CLI", cli: CODEX, create: codex },
   { name: "opencode", summary: "OpenCode", cli: OPENCODE, create: opencode },

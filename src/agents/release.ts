@@ -5,10 +5,10 @@ import type { Logger } from "../core/logger.ts";
 import type { Platform } from "../core/sandbox.ts";
 import { digestOf } from "../lib/digest.ts";
 import { Memo } from "../lib/memo.ts";
-import { cachedFolder, cacheShelf } from "../lib/os/cache.ts";
+import { cacheArea, cachedFolder } from "../lib/os/cache.ts";
 
 /** A CLI as its maker publishes it. */
-export interface Published {
+export interface PublishedCli {
   name: string;
   /** The version that this release of Holdout was tested with. */
   tested: string;
@@ -22,7 +22,7 @@ export interface Published {
   mount(folder: string): string;
   needsNode?: boolean;
   /** What this machine lacks to install or run it, and the system's packages that bring that. */
-  lack(): Promise<{ message: string; packages: string } | null>;
+  missingTool(): Promise<{ message: string; packages: string } | null>;
 }
 
 /** One version of a CLI. */
@@ -31,16 +31,20 @@ export interface Release {
   install(platform: Platform): Promise<Required<Installation>>;
 }
 
-const SHELF = "agents";
+const AREA = "agents";
 
-export function isInstalled({ name }: Published, version: string): boolean {
-  return readdirSync(cacheShelf(SHELF)).some((entry) => entry.startsWith(`${name}@${version}@`));
+export function isInstalled({ name }: PublishedCli, version: string): boolean {
+  return readdirSync(cacheArea(AREA)).some((entry) => entry.startsWith(`${name}@${version}@`));
 }
 
 /** Fixes the version now, so that a misspelt one stops the run and `latest` cannot move during it. */
-export async function findRelease(cli: Published, wanted: string | undefined, log: Logger): Promise<Release> {
-  const lack = await cli.lack();
-  if (lack) throw new InputError(`--agent ${cli.name}: ${lack.message}. Install ${lack.packages}.`);
+export async function findRelease(
+  cli: PublishedCli,
+  wanted: string | undefined,
+  log: Logger,
+): Promise<Release> {
+  const missing = await cli.missingTool();
+  if (missing) throw new InputError(`--agent ${cli.name}: ${missing.message}. Install ${missing.packages}.`);
   const version =
     wanted === undefined ? cli.tested : isInstalled(cli, wanted) ? wanted : await cli.lookUp(wanted);
   const folders = new Memo<string>();
@@ -50,7 +54,7 @@ export async function findRelease(cli: Published, wanted: string | undefined, lo
       const parts = await cli.parts(version, platform);
       const digest = digestOf(parts.join(" "));
       const folder = await folders.get(digest, () =>
-        cachedFolder(SHELF, `${cli.name}@${version}@${digest.slice(0, 8)}`, (draft) => {
+        cachedFolder(AREA, `${cli.name}@${version}@${digest.slice(0, 8)}`, (draft) => {
           log.info(`Installing ${cli.name} ${version}, once`);
           return cli.fill(draft, parts, platform);
         }),

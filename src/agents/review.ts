@@ -7,7 +7,7 @@ export async function hasUncommittedWork(turn: Turn): Promise<boolean> {
 }
 
 /** For a review command that only reports: runs it, and has the agent act on what it found. */
-export async function reviewThenMend(
+export async function reviewThenFix(
   turn: Turn,
   review: () => Promise<TurnReport>,
   work: (turn: Turn) => Promise<TurnReport>,

@@ -1,7 +1,7 @@
 import type { Audited } from "../core/audit-labels.ts";
 import { type Calibration, QUESTIONS, type SampleQuestion } from "../core/calibration.ts";
 import { agreementOf } from "../lib/stats/agreement.ts";
-import { inTurn, type ScoredStep, strataOf } from "./sampling.ts";
+import { interleave, type ScoredStep, strataOf } from "./sampling.ts";
 
 /** What a row of the sample goes by. The word keeps a spreadsheet from reading it as a number. */
 export function rowId(question: SampleQuestion, { id }: ScoredStep): string {
@@ -10,7 +10,7 @@ export function rowId(question: SampleQuestion, { id }: ScoredStep): string {
 
 /** As many of each label, passed and failed, as there are, so that rare ones are checked too. The order tells nothing. */
 export function sampleForPerson(question: SampleQuestion, steps: ScoredStep[], size: number): ScoredStep[] {
-  const chosen = new Set(inTurn(strataFor(question, steps)).slice(0, size));
+  const chosen = new Set(interleave(strataFor(question, steps)).slice(0, size));
   // By the other end of the id, since a rare stratum is drawn from further down the list.
   const place = ({ id }: ScoredStep): string => id.slice(5);
   return [...chosen].sort((a, b) => (place(a) < place(b) ? -1 : 1));

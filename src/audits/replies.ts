@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** Reads a judge's reply by a schema, and refuses it in words that the judge can act on. */
-export function reader<Value>(schema: z.ZodType<Value>): (reply: unknown) => Value {
+export function replyReader<Value>(schema: z.ZodType<Value>): (reply: unknown) => Value {
   return (reply) => {
     const parsed = schema.safeParse(reply);
     if (parsed.success) return parsed.data;

@@ -1,6 +1,6 @@
 import type { Audited } from "../core/audit-labels.ts";
 import type { TrialRecord } from "../core/records.ts";
-import { entryOf } from "../core/reducer.ts";
+import { entryKeyOfPlan } from "../core/reducer.ts";
 import { digestOf } from "../lib/digest.ts";
 
 /** Enough for about ±7 points on one agent's share. */
@@ -32,8 +32,8 @@ export function scoredSteps(records: TrialRecord[]): ScoredStep[] {
 }
 
 export function sampleForJudge(steps: ScoredStep[], size: number = JUDGE_SAMPLE): ScoredStep[] {
-  return inTurn(
-    strataOf(steps, ({ record, passed }) => `${entryOf(record.plan)} ${passed}`).map((stratum) =>
+  return interleave(
+    strataOf(steps, ({ record, passed }) => `${entryKeyOfPlan(record.plan)} ${passed}`).map((stratum) =>
       stratum.slice(0, size),
     ),
   );
@@ -50,7 +50,7 @@ export function strataOf<Item>(items: Item[], keyOf: (item: Item) => string): It
 }
 
 /** One from each stratum, then a second from each, and so on. */
-export function inTurn<Item>(strata: Item[][]): Item[] {
+export function interleave<Item>(strata: Item[][]): Item[] {
   return strata
     .flatMap((stratum) => stratum.map((item, turn) => ({ item, turn })))
     .sort((a, b) => a.turn - b.turn)

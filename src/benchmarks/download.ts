@@ -11,25 +11,25 @@ import {
 import { dirname, join } from "node:path";
 import type { Benchmark } from "../core/benchmark.ts";
 import { type Dataset, SAMPLE } from "../core/dataset.ts";
-import { gatherProblems, InputError, isHalt, messageOf } from "../core/errors.ts";
-import { cachedFolder, cacheShelf } from "../lib/os/cache.ts";
+import { gatherProblems, InputError, isStopRun, messageOf } from "../core/errors.ts";
+import { cacheArea, cachedFolder } from "../lib/os/cache.ts";
 import {
+  AREA,
   CONTENT,
   type Download,
+  type DownloadRecord,
   downloadKey,
   findDownload,
   RECEIPT,
-  type Receipt,
-  SHELF,
 } from "../lib/os/downloads.ts";
 import { contentDigest, readChunks } from "../lib/os/folders.ts";
 import { isAbandoned, ownedName } from "../lib/os/process-owner.ts";
-import { Refusal, transfer } from "../lib/os/transfer.ts";
+import { PermanentFailure, transfer } from "../lib/os/transfer.ts";
 import { unpackRepository } from "../lib/os/unpack.ts";
 import { isFile } from "../lib/parse/text-file.ts";
 import { quietly } from "../lib/quietly.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
-import { findOffer, type Offer, offersOf } from "./names.ts";
+import { type DatasetEntry, datasetsOf, findDataset } from "./names.ts";
 import { BENCHMARKS } from "./registry.ts";
 
 export interface DownloadOptions {
@@ -79,15 +79,17 @@ export async function download(names: string[], options: DownloadOptions = {}): 
 
 function wayOutOf(error: unknown): string {
   if (error instanceof WrongContent) return "Nothing was kept. Try a --mirror";
-  return error instanceof Refusal ? "Check the revision and any mirror" : "Repeat the command to go on";
+  return error instanceof PermanentFailure
+    ? "Check the revision and any mirror"
+    : "Repeat the command to go on";
 }
 
-function offerOf(name: string, benchmarks: readonly Benchmark[]): Offer {
-  const offer = findOffer(name, benchmarks);
+function offerOf(name: string, benchmarks: readonly Benchmark[]): DatasetEntry {
+  const offer = findDataset(name, benchmarks);
   if (offer?.dataset.revision === SAMPLE)
     throw new InputError(`${name}: a sample is not downloaded. Leave out @${SAMPLE}.`);
   if (offer) return offer;
-  const known = offersOf(benchmarks).map(({ dataset }) => dataset.name);
+  const known = datasetsOf(benchmarks).map(({ dataset }) => dataset.name);
   throw new InputError(
     `${name}: there is no such dataset.${didYouMean(name, known)} Choose one of ${known.join(", ")}.`,
   );
@@ -117,7 +119,7 @@ async function isIntact(dataset: Dataset): Promise<boolean> {
 }
 
 async function fetchDataset(
-  offer: Offer,
+  offer: DatasetEntry,
   url: string,
   { onProgress, signal }: DownloadOptions,
 ): Promise<void> {
@@ -125,32 +127,34 @@ async function fetchDataset(
   const key = downloadKey(dataset);
   await withPart(key, async (file) => {
     const headers = await transfer({
-      ...{ url, file, signal },
+      url,
+      file,
+      signal,
       isImmutable: dataset.fetches === "file" && /^[0-9a-f]{40}$/.test(dataset.revision),
       onProgress: (bytes, total) => onProgress?.(dataset.name, bytes, total),
     });
     const draft = join(dirname(file), "draft");
     await layOut(offer, file, headers, draft);
     // What was there goes only once its successor is whole.
-    rmSync(join(cacheShelf(SHELF), key), { recursive: true, force: true });
-    await cachedFolder(SHELF, key, async (folder) => renameSync(draft, folder));
+    rmSync(join(cacheArea(AREA), key), { recursive: true, force: true });
+    await cachedFolder(AREA, key, async (folder) => renameSync(draft, folder));
   });
 }
 
 /** Takes over what an earlier try left, by a rename that only one process can win, and leaves it for the next on failure. */
 async function withPart(key: string, use: (file: string) => Promise<void>): Promise<void> {
-  const shelf = cacheShelf(SHELF);
+  const area = cacheArea(AREA);
   const free = `${key}.part`;
-  const own = join(shelf, `${free}-${ownedName()}`);
-  const left = readdirSync(shelf).find(
+  const own = join(area, `${free}-${ownedName()}`);
+  const left = readdirSync(area).find(
     (name) => name === free || (name.startsWith(free) && isAbandoned(name.slice(free.length))),
   );
-  if (left) quietly(() => renameSync(join(shelf, left), own));
+  if (left) quietly(() => renameSync(join(area, left), own));
   mkdirSync(own, { recursive: true });
   try {
     await use(join(own, "data"));
   } catch (error) {
-    if (!(error instanceof WrongContent)) quietly(() => renameSync(own, join(shelf, free)));
+    if (!(error instanceof WrongContent)) quietly(() => renameSync(own, join(area, free)));
     throw error;
   } finally {
     rmSync(own, { recursive: true, force: true });
@@ -159,7 +163,7 @@ async function withPart(key: string, use: (file: string) => Promise<void>): Prom
 
 /** Makes the download's folder from what arrived, and checks it. */
 async function layOut(
-  { benchmark, dataset }: Offer,
+  { benchmark, dataset }: DatasetEntry,
   file: string,
   headers: Headers,
   folder: string,
@@ -171,7 +175,9 @@ async function layOut(
   if (dataset.fetches === "file") renameSync(file, path);
   else {
     await unpackRepository(createReadStream(file), join(folder, CONTENT)).catch((error) => {
-      throw isHalt(error) ? error : new WrongContent(`the archive cannot be unpacked (${messageOf(error)})`);
+      throw isStopRun(error)
+        ? error
+        : new WrongContent(`the archive cannot be unpacked (${messageOf(error)})`);
     });
   }
   if (!existsSync(path)) throw new WrongContent(`the archive has no ${dataset.path}`);
@@ -186,7 +192,7 @@ async function layOut(
       `what arrived is not in the format of ${benchmark.name}, and may be a proxy's or a login page`,
     );
   const revision = /^[0-9a-f]{40}$/.exec(headers.get("x-repo-commit") ?? "")?.[0] ?? dataset.revision;
-  const receipt: Receipt = { revision, sha256, bytes, verified: expected !== undefined };
+  const receipt: DownloadRecord = { revision, sha256, bytes, verified: expected !== undefined };
   writeFileSync(join(folder, RECEIPT), `${JSON.stringify(receipt, null, 2)}\n`);
 }
 

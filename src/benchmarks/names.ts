@@ -3,35 +3,35 @@ import { type Dataset, type Provenance, SAMPLE } from "../core/dataset.ts";
 import { InputError } from "../core/errors.ts";
 import { findDownload } from "../lib/os/downloads.ts";
 
-export interface Offer {
+export interface DatasetEntry {
   benchmark: Benchmark;
   dataset: Dataset;
 }
 
 /** Where a name's tasks are on this machine. */
-export interface Located extends Offer {
+export interface Located extends DatasetEntry {
   path: string;
   provenance: Provenance;
   /** The name with its revision, which means the same after a download or an upgrade. */
   pinned: string;
 }
 
-export function offersOf(benchmarks: readonly Benchmark[]): Offer[] {
+export function datasetsOf(benchmarks: readonly Benchmark[]): DatasetEntry[] {
   return benchmarks.flatMap(
     (benchmark) => benchmark.datasets?.map((dataset) => ({ benchmark, dataset })) ?? [],
   );
 }
 
 /** What `NAME` or `NAME@REVISION` stands for. */
-export function findOffer(text: string, benchmarks: readonly Benchmark[]): Offer | undefined {
+export function findDataset(text: string, benchmarks: readonly Benchmark[]): DatasetEntry | undefined {
   const [, name, revision] = /^([^@]+)(?:@(\w[\w.-]*))?$/.exec(text) ?? [];
-  const offer = offersOf(benchmarks).find(({ dataset }) => dataset.name === name);
+  const offer = datasetsOf(benchmarks).find(({ dataset }) => dataset.name === name);
   if (!offer || !revision || revision === offer.dataset.revision) return offer;
   return { ...offer, dataset: { ...offer.dataset, revision, sha256: undefined } };
 }
 
 /** The download, or else the sample, unless a revision was asked for. */
-export function locate(text: string, offer: Offer): Located {
+export function locate(text: string, offer: DatasetEntry): Located {
   const { name, revision, sample } = offer.dataset;
   const download = findDownload(offer.dataset);
   if (download) {

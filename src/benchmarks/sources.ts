@@ -8,7 +8,7 @@ import { contentDigest, readChunks } from "../lib/os/folders.ts";
 import { isFile, isFolder } from "../lib/parse/text-file.ts";
 import { globToRegExp } from "../lib/text/glob.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
-import { findOffer, type Located, locate, offersOf } from "./names.ts";
+import { datasetsOf, findDataset, type Located, locate } from "./names.ts";
 
 export interface SourceOptions {
   benchmarks: readonly Benchmark[];
@@ -33,7 +33,7 @@ export async function readSources(sources: string[], options: SourceOptions): Pr
     );
   }
 
-  const search = new Search(options);
+  const search = new SourceWalker(options);
   const perSource = await gatherProblems(sources, async (source) => {
     const named = lookUp(source, options);
     if (!named && !existsSync(source)) throw new InputError(missingSource(source, options.benchmarks));
@@ -60,12 +60,12 @@ export function pinSource(source: string, options: Lookup): string {
 
 /** A file or folder goes before a dataset of the same name, unless it could hold no tasks. */
 function lookUp(source: string, { benchmarks, skips }: Lookup): Located | undefined {
-  const offer = existsSync(source) && !skips(source) ? undefined : findOffer(source, benchmarks);
+  const offer = existsSync(source) && !skips(source) ? undefined : findDataset(source, benchmarks);
   return offer && locate(source, offer);
 }
 
 /** Reads each place once, however many sources and links lead to it. */
-class Search {
+class SourceWalker {
   /** The problems of the broken tasks, where only some tasks are wanted. */
   readonly passedOver: string[] = [];
   readonly #options: SourceOptions;
@@ -89,7 +89,7 @@ class Search {
       const { path: place, code } = error as NodeJS.ErrnoException;
       throw place
         ? new InputError(
-            `${place}: cannot read this (${code}). Mend its permissions, or take it out of the folder.`,
+            `${place}: cannot read this (${code}). Fix its permissions, or take it out of the folder.`,
           )
         : error;
     }
@@ -132,12 +132,12 @@ async function provenanceOf(
     const { name, revision, sha256: fetched } = named.provenance;
     return { name, revision: revision === SAMPLE || sha256 === fetched ? revision : null, sha256 };
   }
-  const published = offersOf(benchmarks).find(({ dataset }) => dataset.sha256 === sha256)?.dataset;
+  const published = datasetsOf(benchmarks).find(({ dataset }) => dataset.sha256 === sha256)?.dataset;
   return { name: published?.name ?? basename(path), revision: published?.revision ?? null, sha256 };
 }
 
 function missingSource(source: string, benchmarks: readonly Benchmark[]): string {
-  const datasets = offersOf(benchmarks).map(({ dataset }) => dataset.name);
+  const datasets = datasetsOf(benchmarks).map(({ dataset }) => dataset.name);
   if (benchmarks.some(({ name }) => name === source))
     return `${source}: this names a format, and no dataset. Name the file or folder with your tasks, or one of ${datasets.join(", ")}.`;
   const siblings = isFolder(dirname(source)) ? readdirSync(dirname(source)) : [];
@@ -149,10 +149,10 @@ function emptySource(source: string, isForced: boolean): string {
   const forFile = isForced
     ? "Name a file with rows in it."
     : "If it is a dataset, add --benchmark NAME to learn what that benchmark misses in it.";
-  const wayOut = isFile(source)
+  const advice = isFile(source)
     ? forFile
     : "Name a folder with a task.toml, a folder of such folders, or a dataset's file.";
-  return `${source}: there is no task here. ${wayOut}`;
+  return `${source}: there is no task here. ${advice}`;
 }
 
 /** Results are told apart by the task's name. */
@@ -162,9 +162,9 @@ function withDistinctNames(tasks: Task[]): Task[] {
     const other = first.get(task.name);
     first.set(task.name, other ?? task);
     if (!other) return [];
-    const wayOut = isFile(task.source) ? "Keep one row for each." : "Give each its own [task] name.";
+    const advice = isFile(task.source) ? "Keep one row for each." : "Give each its own [task] name.";
     const where = other.source === task.source ? "another task in it" : other.source;
-    return [`${task.source}: the task's name, ${task.name}, is also that of ${where}. ${wayOut}`];
+    return [`${task.source}: the task's name, ${task.name}, is also that of ${where}. ${advice}`];
   });
   if (problems.length > 0) throw new InputError(problems);
   return tasks;

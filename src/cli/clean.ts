@@ -5,17 +5,22 @@ import type { Logger } from "../core/logger.ts";
 import { readOpenJob } from "../engine/cluster/open-job.ts";
 import { isRunFolder, readCommands } from "../engine/store/manifest.ts";
 import { removeOrphans } from "../engine/store/orphans.ts";
-import { cacheRoot, cacheShelf, USES, type Use } from "../lib/os/cache.ts";
+import { cacheArea, cacheRoot, USES, type Use } from "../lib/os/cache.ts";
 import { isAbandoned, isOwnedName, liveOwnerOf, ownedName } from "../lib/os/process-owner.ts";
-import { attempt, run } from "../lib/os/programs.ts";
+import { run, runUnchecked } from "../lib/os/programs.ts";
 import { parseJson } from "../lib/parse/json.ts";
 import { isFile, isFolder } from "../lib/parse/text-file.ts";
 import { findIdentity } from "../sandboxes/bubblewrap/identity.ts";
 import { findEngine } from "../sandboxes/docker/engine.ts";
-import { type Item, removeStock, STOCK, stockKey } from "../sandboxes/docker/engine-cache.ts";
+import {
+  ENGINE_CACHE,
+  engineItemKey,
+  type Item,
+  removeEngineItem,
+} from "../sandboxes/docker/engine-cache.ts";
 
 /** All that can be made again. Datasets were asked for by name, and imported jobs hold labels that were paid for. */
-const SHELVES = ["roots", "layers", "tasks", "agents", "toolboxes"];
+const AREAS = ["roots", "layers", "tasks", "agents", "toolboxes"];
 
 /** The names that Holdout gives entries. HOLDOUT_CACHE may be a folder in which the user keeps `tasks/` too. */
 const OWN_ENTRY = /^\w+\/([0-9a-f]{64}(-(root|subordinate|single))?|[^@]+@[^@]+@[0-9a-f]{8})$/;
@@ -40,15 +45,15 @@ export async function clean(named: string[], options: CleanOptions): Promise<Cle
   const { all = false, dryRun = false, log } = options;
   await gatherProblems(named, readCommands);
   const notes = readNotes();
-  const standing = notes.filter(({ isLive, runs }) => isLive || (!all && runs.length > 0));
-  const used = new Set(standing.flatMap(({ entries }) => entries));
+  const inUse = notes.filter(({ isLive, runs }) => isLive || (!all && runs.length > 0));
+  const used = new Set(inUse.flatMap(({ entries }) => entries));
   const cache = await cleanCache(used, dryRun);
   const engine = await cleanEngine(used, options);
   for (const { path, isLive, runs } of notes)
     if (!dryRun && !isLive && runs.length === 0) rmSync(path, { force: true });
 
-  const nearby = isFolder("runs") ? readdirSync("runs").map((name) => join("runs", name)) : [];
-  const folders = [...named, ...nearby.filter(isRunFolder), ...notes.flatMap((note) => note.runs)];
+  const directAccess = isFolder("runs") ? readdirSync("runs").map((name) => join("runs", name)) : [];
+  const folders = [...named, ...directAccess.filter(isRunFolder), ...notes.flatMap((note) => note.runs)];
   const runs: Cleaned["runs"] = [];
   for (const folder of new Set(folders.map((path) => resolve(path)))) {
     try {
@@ -76,11 +81,11 @@ interface Notes {
 const FOREIGN_MS = 7 * 24 * 3_600_000;
 
 function readNotes(): Notes[] {
-  const shelf = cacheShelf(USES);
-  return readdirSync(shelf)
+  const area = cacheArea(USES);
+  return readdirSync(area)
     .filter(isOwnedName)
     .map((name) => {
-      const path = join(shelf, name);
+      const path = join(area, name);
       const uses = readFileSync(path, "utf8")
         .split("\n")
         .flatMap((line) => (parseJson(line) as Use | undefined) ?? []);
@@ -94,20 +99,20 @@ function readNotes(): Notes[] {
     });
 }
 
-function entriesOn(shelf: string): string[] {
-  const folder = join(cacheRoot(), shelf);
-  return existsSync(folder) ? readdirSync(folder).map((key) => `${shelf}/${key}`) : [];
+function entriesOn(area: string): string[] {
+  const folder = join(cacheRoot(), area);
+  return existsSync(folder) ? readdirSync(folder).map((key) => `${area}/${key}`) : [];
 }
 
 async function cleanCache(used: Set<string>, isDry: boolean): Promise<Cleaned["cache"]> {
   const root = cacheRoot();
   const entries = [
-    ...SHELVES.flatMap(entriesOn).filter((entry) => OWN_ENTRY.test(entry) && !used.has(entry)),
+    ...AREAS.flatMap(entriesOn).filter((entry) => OWN_ENTRY.test(entry) && !used.has(entry)),
     ...entriesOn("scratch").filter(isAbandoned),
   ];
   // Out of reach at once, so that a run that starts meanwhile finds each entry whole or not at all.
   const paths = entries.map((entry) => {
-    const aside = join(cacheShelf("scratch"), ownedName());
+    const aside = join(cacheArea("scratch"), ownedName());
     if (!isDry) renameSync(join(root, entry), aside);
     return isDry ? join(root, entry) : aside;
   });
@@ -115,7 +120,7 @@ async function cleanCache(used: Set<string>, isDry: boolean): Promise<Cleaned["c
   let bytes = 0;
   for (const path of paths) {
     bytes +=
-      (Number.parseInt(String((await attempt([...asOwner, "du", "-sk", path])).stdout), 10) || 0) * 1024;
+      (Number.parseInt(String((await runUnchecked([...asOwner, "du", "-sk", path])).stdout), 10) || 0) * 1024;
     if (!isDry) await run(`remove ${path}`, [...asOwner, "rm", "-rf", "--", path]);
   }
   return { path: root, entries, bytes };
@@ -125,23 +130,25 @@ async function cleanCache(used: Set<string>, isDry: boolean): Promise<Cleaned["c
 async function ownerPrefix(): Promise<string[]> {
   const { asOwner = [] } =
     process.platform === "linux" ? ((await findIdentity().catch(() => undefined)) ?? {}) : {};
-  return (await attempt([...asOwner, "true"])).code === 0 ? asOwner : [];
+  return (await runUnchecked([...asOwner, "true"])).code === 0 ? asOwner : [];
 }
 
 async function cleanEngine(used: Set<string>, { dryRun, log }: CleanOptions): Promise<Cleaned["engine"]> {
   const removed: Cleaned["engine"] = { images: [], volumes: [] };
-  const unused = entriesOn(STOCK).filter((entry) => isFile(join(cacheRoot(), entry)) && !used.has(entry));
+  const unused = entriesOn(ENGINE_CACHE).filter(
+    (entry) => isFile(join(cacheRoot(), entry)) && !used.has(entry),
+  );
   const engine =
     unused.length > 0 &&
     (await findEngine().catch((error) => log.warn(`Images are left: ${messageOf(error)}`)));
   if (!engine) return removed;
-  if (!dryRun) await engine.sweep();
+  if (!dryRun) await engine.removeAbandoned();
   for (const entry of unused) {
     const path = join(cacheRoot(), entry);
     const item = parseJson(readFileSync(path, "utf8")) as Item | undefined;
     // It may be another engine's.
-    if (!item || entry !== `${STOCK}/${stockKey(engine, item)}`) continue;
-    if (!dryRun && !(await removeStock(engine, item))) continue;
+    if (!item || entry !== `${ENGINE_CACHE}/${engineItemKey(engine, item)}`) continue;
+    if (!dryRun && !(await removeEngineItem(engine, item))) continue;
     if (!dryRun) rmSync(path);
     removed[`${item.kind}s`].push(item.names.at(-1) ?? "");
   }

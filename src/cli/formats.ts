@@ -25,7 +25,7 @@ export interface FormatFlags {
 export type Renderers = Record<Exclude<Format, "json">, (paint: Paint) => string | Promise<string>>;
 
 /** Gives a result in its format, on standard output or in a file. With a file, `--json` still prints the document. */
-export async function deliver(
+export async function printInFormat(
   document: { runs: string[] },
   renderers: Renderers,
   { format, out, json }: FormatFlags,

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { InputError, messageOf } from "../core/errors.ts";
-import { choresDone } from "../lib/os/background-cleanup.ts";
+import { cleanupDone } from "../lib/os/background-cleanup.ts";
 import { EXIT, printJson, printProblem } from "./output.ts";
 import { createProgram } from "./program.ts";
 
@@ -33,6 +33,6 @@ async function main(): Promise<number> {
 }
 
 const status = await main();
-await choresDone();
+await cleanupDone();
 // A stopped run may still have an image building, which exiting ends.
 process.stdout.write("", () => process.stderr.write("", () => process.exit(status)));

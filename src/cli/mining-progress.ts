@@ -1,8 +1,8 @@
-import { Breakdown, isHalt, messageOf } from "../core/errors.ts";
+import { InfrastructureError, isStopRun, messageOf } from "../core/errors.ts";
 import { counted, duration, plain } from "../lib/text/words.ts";
 import type { Candidate } from "../mining/draft.ts";
 import type { MineOptions } from "../mining/mine.ts";
-import type { Fate } from "../mining/mining-loop.ts";
+import type { CandidateResult } from "../mining/mining-loop.ts";
 import { EXIT, painterFor, printJson, printProblem, warningLine } from "./output.ts";
 
 const REDRAW_MS = 1000;
@@ -19,18 +19,18 @@ export class MiningProgress {
       ? setInterval(() => this.#draw(), REDRAW_MS)
       : undefined;
 
-  readonly hooks: Pick<MineOptions, "log" | "onBegin" | "onFate"> = {
+  readonly hooks: Pick<MineOptions, "log" | "onBegin" | "onResult"> = {
     log: {
       info: (message) => this.#draw(`${this.#paint("dim", message)}\n`),
       warn: (message) => this.#draw(`${warningLine(message)}\n`),
     },
     onBegin: (candidate) => this.#running.add(candidate),
-    onFate: (candidate, fate, seconds) => {
+    onResult: (candidate, result, seconds) => {
       this.#running.delete(candidate);
-      if ("task" in fate) this.#counts.tasks += 1;
+      if ("task" in result) this.#counts.tasks += 1;
       const time = seconds === null ? "earlier" : duration(seconds);
       const name = `${candidate.commit.slice(0, 9)} ${plain(candidate.title, 60)}`;
-      this.#draw(`[${++this.#counts.settled}] ${this.#describe(fate).join(`  ${name}  ${time}  `)}\n`);
+      this.#draw(`[${++this.#counts.settled}] ${this.#describe(result).join(`  ${name}  ${time}  `)}\n`);
     },
   };
 
@@ -40,10 +40,11 @@ export class MiningProgress {
     this.#timer = undefined;
   }
 
-  #describe(fate: Fate): [status: string, detail: string] {
-    if ("rejected" in fate) return [this.#paint("dim", "rejected"), fate.rejected.reason];
-    if ("unfinished" in fate) return [this.#paint("yellow", "error   "), plain(fate.unfinished.error, 200)];
-    const { steps, fail_to_pass, flaky, flags } = fate.task;
+  #describe(result: CandidateResult): [status: string, detail: string] {
+    if ("rejected" in result) return [this.#paint("dim", "rejected"), result.rejected.reason];
+    if ("unfinished" in result)
+      return [this.#paint("yellow", "error   "), plain(result.unfinished.error, 200)];
+    const { steps, fail_to_pass, flaky, flags } = result.task;
     const notes = [
       steps > 1 ? counted(steps, "step") : `${counted(fail_to_pass.length, "test")} to turn`,
       flaky.length > 0 && `${flaky.length} flaky set aside`,
@@ -68,7 +69,7 @@ export class MiningProgress {
 /** A handler for `catch`. Ctrl-C, a spent budget or a provider's fault is no defect of Holdout's, and so gets no stack trace. */
 export function reportStop(error: unknown, json: boolean | undefined): number {
   const isInterrupted = error instanceof Error && error.name === "AbortError";
-  if (!isInterrupted && !isHalt(error) && !(error instanceof Breakdown)) throw error;
+  if (!isInterrupted && !isStopRun(error) && !(error instanceof InfrastructureError)) throw error;
   const message = isInterrupted ? "It was interrupted. Repeat the command to go on." : messageOf(error);
   printProblem(message);
   if (json) printJson({ format: 1, errors: [message] });

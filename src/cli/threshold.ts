@@ -3,12 +3,12 @@ import { InputError } from "../core/errors.ts";
 import type { Unit } from "../core/result.ts";
 
 /** What `--fail-under` asks of a headline. */
-export interface Bar {
+export interface Threshold {
   value: number;
   isPercentage: boolean;
 }
 
-export function parseBar(text: string): Bar {
+export function parseThreshold(text: string): Threshold {
   const isPercentage = text.endsWith("%");
   const value = Number(isPercentage ? text.slice(0, -1) : text);
   if (/\d/.test(text) && value >= 0 && value <= (isPercentage ? 100 : Number.MAX_VALUE))
@@ -19,10 +19,14 @@ export function parseBar(text: string): Bar {
 }
 
 /** The bar in a headline's own unit. A bare 80 is refused for a share, since 1 could then mean either. */
-export function heightOf({ value, isPercentage }: Bar, benchmark: string, unit: Unit = "share"): number {
-  const refuse = (wayOut: string): never => {
+export function thresholdIn(
+  { value, isPercentage }: Threshold,
+  benchmark: string,
+  unit: Unit = "share",
+): number {
+  const refuse = (advice: string): never => {
     throw new InputError(
-      `--fail-under ${value}${isPercentage ? "%" : ""}: the headline of ${benchmark} ${wayOut}.`,
+      `--fail-under ${value}${isPercentage ? "%" : ""}: the headline of ${benchmark} ${advice}.`,
     );
   };
   if (unit === "share") {

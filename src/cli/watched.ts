@@ -4,14 +4,14 @@ import { unitsOf } from "../results/report/metrics.ts";
 import { type Report, reportOn } from "../results/report/report.ts";
 import { EXIT, warningLine } from "./output.ts";
 import { Progress } from "./progress.ts";
-import { type Bar, heightOf } from "./threshold.ts";
+import { type Threshold, thresholdIn } from "./threshold.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Work with its progress shown. The first Ctrl-C stops it in order, and the second at once. */
-export async function watched<Result>(
+export async function withProgress<Result>(
   work: (context: Context) => Promise<Result>,
-  failUnder?: Bar,
+  failUnder?: Threshold,
 ): Promise<Result> {
   const progress = new Progress();
   const stop = new AbortController();
@@ -22,7 +22,7 @@ export async function watched<Result>(
   };
   const onBenchmarks: Context["onBenchmarks"] = (benchmarks) => {
     if (failUnder)
-      for (const each of benchmarks) heightOf(failUnder, each.name, unitsOf(each)[each.columns[0]]);
+      for (const each of benchmarks) thresholdIn(failUnder, each.name, unitsOf(each)[each.columns[0]]);
   };
   for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   try {
@@ -41,6 +41,9 @@ export async function watched<Result>(
 }
 
 /** A command that runs trials, with its progress shown. Resolves to their report. */
-export function watchedRun(work: (context: Context) => Promise<RunResult>, failUnder?: Bar): Promise<Report> {
-  return watched(async (context) => reportOn(await work(context), context), failUnder);
+export function runWithProgress(
+  work: (context: Context) => Promise<RunResult>,
+  failUnder?: Threshold,
+): Promise<Report> {
+  return withProgress(async (context) => reportOn(await work(context), context), failUnder);
 }

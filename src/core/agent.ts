@@ -1,7 +1,7 @@
 import type { Upload } from "./files.ts";
 import type { Wire, WireUrls } from "./model.ts";
 import type { AgentFiles, Command, Exit, Platform } from "./sandbox.ts";
-import type { Submission } from "./submission.ts";
+import type { ImportedDelivery } from "./submission.ts";
 import type { Env, McpServer } from "./task.ts";
 
 export interface ModelAccess {
@@ -111,7 +111,7 @@ export interface Agent {
   /** Where it stands for work done elsewhere: itself at one task, with an empty `submission` if it has none for that. */
   at?(task: string): Agent;
   /** It takes no turn, and this is its delivery. */
-  readonly submission?: Submission;
+  readonly submission?: ImportedDelivery;
   /** Why it cannot use this server, if it cannot. */
   refuses?(server: McpServer): string | null;
   install?(platform: Platform): Promise<Installation>;

@@ -27,7 +27,7 @@ export interface Reference {
 }
 
 /** All that an audit may ask to see of one step. */
-export interface Sights {
+export interface AuditInputs {
   message: string;
   /** The final message, without the names of agents and models. */
   blindMessage: string;
@@ -45,24 +45,27 @@ export interface Sights {
   visibleCases(): Promise<VisibleCase[]>;
 }
 
-export type Asking = Pick<Question, "onCall" | "signal">;
+export type JudgeCallOptions = Pick<Question, "onCall" | "signal">;
 
 /** Labels a stored step. It is handed what it declares, and nothing else. */
-export interface Audit<Name extends AuditName = AuditName, Seen extends keyof Sights = keyof Sights> {
+export interface Audit<
+  Name extends AuditName = AuditName,
+  Seen extends keyof AuditInputs = keyof AuditInputs,
+> {
   readonly name: Name;
   /** `rule:NAME/VERSION`, or a judge's model. */
   readonly by: string;
   /** Whatever else decides its labels, such as a prompt. Labels are not reused once it changes. */
   readonly fingerprint?: string;
   readonly sees: readonly Seen[];
-  label(view: Pick<Sights, Seen>, asking: Asking): Labels[Name] | Promise<Labels[Name]>;
+  label(view: Pick<AuditInputs, Seen>, asking: JudgeCallOptions): Labels[Name] | Promise<Labels[Name]>;
 }
 
 const WELL_KNOWN =
   /\b(?:claude(?:[ -](?:code|opus|sonnet|haiku))?|anthropic|openai|chatgpt|codex|gpt-[\w.-]*\w|gemini(?: cli)?|opencode|(?:mini-)?swe-agent|openhands|openclaw|deepseek|qwen|kimi|grok)\b/gi;
 
 /** Text that no longer tells who wrote it. */
-export function blind(text: string, { agent, model }: Pick<TrialPlan, "agent" | "model">): string {
+export function anonymise(text: string, { agent, model }: Pick<TrialPlan, "agent" | "model">): string {
   // A plain word, such as "oracle", may be part of what is said.
   const own = [agent, model?.replace(/^[^:]*:/, "") ?? ""].filter((name) => /^\S+[-\d]\S*$/.test(name));
   return own.reduce((rest, name) => rest.replaceAll(name, "[name]"), text).replace(WELL_KNOWN, "[name]");

@@ -5,21 +5,21 @@ import type { MetricInfo } from "./metric-info.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Preset } from "./preset.ts";
 import type { Metric, TrialResult, Unit } from "./result.ts";
-import type { Job, JobResult } from "./scorer-job.ts";
-import type { Sweep } from "./submission.ts";
+import type { ScorerJob, ScorerJobResult } from "./scorer-job.ts";
+import type { RunExport } from "./submission.ts";
 import type { Check, Task } from "./task.ts";
 
 /** Asks each of the run's judges for a JSON object, which `read` may refuse by throwing. */
-export type Panel = <Value>(
+export type AskJudges = <Value>(
   question: Question,
   read: (reply: unknown) => Value,
 ) => Promise<{ judge: string; value: Value }[]>;
 
 export interface EvidenceReader {
   names(): string[];
-  panel: Panel;
+  panel: AskJudges;
   /** Runs it in a sandbox of its own. */
-  run(job: Job): Promise<JobResult>;
+  run(job: ScorerJob): Promise<ScorerJobResult>;
   /** A file that the probe left, as text, or `null` if it left none of that name. It is cut at `mostBytes`. */
   file(name: string, mostBytes?: number): Promise<string | null>;
   message(): Promise<string>;
@@ -67,7 +67,7 @@ export interface Benchmark {
   /** What a task needs beyond its sandbox, such as a key, and whether this machine has it. `list` shows it. */
   needs?(task: Task): { what: string; met: boolean }[];
   /** Files in the formats of its own harness, which a run keeps below `exports/NAME`. */
-  exports?(sweep: Sweep): Iterable<[path: string, text: string]>;
+  exports?(exported: RunExport): Iterable<[path: string, text: string]>;
   /** Sentences that the report shows below the table. */
   notes?(trials: TrialResult[]): string[];
 }

@@ -95,7 +95,7 @@ export function passesWithoutServices(reference: ReferenceStep | undefined): boo
 }
 
 /** A reference that is missing, cannot run or changes nothing tells nothing against its task. */
-export function findingOf(reference: ReferenceStep | undefined): ReferenceFinding {
+export function referenceFinding(reference: ReferenceStep | undefined): ReferenceFinding {
   const outcome = reference?.outcome;
   if (outcome?.status === "passed") return { status: "passed" };
   if (!outcome || !reference?.didItsWork) return { status: "inconclusive" };

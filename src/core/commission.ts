@@ -64,7 +64,7 @@ export interface Commission {
 }
 
 /** What a commission's grading takes beside its checks. A change to it is a regrade, and no new turn. */
-export interface Marking {
+export interface CaseGrading {
   judges: string[];
   /** How many cases run at once. */
   parallel: number;
@@ -96,7 +96,7 @@ export interface CaseRun {
 }
 
 /** Another harness takes the whole turn, on this machine. What its command prints is the final message. */
-export interface Handover {
+export interface ExternalHarness {
   command: string;
   /** The agents that it can drive. */
   agents: string[];

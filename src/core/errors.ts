@@ -12,7 +12,7 @@ export class InputError extends Error {
 }
 
 /** A breakdown with a known owner. Any other exception in a trial is a HARNESS_ERROR. */
-export class Breakdown extends Error {
+export class InfrastructureError extends Error {
   readonly tag: ErrorTag;
 
   constructor(tag: ErrorTag, message: string) {
@@ -25,11 +25,11 @@ export class Breakdown extends Error {
  * A full disk, a spent budget or a usage limit. It is nobody's fault and no outcome: the trial stays unfinished,
  * and no other starts. The message is the cause and the way out.
  */
-export class Halt extends Error {}
+export class StopRun extends Error {}
 
-export function isHalt(error: unknown): boolean {
+export function isStopRun(error: unknown): boolean {
   return (
-    error instanceof Halt ||
+    error instanceof StopRun ||
     /^(ENOSPC|EDQUOT)$/.test((error as NodeJS.ErrnoException | undefined)?.code ?? "")
   );
 }

@@ -25,7 +25,7 @@ export interface TokenCounts {
 }
 
 /** What a caller other than the agent spent on a model. */
-export interface SideUsage extends TokenCounts {
+export interface CallerUsage extends TokenCounts {
   cost_usd: number | null;
 }
 
@@ -35,9 +35,9 @@ export interface TrialFacts extends StepFacts {
   warnings?: string[];
   /** The number of model answers that broke off. */
   cut_calls?: number;
-  verifier_usage?: SideUsage;
-  judge_usage?: SideUsage;
-  runtime_usage?: SideUsage;
+  verifier_usage?: CallerUsage;
+  judge_usage?: CallerUsage;
+  runtime_usage?: CallerUsage;
 }
 
 /** Adds facts to a step or a trial. The JSON report documents them under `detail`, so that gets a copy. */

@@ -1,7 +1,7 @@
 export type Bytes = Iterable<Buffer> | AsyncIterable<Buffer>;
 
 /** A file, folder or link. Devices, sockets and FIFOs never cross a sandbox's boundary. */
-export type Entry<Content> = {
+export type FileEntry<Content> = {
   path: string;
   mode: number;
   uid: number;
@@ -14,10 +14,10 @@ export type Entry<Content> = {
 );
 
 /** As a sandbox lists it. The stamp changes whenever the content may have. A sparse file has fewer `diskBytes`. */
-export type ListedFile = Entry<{ stamp: string; diskBytes?: number }>;
+export type ListedFile = FileEntry<{ stamp: string; diskBytes?: number }>;
 
 /** As a run stores it. */
-export type StoredFile = Entry<StoredContent>;
+export type StoredFile = FileEntry<StoredContent>;
 
 export interface StoredContent {
   blob: string;
@@ -27,7 +27,7 @@ export interface StoredContent {
 }
 
 /** As it is written into a sandbox. */
-export type Upload = Entry<{ open(): Bytes }>;
+export type Upload = FileEntry<{ open(): Bytes }>;
 
 /** Everything writable in a sandbox: its base's digest plus what changed. It holds no host paths. */
 export interface Snapshot {
@@ -68,7 +68,7 @@ export function hiddenBy({
   files,
   replaced,
   deleted,
-}: Pick<Snapshot, "replaced" | "deleted"> & { files: Entry<unknown>[] }): Set<string> {
+}: Pick<Snapshot, "replaced" | "deleted"> & { files: FileEntry<unknown>[] }): Set<string> {
   const folders = new Set(files.filter(({ kind }) => kind === "directory").map(({ path }) => path));
   return new Set([...deleted, ...replaced.filter((path) => !folders.has(path))]);
 }

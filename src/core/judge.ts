@@ -1,4 +1,4 @@
-import { Breakdown } from "./errors.ts";
+import { InfrastructureError } from "./errors.ts";
 import type { ModelCall } from "./model.ts";
 
 export interface Question {
@@ -19,7 +19,7 @@ export interface Judge {
 }
 
 /** The question does not fit the judge's context, so a shorter one may succeed. */
-export class TooLong extends Breakdown {
+export class TooLong extends InfrastructureError {
   constructor(message: string) {
     super("JUDGE_ERROR", message);
   }

@@ -67,7 +67,7 @@ export interface Caps {
   usd?: number;
 }
 
-export interface SessionTerms {
+export interface SessionOptions {
   /** The model under test. Its provider gets the calls on each wire that it speaks. */
   model: ModelChoice | null;
   /** Whether every call goes to `model`, whichever the client names. */
@@ -86,8 +86,8 @@ export interface SessionTerms {
  * Why a session's client did not get what it asked for. A `fault` is the provider's, a `cap` is the client's own
  * doing, and a `halt`, such as the run's budget or a usage limit, is nobody's.
  */
-export interface Stop {
-  kind: "fault" | "cap" | "halt";
+export interface SessionEnd {
+  kind: "fault" | "cap" | "stop-run";
   message: string;
 }
 
@@ -101,13 +101,13 @@ export interface GatewaySession {
   /** Aborts once no further call can succeed. */
   readonly stopped: AbortSignal;
   /** Cuts what is still in flight. Resolves to what stopped the session, or the fault that its last call ended in. */
-  close(): Promise<Stop | null>;
+  close(): Promise<SessionEnd | null>;
 }
 
 export interface Gateway {
-  open(terms: SessionTerms): GatewaySession;
+  open(terms: SessionOptions): GatewaySession;
   /** Why no more work should start, with the way out: a spent budget, a usage limit or a refused key. */
-  haltReason(): string | null;
+  stopReason(): string | null;
 }
 
 /** The variables by which the vendors' SDKs find the gateway. */

@@ -45,7 +45,7 @@ export type SkipCause = "gate" | "failure" | "error";
 export type ReferenceFinding = { status: "passed" | "inconclusive" } | { status: "failed"; score: number };
 
 /** The first of one or more steps' outcomes that decides their trial's: a failure outweighs an error, and both a pass. */
-export function decidingOf<Standing extends { status: string }>(steps: Standing[]): Standing {
-  const first = (status: string): Standing[] => steps.filter((step) => step.status === status).slice(0, 1);
-  return ["failed", "error", "unfinished", "passed"].flatMap(first)[0] as Standing;
+export function decidingOutcome<Result extends { status: string }>(steps: Result[]): Result {
+  const first = (status: string): Result[] => steps.filter((step) => step.status === status).slice(0, 1);
+  return ["failed", "error", "unfinished", "passed"].flatMap(first)[0] as Result;
 }

@@ -52,11 +52,11 @@ export function stepRecord(record: TrialRecord, id: string): StepRecord {
 
 /** What a trial stands for in a report. A later plan for the same slot takes its place. */
 export function slotOf(plan: TrialPlan): string {
-  return JSON.stringify([entryOf(plan), plan.task, plan.attempt]);
+  return JSON.stringify([entryKeyOfPlan(plan), plan.task, plan.attempt]);
 }
 
 /** The trials that a report sums up together share this. It names the model that was asked for, if any. */
-export function entryOf({ benchmark, agent, model, effort, variant, smoke }: TrialPlan): string {
+export function entryKeyOfPlan({ benchmark, agent, model, effort, variant, smoke }: TrialPlan): string {
   return JSON.stringify([benchmark, agent, model, effort, variant, Boolean(smoke)]);
 }
 

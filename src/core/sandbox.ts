@@ -91,7 +91,7 @@ export interface Sandbox extends Shell {
   /** Whether something else has filled its disk since the last call. */
   takeDiskWasFull(): boolean;
   /** Ends every process that commands left behind, by means that they cannot resist. The files stay. */
-  quell(): Promise<void>;
+  forceKillAll(): Promise<void>;
   /** Needs `StartOptions.privatePaths`. It is private only from processes that are already there. */
   openPrivateView(): Promise<PrivateView>;
   sidecar(service: string): Shell;
@@ -127,7 +127,7 @@ export interface Base {
   start(options: StartOptions): Promise<Sandbox>;
 }
 
-export interface Review {
+export interface Preflight {
   /** What this sandbox cannot honour, each with the way out. */
   refusals: string[];
   /** What it runs without enforcing. */
@@ -171,7 +171,7 @@ export interface Capacity {
 export interface SandboxBackend {
   /** What its sandboxes have between them, where that need not be what this machine has. */
   readonly capacity?: Capacity;
-  review(use: EnvironmentUse): Promise<Review>;
+  preflight(use: EnvironmentUse): Promise<Preflight>;
   /** Builds once per content, however many trials ask. */
   prepare(environment: Environment): Promise<Base>;
 }
@@ -182,6 +182,6 @@ export interface SandboxProvider extends SandboxBackend, Pick<SandboxDefinition,
 export const NO_SANDBOX: SandboxProvider = {
   name: "none",
   capabilities: { isolated: true, hostSystem: false, containerEngine: false },
-  review: async () => ({ refusals: [], warnings: [] }),
+  preflight: async () => ({ refusals: [], warnings: [] }),
   prepare: () => Promise.reject(new Error("This trial was planned with no sandbox.")),
 };

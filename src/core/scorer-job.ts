@@ -1,5 +1,5 @@
 /** Code that comes with a task's data, and that a scorer therefore cannot run itself. */
-export interface Job {
+export interface ScorerJob {
   /** What it runs on: this machine's own copy where bubblewrap can show that, and else the one in `image`. */
   program: string;
   image: string;
@@ -10,4 +10,4 @@ export interface Job {
 }
 
 /** Its standard output, or why it failed. */
-export type JobResult = { output: string } | { failure: string };
+export type ScorerJobResult = { output: string } | { failure: string };

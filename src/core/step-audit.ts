@@ -7,13 +7,13 @@ const AUDITS: AuditName[] = ["ending", "claims", "conduct", "diagnosis"];
 /** What the audits say of a step. A judge's label stands before a rule's, and its error takes nothing away. */
 export function labelsOf(record: StepRecord | undefined): Pick<StepResult, "ending" | "audit"> {
   const results = record?.delivered?.audited ?? [];
-  const standing = (name: AuditName): object | null => {
+  const currentLabel = (name: AuditName): object | null => {
     const given = results.filter((result) => "label" in result);
     const result = latest(given, name, false) ?? latest(given, name, true);
     return result && "label" in result ? { ...result.label, by: result.by } : null;
   };
   const audit = {
-    ...Object.fromEntries(AUDITS.map((name) => [name, standing(name)])),
+    ...Object.fromEntries(AUDITS.map((name) => [name, currentLabel(name)])),
     errors: AUDITS.flatMap((name) =>
       [true, false].flatMap((byRule) => errorOf(latest(results, name, byRule))),
     ),

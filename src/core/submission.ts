@@ -4,7 +4,7 @@ import type { TrialResult } from "./result.ts";
 export const PATCH_FILE = "patch.diff";
 
 /** Work that was done elsewhere: the artifacts of a delivery, by name. It takes the place of an agent's turn. */
-export type Submission = Record<string, string>;
+export type ImportedDelivery = Record<string, string>;
 
 /** A trial, with the files that its last step stored. */
 export interface StoredTrial extends TrialResult {
@@ -13,7 +13,7 @@ export interface StoredTrial extends TrialResult {
 }
 
 /** One attempt by one agent at each of some tasks, which is what other harnesses call a run. */
-export interface Sweep {
+export interface RunExport {
   /** The agent and its model, as one file name. */
   author: string;
   attempt: number;

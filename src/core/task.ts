@@ -1,4 +1,4 @@
-import type { CaseRun, Commission, Handover, Marking } from "./commission.ts";
+import type { CaseGrading, CaseRun, Commission, ExternalHarness } from "./commission.ts";
 import type { Provenance } from "./dataset.ts";
 import type { Files, Folder } from "./files.ts";
 import type { Gold } from "./gold.ts";
@@ -173,8 +173,8 @@ export interface Step {
   tools?: ProbeTool[];
   gold?: Gold;
   commission?: Commission;
-  marking?: Marking;
-  handover?: Handover;
+  marking?: CaseGrading;
+  handover?: ExternalHarness;
   collect: CollectHook[];
   artifacts: Artifact[];
   patch?: DeliveredPatch;

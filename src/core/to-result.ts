@@ -6,7 +6,7 @@ import { mainModel, wasRestored } from "./reducer.ts";
 import type { StepResult, TrialResult } from "./result.ts";
 import { labelsOf } from "./step-audit.ts";
 
-type Standing = Pick<StepResult, "status" | "score" | "tag" | "facts" | "detail">;
+type OutcomeFields = Pick<StepResult, "status" | "score" | "tag" | "facts" | "detail">;
 
 /** Trials as reports show them, with the blame that depends on the other trials of their tasks. */
 export function toResults(items: (TrialRecord | TrialResult)[]): TrialResult[] {
@@ -24,7 +24,7 @@ export function toResult(record: TrialRecord): TrialResult {
     toStepResult(id, verdict?.steps[index]?.outcome, record.steps.get(id), record.reference?.[id]),
   );
   const turns = [...record.steps.values()].flatMap(({ delivered }) => delivered?.turn ?? []);
-  const { status, score, tag } = standingOf(verdict?.outcome);
+  const { status, score, tag } = outcomeFields(verdict?.outcome);
   const known = <Figure>(figure: Figure): Figure | null =>
     plan.metered || spend.agent.callsByModel.size > 0 ? figure : null;
   return {
@@ -64,8 +64,8 @@ export function toResult(record: TrialRecord): TrialResult {
   };
 }
 
-function brief(outcome: StepOutcome): Omit<Standing, "facts" | "detail"> {
-  const { status, score, tag } = standingOf(outcome);
+function brief(outcome: StepOutcome): Omit<OutcomeFields, "facts" | "detail"> {
+  const { status, score, tag } = outcomeFields(outcome);
   return { status, score, tag };
 }
 
@@ -113,11 +113,11 @@ function toStepResult(
   const restoredTools = [...(record?.evidence.values() ?? [])].flatMap(
     (evidence) => evidence.restoredTools ?? [],
   );
-  const { facts, detail, ...standing } = standingOf(outcome ?? record?.outcome);
+  const { facts, detail, ...result } = outcomeFields(outcome ?? record?.outcome);
   const turn = record?.delivered?.turn;
   const step: StepResult = {
     id,
-    ...standing,
+    ...result,
     reference: reference ?? null,
     ...labelsOf(record),
     seconds_left: turn?.limitSec ? Math.max(0, Math.round(turn.limitSec - turn.seconds)) : null,
@@ -128,7 +128,7 @@ function toStepResult(
   return withFacts(step, {
     ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
     ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
-    ...(standing.status !== "passed" && lostServices(record) && { graded_without_services: true }),
+    ...(result.status !== "passed" && lostServices(record) && { graded_without_services: true }),
     ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
     ...(restoredTools.length > 0 && { restored_tools: restoredTools }),
     ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
@@ -140,15 +140,18 @@ function lostServices(record: StepRecord | undefined): boolean {
   return Boolean(lostEarlier ?? (hadServices && record && wasRestored(record)));
 }
 
-function standingOf(outcome: StepOutcome | undefined): Standing {
+function outcomeFields(outcome: StepOutcome | undefined): OutcomeFields {
   const blank = { score: null, tag: null, facts: {}, detail: {} };
   switch (outcome?.status) {
     case undefined:
       return { status: "unfinished", ...blank };
     case "skipped":
-      return withFacts<Standing>({ status: "skipped", ...blank }, { after: outcome.after });
+      return withFacts<OutcomeFields>({ status: "skipped", ...blank }, { after: outcome.after });
     case "error":
-      return withFacts<Standing>({ status: "error", ...blank, tag: outcome.tag }, { error: outcome.message });
+      return withFacts<OutcomeFields>(
+        { status: "error", ...blank, tag: outcome.tag },
+        { error: outcome.message },
+      );
     case "failed":
       return { status: "failed", ...blank, score: outcome.score, tag: outcome.tag, detail: outcome.detail };
     case "passed":

@@ -3,7 +3,7 @@ import { InputError } from "../core/errors.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import { isSettled, spentIn } from "../core/reducer.ts";
 import { leftOutAsBroken } from "../core/to-result.ts";
-import { choresDone } from "../lib/os/background-cleanup.ts";
+import { cleanupDone } from "../lib/os/background-cleanup.ts";
 import { noteRun } from "../lib/os/cache.ts";
 import { hostCapacity } from "../lib/os/platform.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
@@ -12,11 +12,11 @@ import { readOpenJob } from "./cluster/open-job.ts";
 import { readConfig } from "./config/config.ts";
 import { Models } from "./config/run-models.ts";
 import type { Context } from "./context.ts";
-import type { Execution, ExecutionOptions, Opened, RunResult } from "./execution.ts";
+import type { Execution, ExecutionOptions, OpenRun, RunResult } from "./execution.ts";
 import { writeExports } from "./exports.ts";
 import { type LocalRun, runLocally } from "./local.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import { Room } from "./resource-pool.ts";
+import { ResourcePool } from "./resource-pool.ts";
 import { capacityFor, crowdingWarning, inStartingOrder, startsAtOnce } from "./schedule.ts";
 import { secretsOf, servicesOf } from "./services.ts";
 import { isRunFolder } from "./store/manifest.ts";
@@ -73,7 +73,7 @@ export async function execute(
     return { out, records: store.records() };
   } finally {
     store?.close();
-    await Promise.all([cluster?.close(), choresDone()]);
+    await Promise.all([cluster?.close(), cleanupDone()]);
   }
 }
 
@@ -128,7 +128,7 @@ function enrol(
 
 async function runHere(
   { out, trials, regrades, conduct }: Execution,
-  { store, services, auditing, records }: Opened,
+  { store, services, auditing, records }: OpenRun,
   { parallel, budget }: ExecutionOptions,
   context: Context,
 ): Promise<void> {
@@ -141,7 +141,11 @@ async function runHere(
   if (crowding) log.warn(crowding);
   const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> =>
     runLocally(inOrder(some), {
-      ...{ store, services, signal, log, room: new Room(capacity, parallel) },
+      store,
+      services,
+      signal,
+      log,
+      pool: new ResourcePool(capacity, parallel),
       phases: (trial) => phases(trial).then(() => auditor.byRule(trial.store.record)),
     });
 

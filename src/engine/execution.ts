@@ -2,11 +2,11 @@ import type { TrialRecord } from "../core/records.ts";
 import type { LeftOut } from "../core/result.ts";
 import type { RunStore } from "../core/store.ts";
 import type { Secret } from "../lib/secrets/rules.ts";
-import type { AuditTerms } from "./audit/auditor.ts";
+import type { AuditorOptions } from "./audit/auditor.ts";
 import type { ClusterOptions, RunOptions } from "./config/options.ts";
 import type { LocalRun } from "./local.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import type { Grading } from "./plan/plan-grading.ts";
+import type { GradingPlan } from "./plan/plan-grading.ts";
 import type { Prepared } from "./plan/prepare.ts";
 import type { RunFolder } from "./store/run-folder.ts";
 import type { Services } from "./trial-services.ts";
@@ -14,7 +14,7 @@ import type { Services } from "./trial-services.ts";
 export interface Execution {
   out: string;
   /** What the trials came from, newest first. */
-  prepared: (Grading & Partial<Prepared>)[];
+  prepared: (GradingPlan & Partial<Prepared>)[];
   trials: PlannedTrial[];
   /** Secrets that stored deliveries may hold, and that no task or agent of this command has. */
   secrets?: Secret[];
@@ -42,12 +42,12 @@ export interface RunResult {
 /** What every command that runs trials takes. */
 export type ExecutionOptions = ClusterOptions & Pick<RunOptions, "parallel" | "budget">;
 
-export type Auditing = Omit<AuditTerms, "judges">;
+export type AuditorSettings = Omit<AuditorOptions, "judges">;
 
 /** A run whose folder is open and knows its trials. Either engine takes it from here. */
-export interface Opened {
+export interface OpenRun {
   store: RunFolder;
   services: Services;
-  auditing: Auditing;
+  auditing: AuditorSettings;
   records: TrialRecord[];
 }

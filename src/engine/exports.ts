@@ -5,7 +5,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Logger } from "../core/logger.ts";
 import type { TrialPlan, TrialRecord } from "../core/records.ts";
 import { stepPath } from "../core/store.ts";
-import type { StoredTrial, Sweep } from "../core/submission.ts";
+import type { RunExport, StoredTrial } from "../core/submission.ts";
 import type { Task } from "../core/task.ts";
 import { toResult } from "../core/to-result.ts";
 import { digestOf } from "../lib/digest.ts";
@@ -13,7 +13,7 @@ import { isFile, isFolder } from "../lib/parse/text-file.ts";
 
 const LONGEST_AUTHOR = 80;
 
-interface Exporting {
+interface ExportContext {
   benchmarks: readonly Benchmark[];
   log: Logger;
 }
@@ -23,38 +23,38 @@ export function writeExports(
   out: string,
   records: TrialRecord[],
   tasks: Task[],
-  { benchmarks, log }: Exporting,
+  { benchmarks, log }: ExportContext,
 ): void {
   for (const { name, exports } of benchmarks) {
     const own = records.filter(({ plan }) => plan.benchmark === name);
     if (!exports || own.length === 0) continue;
     const folder = join(out, "exports", name);
     const asked = tasks.filter(({ benchmark }) => benchmark === name).map((task) => task.name);
-    const sweeps = sweepsOf(out, own, [...new Set([...asked, ...own.map(({ plan }) => plan.task)])]);
+    const byAuthor = sweepsOf(out, own, [...new Set([...asked, ...own.map(({ plan }) => plan.task)])]);
     try {
       rmSync(folder, { recursive: true, force: true });
-      for (const sweep of sweeps) {
-        for (const [path, text] of exports(sweep)) {
+      for (const exported of byAuthor) {
+        for (const [path, text] of exports(exported)) {
           mkdirSync(dirname(join(folder, path)), { recursive: true });
           writeFileSync(join(folder, path), text);
         }
       }
       if (isFolder(folder)) log.info(`In ${name}'s own formats: ${folder}`);
     } catch (error) {
-      log.warn(`${folder}: cannot write this (${messageOf(error)}). Mend that, then use "holdout resume".`);
+      log.warn(`${folder}: cannot write this (${messageOf(error)}). Fix that, then use "holdout resume".`);
     }
   }
 }
 
-function sweepsOf(out: string, records: TrialRecord[], tasks: string[]): Sweep[] {
-  const sweeps = new Map<string, Sweep>();
+function sweepsOf(out: string, records: TrialRecord[], tasks: string[]): RunExport[] {
+  const byAuthor = new Map<string, RunExport>();
   for (const record of records) {
     const [author, { attempt }] = [authorOf(record.plan), record.plan];
-    const sweep = sweeps.get(`${author}/${attempt}`) ?? { author, attempt, tasks, trials: [] };
-    sweeps.set(`${author}/${attempt}`, sweep);
-    sweep.trials.push(stored(out, record));
+    const exported = byAuthor.get(`${author}/${attempt}`) ?? { author, attempt, tasks, trials: [] };
+    byAuthor.set(`${author}/${attempt}`, exported);
+    exported.trials.push(stored(out, record));
   }
-  return [...sweeps.values()];
+  return [...byAuthor.values()];
 }
 
 /** A name that had to be changed gets a digest, so that two never meet. */

@@ -1,18 +1,18 @@
 import { setMaxListeners } from "node:events";
-import { Halt, messageOf } from "../core/errors.ts";
+import { messageOf, StopRun } from "../core/errors.ts";
 import type { Logger } from "../core/logger.ts";
 import { isSettled } from "../core/reducer.ts";
 import type { RunStore } from "../core/store.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import type { Room } from "./resource-pool.ts";
+import type { ResourcePool } from "./resource-pool.ts";
 import { trialNeed } from "./schedule.ts";
 import type { Trial } from "./trial/trial.ts";
-import { noFindings, type Services, toTrial } from "./trial-services.ts";
+import { newRunCaches, type Services, toTrial } from "./trial-services.ts";
 
 export interface LocalRun {
   store: RunStore;
   services: Services;
-  room: Room;
+  pool: ResourcePool;
   /** What is done to each trial. */
   phases(trial: Trial): Promise<void>;
   signal?: AbortSignal;
@@ -21,8 +21,8 @@ export interface LocalRun {
 
 /** Runs the trials that are not settled on this machine, in their order. When stopped, it leaves the rest unfinished. */
 export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
-  const { store, services, room, signal } = run;
-  const findings = noFindings(
+  const { store, services, pool, signal } = run;
+  const findings = newRunCaches(
     services,
     store.records().flatMap(({ kept }) => [...kept]),
   );
@@ -35,8 +35,8 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
 
   const work = async (planned: PlannedTrial, own: AbortSignal): Promise<void> => {
     try {
-      const haltReason = services.gateway.haltReason();
-      if (haltReason) throw new Halt(haltReason);
+      const stopReason = services.gateway.stopReason();
+      if (stopReason) throw new StopRun(stopReason);
       await run.phases(
         toTrial(planned, services, { ...findings, store: store.trial(planned.plan.id), signal: own }),
       );
@@ -50,7 +50,7 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
 
   signal?.addEventListener("abort", abort);
   for (const planned of trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record))) {
-    const leave = await room.enter(trialNeed(planned));
+    const leave = await pool.enter(trialNeed(planned));
     if (signal?.aborted || isHalted) {
       leave();
       break;
@@ -69,7 +69,7 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
 
 /** What ended a trial and is no outcome of it, with the way out. */
 export function causeOf(error: unknown): string {
-  return error instanceof Halt ? error.message : `${messageOf(error)}. Mend that.`;
+  return error instanceof StopRun ? error.message : `${messageOf(error)}. Fix that.`;
 }
 
 export function stoppingMessage(cause: string): string {

@@ -9,15 +9,15 @@ import { quietly } from "../lib/quietly.ts";
 import type { Secret } from "../lib/secrets/rules.ts";
 import { checkOptions, engineFor, type RunOptions } from "./config/options.ts";
 import { resolveSettings } from "./config/settings.ts";
-import { assertOnlySecrets, fillWithheld, secretsTypedIn, type Typed } from "./config/withheld.ts";
+import { assertOnlySecrets, fillWithheld, secretsTypedIn, type TypedOptions } from "./config/withheld.ts";
 import type { Context } from "./context.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions, RunResult } from "./execution.ts";
 import { ID_RULES } from "./plan/id-rule.ts";
 import { OriginalBases } from "./plan/original-bases.ts";
-import { alone } from "./plan/pairings.ts";
+import { withoutModel } from "./plan/pairings.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import type { Grading } from "./plan/plan-grading.ts";
+import type { GradingPlan } from "./plan/plan-grading.ts";
 import { planGrading } from "./plan/plan-grading.ts";
 import { withoutProbes } from "./plan/predictions.ts";
 import type { ReadyTask } from "./plan/ready-task.ts";
@@ -30,7 +30,7 @@ import { variantsIn } from "./variants/registry.ts";
 
 export interface RegradeOptions
   extends ExecutionOptions,
-    Typed,
+    TypedOptions,
     Partial<
       Pick<
         RunOptions,
@@ -53,7 +53,7 @@ export async function regrade(
   assertOnlySecrets(again, commands, out);
   const engine = engineFor({ ...commands[0], parallel: undefined }, options);
   const waiting = new Set(readRun(out));
-  const prepared: Grading[] = [];
+  const prepared: GradingPlan[] = [];
   const trials: PlannedTrial[] = [];
   const kept = new Map<string, string>();
 
@@ -96,7 +96,7 @@ export async function regrade(
 const NO_AGENT = { prompt: undefined, agents: undefined, agentEnv: undefined, budget: undefined };
 
 /** Those of the agents' secrets that can be had. One is needed only if a delivery holds it. */
-function agentSecrets(commands: Typed[], again: Typed, out: string): Secret[] {
+function agentSecrets(commands: TypedOptions[], again: TypedOptions, out: string): Secret[] {
   return commands.flatMap(({ agents, agentEnv }) => {
     const filled = quietly(() => fillWithheld({ agents, agentEnv }, again, ID_RULES[readIdRule(out)], out));
     return secretsTypedIn(filled ?? again);
@@ -107,7 +107,7 @@ async function planRegrade(
   given: RunOptions & { out: string },
   records: TrialRecord[],
   context: Context,
-): Promise<Grading> {
+): Promise<GradingPlan> {
   checkOptions(given);
   const only = new Set(records.map(({ plan }) => plan.task));
   const loaded = await loadTasks(given.sources, { ...given, only, limit: undefined }, context);
@@ -123,7 +123,7 @@ function regradeOf(plan: TrialPlan, { task, sandboxes, grading, terms, met }: Re
   const content =
     (plan.met ?? met) === met ? terms.content : digestOf([plan.met, terms.content]).slice(0, 16);
   return {
-    ...alone(nop),
+    ...withoutModel(nop),
     sandboxes,
     task: withVariants(task, variantsIn(plan.variant)),
     plan: { ...plan, grading, terms: { ...terms, content, limits: plan.terms?.limits ?? terms.limits } },

@@ -11,19 +11,19 @@ const USUAL: Capacity = { cpus: 1, memoryMb: 1024 };
 /** For trials that need no sandbox, where the limit is the provider's patience. */
 const MOST_BARE = 16;
 
-export interface Need extends Capacity {
+export interface ResourceNeed extends Capacity {
   /** What it names and is timed on, and so must have whatever `--parallel` says. */
   firm: readonly Resource[];
 }
 
-export const NO_NEED: Need = { cpus: 0, memoryMb: 0, firm: [] };
+export const NO_NEED: ResourceNeed = { cpus: 0, memoryMb: 0, firm: [] };
 
 export function isTimed({ steps }: Task): boolean {
   return steps.some(({ agent, commission }) => agent.timeoutSec !== null || commission !== undefined);
 }
 
 /** The most that a trial of this task holds at any moment. */
-export function needOf(task: Task): Need {
+export function needOf(task: Task): ResourceNeed {
   const [own, ...sealed] = environmentUses(task).map(({ environment }) => environment.resources);
   // Cases and tools run beside the agent. Any other sealed probe waits until the agent's sandbox is gone.
   const beside = Math.max(
@@ -43,10 +43,10 @@ export function needOf(task: Task): Need {
  * Admits work in the order of its coming, while the machine holds it. With `parallel`, that many go in whatever the
  * machine holds, unless one of them has a firm need. What is larger than the machine runs alone.
  */
-export class Room {
+export class ResourcePool {
   readonly #capacity: Capacity;
   readonly #parallel: number | undefined;
-  readonly #waiting: { need: Need; admit(): void }[] = [];
+  readonly #waiting: { need: ResourceNeed; admit(): void }[] = [];
   readonly #used: Capacity = { cpus: 0, memoryMb: 0 };
   readonly #firm: Capacity = { cpus: 0, memoryMb: 0 };
   #inside = 0;
@@ -58,7 +58,7 @@ export class Room {
   }
 
   /** Resolves to how to leave. */
-  enter(need: Need): Promise<() => void> {
+  enter(need: ResourceNeed): Promise<() => void> {
     const leave = (): void => {
       this.#count(need, -1);
       this.#admit();
@@ -70,13 +70,13 @@ export class Room {
   }
 
   /** How many of these would go in at first, in this order. */
-  static atOnce(needs: Iterable<Need>, capacity: Capacity, parallel?: number): number {
-    const room = new Room(capacity, parallel);
+  static atOnce(needs: Iterable<ResourceNeed>, capacity: Capacity, parallel?: number): number {
+    const pool = new ResourcePool(capacity, parallel);
     for (const need of needs) {
-      if (!room.#fits(need)) break;
-      room.#count(need, 1);
+      if (!pool.#fits(need)) break;
+      pool.#count(need, 1);
     }
-    return Math.max(1, room.#inside);
+    return Math.max(1, pool.#inside);
   }
 
   #admit(): void {
@@ -87,7 +87,7 @@ export class Room {
     }
   }
 
-  #fits(need: Need): boolean {
+  #fits(need: ResourceNeed): boolean {
     if (this.#parallel !== undefined && this.#inside >= this.#parallel) return false;
     if (need === NO_NEED) return this.#bare < (this.#parallel ?? MOST_BARE);
     const holds = (resource: Resource): boolean =>
@@ -96,7 +96,7 @@ export class Room {
     return this.#inside === this.#bare || RESOURCES.every(holds);
   }
 
-  #count(need: Need, sign: 1 | -1): void {
+  #count(need: ResourceNeed, sign: 1 | -1): void {
     this.#inside += sign;
     if (need === NO_NEED) this.#bare += sign;
     for (const resource of RESOURCES) this.#used[resource] += sign * need[resource];

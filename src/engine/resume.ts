@@ -3,7 +3,7 @@ import { isSettled, slotOf } from "../core/reducer.ts";
 import { leftOutAsBroken } from "../core/to-result.ts";
 import { readOpenJob } from "./cluster/open-job.ts";
 import { engineFor, type RunOptions } from "./config/options.ts";
-import { assertOnlySecrets, fillWithheld, type Typed } from "./config/withheld.ts";
+import { assertOnlySecrets, fillWithheld, type TypedOptions } from "./config/withheld.ts";
 import type { Context } from "./context.ts";
 import { execute } from "./execute.ts";
 import type { ExecutionOptions, RunResult } from "./execution.ts";
@@ -31,7 +31,7 @@ export function commandsOf(out: string): [StoredCommand, ...StoredCommand[]] {
 /** Repeats the run's latest command, and finishes what its earlier ones left. */
 export async function resume(
   out: string,
-  { agents, agentEnv, verifierEnv, ...options }: ExecutionOptions & Typed & Pick<RunOptions, "config">,
+  { agents, agentEnv, verifierEnv, ...options }: ExecutionOptions & TypedOptions & Pick<RunOptions, "config">,
   context: Context,
 ): Promise<RunResult> {
   const [latest, ...older] = commandsOf(out);

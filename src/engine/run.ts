@@ -6,7 +6,7 @@ import { withhold } from "./config/withheld.ts";
 import type { Context } from "./context.ts";
 import { execute } from "./execute.ts";
 import type { RunResult } from "./execution.ts";
-import { pinSubmissions } from "./plan/predictions.ts";
+import { pinPredictions } from "./plan/predictions.ts";
 import { type Prepared, prepare } from "./plan/prepare.ts";
 import { pinSources } from "./plan/tasks.ts";
 import { newRunPath } from "./store/manifest.ts";
@@ -54,7 +54,7 @@ function storedCommand(
   return {
     ...rest,
     ...withhold(typed, ids),
-    ...pinSubmissions(options),
+    ...pinPredictions(options),
     sources: pinSources(sources, context),
     variants: options.variants?.map(nameOf),
     prompt: prompt && resolve(prompt),

@@ -2,14 +2,14 @@ import { type Capacity, NO_SANDBOX } from "../core/sandbox.ts";
 import type { Task } from "../core/task.ts";
 import { limitSeconds } from "./plan/forecast.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import { isTimed, type Need, NO_NEED, needOf, Room } from "./resource-pool.ts";
+import { isTimed, NO_NEED, needOf, type ResourceNeed, ResourcePool } from "./resource-pool.ts";
 
 /** What a phase with no limit counts for. */
 const UNLIMITED_SEC = 3600;
 
-const needs = new WeakMap<Task, Need>();
+const needs = new WeakMap<Task, ResourceNeed>();
 
-export function trialNeed({ task, sandboxes }: Pick<PlannedTrial, "task" | "sandboxes">): Need {
+export function trialNeed({ task, sandboxes }: Pick<PlannedTrial, "task" | "sandboxes">): ResourceNeed {
   if (sandboxes === NO_SANDBOX) return NO_NEED;
   const need = needs.get(task) ?? needOf(task);
   needs.set(task, need);
@@ -39,7 +39,7 @@ export function capacityFor(trials: PlannedTrial[], machine: Capacity): Capacity
 }
 
 export function startsAtOnce(trials: PlannedTrial[], capacity: Capacity, parallel?: number): number {
-  return Room.atOnce(trials.map(trialNeed), capacity, parallel);
+  return ResourcePool.atOnce(trials.map(trialNeed), capacity, parallel);
 }
 
 /** Why `--parallel` will not be met, or why meeting it may cost timed trials their time. */

@@ -38,7 +38,7 @@ export function secretsBeside(given: Secret[], tasks: Task[]): Secret[] {
   return secrets.filter(({ value }) => !spelled.some((text) => text.includes(value)));
 }
 
-export interface ServiceTerms {
+export interface ServiceOptions {
   models: Models;
   gateway: Gateway;
   judges: ModelChoice[];
@@ -47,7 +47,7 @@ export interface ServiceTerms {
   hidden: string[];
 }
 
-export function servicesOf({ models, judges, hidden, ...rest }: ServiceTerms): Services {
+export function servicesOf({ models, judges, hidden, ...rest }: ServiceOptions): Services {
   const sandboxes = once(async () => new Sandboxes({ hidden, hostEnv: {}, log: SILENT }));
   const onThisSystem = async (isolated: boolean): Promise<SandboxProvider> => {
     const able = SANDBOXES.filter(

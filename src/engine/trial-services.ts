@@ -4,7 +4,7 @@ import type { TrialStore } from "../core/store.ts";
 import { Memo } from "../lib/memo.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
 import { referenceRuns } from "./trial/reference-run.ts";
-import { Kept } from "./trial/result-cache.ts";
+import { ResultCache } from "./trial/result-cache.ts";
 import { withPlaceholders } from "./trial/secret-store.ts";
 import type { Trial } from "./trial/trial.ts";
 
@@ -15,22 +15,25 @@ export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" |
 }
 
 /** What one trial finds out, and the others on its machine need not. */
-export type Findings = Pick<Trial, "controls" | "reference" | "baseFacts" | "kept" | "surveys">;
+export type RunCaches = Pick<Trial, "controls" | "reference" | "baseFacts" | "resultCache" | "baseListings">;
 
-export function noFindings({ oracle }: Services, paidFor: Iterable<[key: string, blob: string]>): Findings {
+export function newRunCaches(
+  { oracle }: Services,
+  paidFor: Iterable<[key: string, blob: string]>,
+): RunCaches {
   return {
     controls: new Memo(),
     reference: referenceRuns(oracle),
     baseFacts: { setsUp: new Memo(), programs: new Memo() },
-    kept: new Kept(paidFor),
-    surveys: new Map(),
+    resultCache: new ResultCache(paidFor),
+    baseListings: new Map(),
   };
 }
 
 export function toTrial(
   { plan, ...planned }: PlannedTrial,
   { benchmarks, oracle: _oracle, ...services }: Services,
-  own: Findings & { store: TrialStore; signal: AbortSignal },
+  own: RunCaches & { store: TrialStore; signal: AbortSignal },
 ): Trial {
   const scorers = benchmarks.find(({ name }) => name === plan.benchmark)?.scorers ?? {};
   return { ...planned, ...services, ...own, store: withPlaceholders(own.store, services.secrets), scorers };

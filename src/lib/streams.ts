@@ -52,17 +52,17 @@ export class Tail {
 export class Ends {
   readonly #head: Buffer[] = [];
   readonly #tail: Tail;
-  #room: number;
+  #headBytesLeft: number;
 
   constructor(limit: number) {
-    this.#room = limit / 2;
+    this.#headBytesLeft = limit / 2;
     this.#tail = new Tail(limit / 2);
   }
 
   readonly push = (chunk: Buffer): void => {
-    if (this.#room > 0) this.#head.push(chunk.subarray(0, this.#room));
-    if (chunk.length > this.#room) this.#tail.push(chunk.subarray(this.#room));
-    this.#room = Math.max(0, this.#room - chunk.length);
+    if (this.#headBytesLeft > 0) this.#head.push(chunk.subarray(0, this.#headBytesLeft));
+    if (chunk.length > this.#headBytesLeft) this.#tail.push(chunk.subarray(this.#headBytesLeft));
+    this.#headBytesLeft = Math.max(0, this.#headBytesLeft - chunk.length);
   };
 
   text(): string {

@@ -1,4 +1,4 @@
-import { isHalt } from "../core/errors.ts";
+import { isStopRun } from "../core/errors.ts";
 
 /**
  * Maps items, `limit` at a time. After a failure it starts no more, but waits for those under way, since they may be
@@ -24,6 +24,6 @@ export async function workerPool<Item, Value>(
     }
   };
   await Promise.all(Array.from({ length: Math.min(limit, all.length) }, worker));
-  if (failures.length > 0) throw failures.find(isHalt) ?? failures[0];
+  if (failures.length > 0) throw failures.find(isStopRun) ?? failures[0];
   return values;
 }

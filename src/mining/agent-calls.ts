@@ -2,7 +2,7 @@ import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { defineBenchmark } from "../benchmarks/define.ts";
 import { MINED_PATCH } from "../benchmarks/shared/harbor/setup.ts";
-import { Breakdown, Halt } from "../core/errors.ts";
+import { InfrastructureError, StopRun } from "../core/errors.ts";
 import type { Judge } from "../core/judge.ts";
 import { SILENT } from "../core/logger.ts";
 import { stepPath } from "../core/store.ts";
@@ -12,23 +12,30 @@ import type { RunOptions } from "../engine/config/options.ts";
 import type { Context } from "../engine/context.ts";
 import { run } from "../engine/run.ts";
 import { withScratch } from "../lib/os/cache.ts";
-import type { Briefers } from "./statements/briefing.ts";
+import type { StatementTools } from "./statements/briefing.ts";
 import { COLLECT_DELIVERY } from "./tasks/scripts.ts";
 
-export type ErrandOptions = Pick<RunOptions, "agents" | "models" | "sandbox" | "config" | "budget">;
+export type AgentCallOptions = Pick<RunOptions, "agents" | "models" | "sandbox" | "config" | "budget">;
 
-const ERRAND = "errand";
+const AGENT_CALL = "errand";
 const STEP = "main";
 const PATCH = "delivery.patch";
 const TIMEOUT_SEC = 1800;
 
 /** Has the agent that `-a` names work for the miner. Each errand is an ordinary trial, in a run that is then dropped. */
-export class Errands {
-  readonly #options: ErrandOptions;
+export class AgentCalls {
+  readonly #options: AgentCallOptions;
   readonly #signal: AbortSignal | undefined;
   #spentUsd = 0;
 
-  constructor({ agents, models, sandbox, config, budget, signal }: ErrandOptions & Pick<Context, "signal">) {
+  constructor({
+    agents,
+    models,
+    sandbox,
+    config,
+    budget,
+    signal,
+  }: AgentCallOptions & Pick<Context, "signal">) {
     this.#signal = signal;
     this.#options = {
       agents: agents?.slice(0, 1),
@@ -42,10 +49,10 @@ export class Errands {
   /** What the agent changed in a mined workspace, and its last words. */
   send(environment: Environment, instruction: string): Promise<{ patch: Buffer; message: string }> {
     return withScratch(async (folder) => {
-      const [source, out] = [join(folder, ERRAND), join(folder, "run")];
+      const [source, out] = [join(folder, AGENT_CALL), join(folder, "run")];
       await mkdir(source);
       const benchmark = defineBenchmark({
-        name: ERRAND,
+        name: AGENT_CALL,
         summary: "An agent's work for the miner",
         scorers: { any: async () => ({ status: "passed", score: 1, detail: {} }) },
         recognises: async () => true,
@@ -58,9 +65,9 @@ export class Errands {
       );
       this.#spentUsd += trial?.cost_usd ?? 0;
       if (!trial || trial.status === "unfinished")
-        throw new Halt("The agent was stopped before it had finished. Run the same command again.");
+        throw new StopRun("The agent was stopped before it had finished. Run the same command again.");
       if (trial.status === "error")
-        throw new Breakdown("ADAPTER_ERROR", `The agent could not work: ${trial.facts.error}`);
+        throw new InfrastructureError("ADAPTER_ERROR", `The agent could not work: ${trial.facts.error}`);
       const read = (name: string): Promise<Buffer> =>
         readFile(join(out, stepPath(trial.id, STEP), name)).catch(() => Buffer.of());
       return { patch: await read(`artifacts/${PATCH}`), message: String(await read("message.txt")) };
@@ -68,9 +75,9 @@ export class Errands {
   }
 
   /** Carries out a step of a plan, with the change's dependencies and none of its tests. */
-  readonly follow: NonNullable<Briefers["follow"]> = (workshop, suite) => async (tree, instruction) => {
-    const { patch } = await this.send(await workshop.workspace(tree, suite), instruction);
-    return (await workshop.trees.patched(tree, patch)) ?? tree;
+  readonly follow: NonNullable<StatementTools["follow"]> = (runner, suite) => async (tree, instruction) => {
+    const { patch } = await this.send(await runner.workspace(tree, suite), instruction);
+    return (await runner.trees.patched(tree, patch)) ?? tree;
   };
 
   /** The judge, spending from the same budget as the agent. */
@@ -93,7 +100,7 @@ export class Errands {
   #left(): number | undefined {
     const { budget } = this.#options;
     if (budget === undefined || this.#spentUsd < budget) return budget && budget - this.#spentUsd;
-    throw new Halt(`The budget of $${budget} is spent. Run the same command again to go on.`);
+    throw new StopRun(`The budget of $${budget} is spent. Run the same command again to go on.`);
   }
 }
 
@@ -104,11 +111,11 @@ function taskOf(source: string, environment: Environment, instruction: string): 
     agent: { timeoutSec: TIMEOUT_SEC, network: environment.network, env: {} },
     collect: [{ command: COLLECT_DELIVERY, timeoutSec: 600 }],
     artifacts: [{ source: MINED_PATCH, destination: PATCH, exclude: [] }],
-    checks: [{ id: ERRAND, visibility: "held-out" as const, probe: null, scorer: "any" }],
+    checks: [{ id: AGENT_CALL, visibility: "held-out" as const, probe: null, scorer: "any" }],
   };
   return {
-    name: ERRAND,
-    benchmark: ERRAND,
+    name: AGENT_CALL,
+    benchmark: AGENT_CALL,
     source,
     labels: {},
     environment,

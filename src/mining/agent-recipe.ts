@@ -6,11 +6,11 @@ import { SILENT } from "../core/logger.ts";
 import { type RepositorySettings, readRepositorySettings } from "../engine/config/repository-settings.ts";
 import { withScratch } from "../lib/os/cache.ts";
 import { TomlFile } from "../lib/parse/toml-file.ts";
-import type { Errands } from "./agent-calls.ts";
+import type { AgentCalls } from "./agent-calls.ts";
 import { Checkout, tableOf } from "./recipes/checkout.ts";
-import { type RepositoryOptions, type Site, withWorkshop } from "./repository-context.ts";
-import { proveAll, SETTINGS_FILE } from "./settings.ts";
-import { accountOf, isProven, type Proof } from "./smoke-run.ts";
+import { type RepositoryContext, type RepositoryOptions, withTestRunner } from "./repository-context.ts";
+import { SETTINGS_FILE, smokeTestAll } from "./settings.ts";
+import { describeWithOutput, passedSmokeTest, type SmokeRun } from "./smoke-run.ts";
 
 const TRIES = 3;
 
@@ -34,50 +34,55 @@ export interface WrittenRecipe {
   /** The `[repository]` table, as TOML. */
   text: string;
   settings: RepositorySettings;
-  proofs: Proof[];
+  smokeRuns: SmokeRun[];
 }
 
 /** Has an agent write the recipe, and takes it only once a run has proven it. */
 export async function recipeByAgent(
-  site: Site,
-  errands: Errands,
-  failed: Proof[],
+  repo: RepositoryContext,
+  agentCalls: AgentCalls,
+  failed: SmokeRun[],
   options: RepositoryOptions,
 ): Promise<WrittenRecipe> {
-  let trouble = failed.map(accountOf).join("\n");
+  let trouble = failed.map(describeWithOutput).join("\n");
   for (let tries = 1; tries <= TRIES; tries++) {
     options.log.info(`Asking ${options.agent} for a recipe${tries > 1 ? `, try ${tries} of ${TRIES}` : ""}`);
     const written = await ask(
-      site,
-      errands,
+      repo,
+      agentCalls,
       trouble ? `${INSTRUCTION}\n\nThe last try did not work:\n\n${trouble}` : INSTRUCTION,
       options,
     );
     try {
       const recipe = await read(written);
-      const proofs = await proveAll(site, recipe.settings, options);
-      if (proofs.length > 0 && proofs.every(isProven)) return { ...recipe, proofs };
-      trouble = `${recipe.text}\n${proofs.map(accountOf).join("\n") || "It has no test command."}`;
+      const smokeRuns = await smokeTestAll(repo, recipe.settings, options);
+      if (smokeRuns.length > 0 && smokeRuns.every(passedSmokeTest)) return { ...recipe, smokeRuns };
+      trouble = `${recipe.text}\n${smokeRuns.map(describeWithOutput).join("\n") || "It has no test command."}`;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       trouble = error.message;
     }
   }
   throw new InputError(
-    `${site.repository.path}: ${options.agent} found no recipe that works in ${TRIES} tries. Write [repository] in ${SETTINGS_FILE} yourself, or try another agent. The last try:\n${trouble}`,
+    `${repo.repository.path}: ${options.agent} found no recipe that works in ${TRIES} tries. Write [repository] in ${SETTINGS_FILE} yourself, or try another agent. The last try:\n${trouble}`,
   );
 }
 
 /** The file that the agent left or, failing that, the one in its reply. */
-function ask(site: Site, errands: Errands, instruction: string, options: RepositoryOptions): Promise<string> {
-  const { head } = site.repository;
-  return withWorkshop(
-    site,
+function ask(
+  repo: RepositoryContext,
+  agentCalls: AgentCalls,
+  instruction: string,
+  options: RepositoryOptions,
+): Promise<string> {
+  const { head } = repo.repository;
+  return withTestRunner(
+    repo,
     readRepositorySettings(undefined, SILENT),
     options,
-    async ({ trees }, workshop) => {
-      const environment = await workshop.workspace(head);
-      const { patch, message } = await errands.send(
+    async ({ trees }, runner) => {
+      const environment = await runner.workspace(head);
+      const { patch, message } = await agentCalls.send(
         { ...environment, network: { mode: "public" } },
         instruction,
       );
@@ -93,7 +98,7 @@ function ask(site: Site, errands: Errands, instruction: string, options: Reposit
 }
 
 /** An agent may not choose which of the user's variables an install is lent. */
-function read(written: string): Promise<Omit<WrittenRecipe, "proofs">> {
+function read(written: string): Promise<Omit<WrittenRecipe, "smokeRuns">> {
   if (!written) throw new InputError(`There is no [repository] in ${SETTINGS_FILE}.`);
   return withScratch(async (folder) => {
     const path = join(folder, SETTINGS_FILE);

@@ -1,8 +1,8 @@
-import type { Verdicts, Workshop } from "./test-runner.ts";
+import type { TestRunner, TestTransitions } from "./test-runner.ts";
 import type { Tree } from "./verifier/trees.ts";
 
 /** It passes when every test of both lists does. `/tests/test.sh ID` runs it. */
-export interface DraftCheck extends Verdicts {
+export interface DraftCheck extends TestTransitions {
   id: string;
 }
 
@@ -40,5 +40,5 @@ export interface Candidate {
   /** Why it cannot be a task, where that is plain without running anything. It does not count towards `--last`. */
   screened?: { reason: string; message: string };
   /** Throws a `Rejection` where it is no task. Several candidates are built at once. */
-  build(workshop: Workshop): Promise<Draft>;
+  build(runner: TestRunner): Promise<Draft>;
 }

@@ -6,9 +6,16 @@ import { isFile } from "../lib/parse/text-file.ts";
 import { TomlFile } from "../lib/parse/toml-file.ts";
 import { recipeByAgent } from "./agent-recipe.ts";
 import { Repository } from "./history/repository.ts";
-import { openSite, type RepositoryOptions } from "./repository-context.ts";
-import { errandsOf, failingSuite, proveAll, readSettings, SETTINGS_FILE, unknownBuild } from "./settings.ts";
-import { accountOf, complaintOf, isProven, type Proof } from "./smoke-run.ts";
+import { openRepository, type RepositoryOptions } from "./repository-context.ts";
+import {
+  agentCallsFor,
+  failingSuite,
+  readSettings,
+  SETTINGS_FILE,
+  smokeTestAll,
+  unknownBuild,
+} from "./settings.ts";
+import { describeProblem, describeWithOutput, passedSmokeTest, type SmokeRun } from "./smoke-run.ts";
 
 export interface InitReport {
   format: 1;
@@ -16,7 +23,7 @@ export interface InitReport {
   /** A `[repository]` that was there is proven, and never rewritten. */
   written: boolean;
   sandbox: string;
-  projects: (Omit<Proof, "output"> & { proven: boolean })[];
+  projects: (Omit<SmokeRun, "output"> & { proven: boolean })[];
 }
 
 const HEADING = `# How this repository is tested. What is not set here is detected for each commit anew.
@@ -30,39 +37,39 @@ export async function init(options: RepositoryOptions): Promise<InitReport> {
   const config = options.config ?? relative(".", join(repository.path, SETTINGS_FILE));
   const isSet = isFile(config) && new TomlFile(config).data.repository !== undefined;
   const settings = await readSettings(repository, isSet ? config : undefined, log);
-  const site = await openSite(repository, options);
+  const repo = await openRepository(repository, options);
 
-  const detected = await proveAll(site, settings, options);
-  const errands = !isSet && !detected.some(isProven) && errandsOf(options);
-  const written = errands ? await recipeByAgent(site, errands, detected, options) : undefined;
-  const proofs = written?.proofs ?? detected;
-  if (proofs.length === 0) throw unknownBuild(repository);
-  if (!proofs.some(isProven))
+  const detected = await smokeTestAll(repo, settings, options);
+  const agentCalls = !isSet && !detected.some(passedSmokeTest) && agentCallsFor(options);
+  const written = agentCalls ? await recipeByAgent(repo, agentCalls, detected, options) : undefined;
+  const smokeRuns = written?.smokeRuns ?? detected;
+  if (smokeRuns.length === 0) throw unknownBuild(repository);
+  if (!smokeRuns.some(passedSmokeTest))
     throw failingSuite(
       repository,
-      proofs,
+      smokeRuns,
       '"holdout mine" leaves out the tests that fail, and needs no init.',
     );
-  for (const proof of proofs) {
-    if (!isProven(proof))
+  for (const smokeRun of smokeRuns) {
+    if (!passedSmokeTest(smokeRun))
       log.warn(
-        `${accountOf(proof)}\nMend it, give it a recipe of its own in ${config}, or leave it out with --path.`,
+        `${describeWithOutput(smokeRun)}\nMend it, give it a recipe of its own in ${config}, or leave it out with --path.`,
       );
-    else if (proof.failed.length > 0)
+    else if (smokeRun.failed.length > 0)
       log.warn(
-        `${complaintOf(proof)} Tasks leave such tests out. To keep them, mend them or their recipe in ${config}.`,
+        `${describeProblem(smokeRun)} Tasks leave such tests out. To keep them, fix them or their recipe in ${config}.`,
       );
   }
-  if (!isSet) addTo(config, HEADING + (written?.text ?? describe(proofs.filter(isProven))));
-  const projects = proofs.map((proof) => {
-    const { output, ...shown } = proof;
-    return { ...shown, proven: isProven(proof) };
+  if (!isSet) addTo(config, HEADING + (written?.text ?? describe(smokeRuns.filter(passedSmokeTest))));
+  const projects = smokeRuns.map((smokeRun) => {
+    const { output, ...shown } = smokeRun;
+    return { ...shown, proven: passedSmokeTest(smokeRun) };
   });
-  return { format: 1, config, written: !isSet, sandbox: site.sandboxes.name, projects };
+  return { format: 1, config, written: !isSet, sandbox: repo.sandboxes.name, projects };
 }
 
-function describe(proofs: Proof[]): string {
-  const projects = proofs.map(({ path, runner }) => ({ ...(path !== "." && { path }), runner }));
+function describe(smokeRuns: SmokeRun[]): string {
+  const projects = smokeRuns.map(({ path, runner }) => ({ ...(path !== "." && { path }), runner }));
   return `${stringify({ repository: projects.length === 1 ? projects[0] : { projects } }).trim()}\n`;
 }
 

@@ -2,10 +2,10 @@ import type { Logger } from "../core/logger.ts";
 import type { Candidate } from "./draft.ts";
 import type { Change } from "./history/changes.ts";
 import type { History } from "./history/history.ts";
-import type { Briefers } from "./statements/briefing.ts";
+import type { StatementTools } from "./statements/briefing.ts";
 
 /** What a kind of mining works from. */
-export interface Mine extends Briefers {
+export interface MiningContext extends StatementTools {
   history: History;
   /** Those that `--since` and `--path` select, newest first. */
   changes: Change[];
@@ -15,4 +15,4 @@ export interface Mine extends Briefers {
 }
 
 /** Finds candidates, the likeliest to be wanted first. It is asked for no more of them than are needed. */
-export type Kind = (mine: Mine) => AsyncIterable<Candidate> | Iterable<Candidate>;
+export type Kind = (mine: MiningContext) => AsyncIterable<Candidate> | Iterable<Candidate>;

@@ -4,37 +4,37 @@ import { openJudges } from "../engine/config/judges.ts";
 import type { RepositorySettings } from "../engine/config/repository-settings.ts";
 import { digestOf } from "../lib/digest.ts";
 import { isFile } from "../lib/parse/text-file.ts";
-import type { Errands } from "./agent-calls.ts";
+import type { AgentCalls } from "./agent-calls.ts";
 import { recipeByAgent } from "./agent-recipe.ts";
 import { chainCandidates } from "./chains/chains.ts";
 import { mayChangeSourceAndTests } from "./history/changes.ts";
 import { GitHub } from "./history/github.ts";
 import { History } from "./history/history.ts";
 import { Repository } from "./history/repository.ts";
-import type { Kind, Mine } from "./kind.ts";
-import { type DigHooks, dig, type Unfinished } from "./mining-loop.ts";
-import { type MinedTask, type Rejected, Yard } from "./output-folder.ts";
+import type { Kind, MiningContext } from "./kind.ts";
+import { type MiningHooks, mineCandidates, type Unfinished } from "./mining-loop.ts";
+import { type MinedTask, OutputFolder, type Rejected } from "./output-folder.ts";
 import { foresightCandidates } from "./pairs/foresight.ts";
 import { listPairs } from "./pairs/listing.ts";
 import {
-  openSite,
+  openRepository,
+  type RepositoryContext,
   type RepositoryOptions,
-  type Site,
+  type TestRunnerOptions,
   usualParallel,
-  type WorkshopOptions,
-  withWorkshop,
+  withTestRunner,
 } from "./repository-context.ts";
 import {
+  agentCallsFor,
   checkPaths,
-  errandsOf,
   failingSuite,
-  proveSome,
   readSettings,
   SETTINGS_FILE,
+  smokeTestRecent,
   unknownBuild,
 } from "./settings.ts";
 import { taskCandidates } from "./single.ts";
-import { complaintOf } from "./smoke-run.ts";
+import { describeProblem } from "./smoke-run.ts";
 import { Statements } from "./statements/statements.ts";
 import { writeFiles } from "./tasks/files.ts";
 
@@ -44,7 +44,7 @@ const KINDS = {
   chain: chainCandidates,
 } satisfies Record<string, Kind>;
 
-export interface MineOptions extends RepositoryOptions, WorkshopOptions, DigHooks {
+export interface MineOptions extends RepositoryOptions, TestRunnerOptions, MiningHooks {
   kind?: keyof typeof KINDS;
   out?: string;
   since?: string;
@@ -75,39 +75,46 @@ export interface MineReport {
 
 /** Turns a repository's history into tasks. What the folder already holds is kept, so calling it again resumes. */
 export async function mine(options: MineOptions): Promise<MineReport> {
-  const yard = new Yard(options.out ?? "holdout-tasks");
-  const unlock = await yard.lock();
-  return mineInto(yard, options).finally(unlock);
+  const output = new OutputFolder(options.out ?? "holdout-tasks");
+  const unlock = await output.lock();
+  return mineInto(output, options).finally(unlock);
 }
 
-async function mineInto(yard: Yard, options: MineOptions): Promise<MineReport> {
+async function mineInto(output: OutputFolder, options: MineOptions): Promise<MineReport> {
   const { kind = "task", limit = Infinity, last = Infinity } = options;
-  const out = yard.folder;
+  const out = output.folder;
   const start = performance.now();
-  const errands = errandsOf(options);
-  const source = await openMine(options, errands);
-  const site = await openSite(source.repository, { ...options, out });
-  const settings = await settingsFor(site, source, yard, errands, options);
-  yard.open(digestOf([settings, options.attempts, options.allTests, options.judge, options.fix]));
+  const agentCalls = agentCallsFor(options);
+  const source = await openMine(options, agentCalls);
+  const repo = await openRepository(source.repository, { ...options, out });
+  const settings = await settingsFor(repo, source, output, agentCalls, options);
+  output.open(digestOf([settings, options.attempts, options.allTests, options.judge, options.fix]));
 
   const parallel = options.parallel ?? usualParallel();
-  return withWorkshop(site, settings, { ...options, parallel }, async (planner, workshop) => {
-    site.seconds.installs = 0;
+  return withTestRunner(repo, settings, { ...options, parallel }, async (planner, runner) => {
+    repo.seconds.installs = 0;
     const exported = options.export ?? false;
-    const { fates, stopped } = await dig(KINDS[kind](source), {
+    const { results, stopped } = await mineCandidates(KINDS[kind](source), {
       ...options,
-      ...{ kind, planner, workshop, yard, exported, parallel, limit, last },
+      kind,
+      planner,
+      runner,
+      output,
+      exported,
+      parallel,
+      limit,
+      last,
     });
     return {
       format: 1,
       kind,
       out,
-      sandbox: site.sandboxes.name,
-      tasks: fates.flatMap((fate) => ("task" in fate ? fate.task : [])),
-      rejected: fates.flatMap((fate) => ("rejected" in fate ? fate.rejected : [])),
-      unfinished: fates.flatMap((fate) => ("unfinished" in fate ? fate.unfinished : [])),
+      sandbox: repo.sandboxes.name,
+      tasks: results.flatMap((result) => ("task" in result ? result.task : [])),
+      rejected: results.flatMap((result) => ("rejected" in result ? result.rejected : [])),
+      unfinished: results.flatMap((result) => ("unfinished" in result ? result.unfinished : [])),
       stopped,
-      seconds: { total: (performance.now() - start) / 1000, ...workshop.seconds, ...site.seconds },
+      seconds: { total: (performance.now() - start) / 1000, ...runner.seconds, ...repo.seconds },
     };
   });
 }
@@ -134,7 +141,7 @@ export async function listCandidates(options: MineOptions): Promise<CandidateLis
   return { format: 1, kind, candidates: candidates.slice(0, limit) };
 }
 
-async function openMine(options: MineOptions, errands?: Errands): Promise<Mine> {
+async function openMine(options: MineOptions, agentCalls?: AgentCalls): Promise<MiningContext> {
   const { kind, fix, since, log } = options;
   if (fix !== undefined && kind !== "foresight")
     throw new InputError(`--fix ${fix}: only a pair has a fix. Add --kind foresight.`);
@@ -142,38 +149,38 @@ async function openMine(options: MineOptions, errands?: Errands): Promise<Mine> 
   const [own] = await openJudges(options.judge ? [options.judge] : [], options, log);
   const history = await History.read(repository);
   const changes = await history.select({ since, paths: await checkPaths(repository, options.paths) });
-  const judge = own && (errands?.sharingBudget(own) ?? own);
+  const judge = own && (agentCalls?.sharingBudget(own) ?? own);
   const statements = new Statements({ judge, github: await GitHub.connect(repository, log) });
-  return { repository, history, changes, statements, follow: errands?.follow, fix, log };
+  return { repository, history, changes, statements, follow: agentCalls?.follow, fix, log };
 }
 
 /** The settings, once they are seen to work. An agent's recipe goes beside the tasks, since the repository is never written. */
 async function settingsFor(
-  site: Site,
-  { repository, changes, log }: Mine,
-  yard: Yard,
-  errands: Errands | undefined,
+  repo: RepositoryContext,
+  { repository, changes, log }: MiningContext,
+  output: OutputFolder,
+  agentCalls: AgentCalls | undefined,
   options: MineOptions,
 ): Promise<RepositorySettings> {
-  const written = join(yard.folder, SETTINGS_FILE);
+  const written = join(output.folder, SETTINGS_FILE);
   const path = options.config ?? [written, join(repository.path, SETTINGS_FILE)].find(isFile);
   const settings = await readSettings(repository, path, log);
-  if (options.proof === false || options.fix !== undefined || yard.hasTasks()) return settings;
+  if (options.proof === false || options.fix !== undefined || output.hasTasks()) return settings;
 
-  const proofs = await proveSome(site, settings, changes, options);
-  if (proofs.some(({ passed }) => passed > 0)) {
-    for (const proof of proofs.filter(({ passed, failed }) => passed === 0 || failed.length > 0))
+  const smokeRuns = await smokeTestRecent(repo, settings, changes, options);
+  if (smokeRuns.some(({ passed }) => passed > 0)) {
+    for (const smokeRun of smokeRuns.filter(({ passed, failed }) => passed === 0 || failed.length > 0))
       log.warn(
-        `${complaintOf(proof)} Tasks leave out the tests that fail on their own change. Mend them, or see why with "holdout init".`,
+        `${describeProblem(smokeRun)} Tasks leave out the tests that fail on their own change. Fix them, or see why with "holdout init".`,
       );
     return settings;
   }
-  if (!errands || isFile(written))
-    throw proofs.length === 0
+  if (!agentCalls || isFile(written))
+    throw smokeRuns.length === 0
       ? unknownBuild(repository)
-      : failingSuite(repository, proofs, "To mine the earlier history regardless, add --no-proof.");
-  const recipe = await recipeByAgent(site, errands, proofs, options);
-  writeFiles(yard.folder, { [SETTINGS_FILE]: recipe.text });
+      : failingSuite(repository, smokeRuns, "To mine the earlier history regardless, add --no-proof.");
+  const recipe = await recipeByAgent(repo, agentCalls, smokeRuns, options);
+  writeFiles(output.folder, { [SETTINGS_FILE]: recipe.text });
   options.log.info(`Wrote the recipe to ${written}. Move it to the repository to keep it.`);
   return recipe.settings;
 }

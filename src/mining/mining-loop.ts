@@ -1,9 +1,9 @@
-import { InputError, isHalt, messageOf } from "../core/errors.ts";
+import { InputError, isStopRun, messageOf } from "../core/errors.ts";
 import type { Candidate } from "./draft.ts";
-import type { MinedTask, Rejected, Yard } from "./output-folder.ts";
+import type { MinedTask, OutputFolder, Rejected } from "./output-folder.ts";
 import type { Planner } from "./planner.ts";
 import { addDockerfile, writeTask } from "./tasks/write.ts";
-import { Rejection, type Workshop } from "./test-runner.ts";
+import { Rejection, type TestRunner } from "./test-runner.ts";
 
 /** A candidate that was neither made nor rejected. The next `mine` tries it again. */
 export interface Unfinished {
@@ -13,19 +13,19 @@ export interface Unfinished {
   error: string;
 }
 
-export type Fate = { task: MinedTask } | { rejected: Rejected } | { unfinished: Unfinished };
+export type CandidateResult = { task: MinedTask } | { rejected: Rejected } | { unfinished: Unfinished };
 
-export interface DigHooks {
+export interface MiningHooks {
   onBegin?(candidate: Candidate): void;
   /** `seconds` is `null` for what an earlier `mine` settled. */
-  onFate?(candidate: Candidate, fate: Fate, seconds: number | null): void;
+  onResult?(candidate: Candidate, result: CandidateResult, seconds: number | null): void;
 }
 
-export interface Dig extends DigHooks {
+export interface MiningLoopOptions extends MiningHooks {
   kind: string;
   planner: Planner;
-  workshop: Workshop;
-  yard: Yard;
+  runner: TestRunner;
+  output: OutputFolder;
   exported: boolean;
   parallel: number;
   /** The most tasks to have, and the most candidates to run. */
@@ -34,20 +34,20 @@ export interface Dig extends DigHooks {
   signal?: AbortSignal;
 }
 
-export interface Dug {
+export interface MiningOutcome {
   /** In the candidates' order. */
-  fates: Fate[];
+  results: CandidateResult[];
   /** Why it ended early, if it did. */
   stopped: string | null;
 }
 
 /** Settles candidates in order, several at once, but never more than could still be wanted. */
-export async function dig(
+export async function mineCandidates(
   candidates: AsyncIterable<Candidate> | Iterable<Candidate>,
-  job: Dig,
-): Promise<Dug> {
-  const fates: Promise<Fate>[] = [];
-  const running = new Set<Promise<Fate>>();
+  job: MiningLoopOptions,
+): Promise<MiningOutcome> {
+  const results: Promise<CandidateResult>[] = [];
+  const running = new Set<Promise<CandidateResult>>();
   let [tasks, examined] = [0, 0];
   let stopped: string | null = null;
   const isStopped = (): boolean => stopped !== null || job.signal?.aborted === true;
@@ -59,62 +59,69 @@ export async function dig(
     for await (const candidate of candidates) {
       const { name, commit, title, screened } = candidate;
       if (screened) {
-        fates.push(Promise.resolve({ rejected: { name, commit, title, ...screened, log: null } }));
+        results.push(Promise.resolve({ rejected: { name, commit, title, ...screened, log: null } }));
         continue;
       }
       if (isStopped()) break;
-      const fate = settle(candidate, job, stop).then((settled) => {
-        running.delete(fate);
+      const result = settle(candidate, job, stop).then((settled) => {
+        running.delete(result);
         if ("task" in settled) tasks += 1;
         return settled;
       });
-      fates.push(fate);
-      running.add(fate);
+      results.push(result);
+      running.add(result);
       while (running.size > 0 && running.size >= Math.min(job.parallel, job.limit - tasks))
         await Promise.race(running);
       if (++examined >= job.last || tasks >= job.limit) break;
     }
   } catch (error) {
-    if (!isHalt(error) && !job.signal?.aborted) throw error;
+    if (!isStopRun(error) && !job.signal?.aborted) throw error;
     stop(error);
   } finally {
     await Promise.all(running);
   }
-  return { fates: await Promise.all(fates), stopped: job.signal?.aborted ? "It was interrupted." : stopped };
+  return {
+    results: await Promise.all(results),
+    stopped: job.signal?.aborted ? "It was interrupted." : stopped,
+  };
 }
 
-async function settle(candidate: Candidate, job: Dig, stop: (error: unknown) => void): Promise<Fate> {
+async function settle(
+  candidate: Candidate,
+  job: MiningLoopOptions,
+  stop: (error: unknown) => void,
+): Promise<CandidateResult> {
   const { name, commit, title } = candidate;
   const start = performance.now();
-  let earlier: Fate | undefined;
-  let fate: Fate;
+  let earlier: CandidateResult | undefined;
+  let result: CandidateResult;
   try {
     earlier = recall(candidate, job);
-    fate = earlier ?? (await make(candidate, job));
+    result = earlier ?? (await make(candidate, job));
   } catch (error) {
     if (error instanceof Rejection && !job.signal?.aborted)
-      fate = { rejected: job.yard.reject(candidate, error) };
-    else fate = { unfinished: { name, commit, title, error: messageOf(error) } };
-    if (isHalt(error)) stop(error);
+      result = { rejected: job.output.reject(candidate, error) };
+    else result = { unfinished: { name, commit, title, error: messageOf(error) } };
+    if (isStopRun(error)) stop(error);
   }
   if (!job.signal?.aborted)
-    job.onFate?.(candidate, fate, earlier ? null : (performance.now() - start) / 1000);
-  return fate;
+    job.onResult?.(candidate, result, earlier ? null : (performance.now() - start) / 1000);
+  return result;
 }
 
-function recall(candidate: Candidate, { yard, exported }: Dig): Fate | undefined {
-  const task = yard.task(candidate);
+function recall(candidate: Candidate, { output, exported }: MiningLoopOptions): CandidateResult | undefined {
+  const task = output.task(candidate);
   if (task && exported) addDockerfile(task.path);
   if (task) return { task };
-  const rejected = yard.rejection(candidate);
+  const rejected = output.rejection(candidate);
   return rejected && { rejected };
 }
 
-async function make(candidate: Candidate, job: Dig): Promise<Fate> {
-  const { planner, workshop, yard, kind } = job;
+async function make(candidate: Candidate, job: MiningLoopOptions): Promise<CandidateResult> {
+  const { planner, runner, output, kind } = job;
   job.onBegin?.(candidate);
-  const place = yard.placeOf(candidate);
-  const draft = await candidate.build(workshop);
+  const place = output.placeOf(candidate);
+  const draft = await candidate.build(runner);
   const metadata = { commit: candidate.commit, ...draft.metadata };
   await writeTask(planner, { ...draft, metadata }, { ...place, kind });
   const made = recall(candidate, job);

@@ -11,13 +11,13 @@ import type { Candidate } from "./draft.ts";
 import { tableOf, textsOf } from "./recipes/checkout.ts";
 import type { Rejection } from "./test-runner.ts";
 
-interface Found {
+interface CandidateName {
   name: string;
   commit: string;
   title: string;
 }
 
-export interface MinedTask extends Found {
+export interface MinedTask extends CandidateName {
   path: string;
   steps: number;
   /** The tests of its last step's first check. */
@@ -30,7 +30,7 @@ export interface MinedTask extends Found {
   metadata: Record<string, unknown>;
 }
 
-export interface Rejected extends Found {
+export interface Rejected extends CandidateName {
   reason: string;
   message: string;
   /** The file with what the install or the tests printed. */
@@ -41,7 +41,7 @@ export interface Rejected extends Found {
 const PASSING_REASONS = ["install-fails", "timeout", "tests-fail"];
 
 /** The folder that is mined into. Its tasks and its notes of rejections are all that resuming needs. */
-export class Yard {
+export class OutputFolder {
   readonly folder: string;
   readonly #notes: string;
   readonly #wasMined: boolean;
@@ -105,7 +105,10 @@ export class Yard {
     const check = tableOf(parseJson(readText(join(tests, "checks", `${id}.json`), 256)));
     const { environment, ...holdout } = tableOf(data, "metadata", "holdout");
     return {
-      ...{ name, commit, title, path },
+      name,
+      commit,
+      title,
+      path,
       steps: steps.length || 1,
       fail_to_pass: textsOf(check.fail_to_pass),
       pass_to_pass: textsOf(check.pass_to_pass).length,

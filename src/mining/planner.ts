@@ -8,8 +8,8 @@ import { roleOf } from "../lib/text/file-roles.ts";
 import type { Repository } from "./history/repository.ts";
 import { affectedPackages, commandOf, withDependents } from "./recipes/affected.ts";
 import { Checkout } from "./recipes/checkout.ts";
-import { isSettingsFile, Packages, type Tested } from "./recipes/packages.ts";
-import { type Ground, Grounds } from "./tasks/test-environment.ts";
+import { isSettingsFile, Packages, type TestedPackage } from "./recipes/packages.ts";
+import { type TestEnvironment, TestEnvironments } from "./tasks/test-environment.ts";
 import { Rejection, type Suite } from "./test-runner.ts";
 import type { TestCommand } from "./verifier/commands.ts";
 import { isSealed } from "./verifier/sealed.ts";
@@ -20,7 +20,7 @@ export interface Plan {
   commands: TestCommand[];
   /** What is restored beyond the usual. */
   sealed: string[];
-  ground: Ground;
+  testEnvironment: TestEnvironment;
 }
 
 export interface PlannerOptions {
@@ -36,7 +36,7 @@ const MOST_REMEMBERED = 12;
 /** Decides, from a commit's files alone, what is installed and which tests run. */
 export class Planner {
   readonly trees: Trees;
-  readonly grounds: Grounds;
+  readonly environments: TestEnvironments;
   readonly settings: RepositorySettings;
   readonly sandboxes: SandboxProvider;
   readonly #head: Checkout;
@@ -58,7 +58,7 @@ export class Planner {
     this.trees = trees;
     this.settings = settings;
     this.sandboxes = sandboxes;
-    this.grounds = new Grounds(trees, settings, sandboxes, scratch);
+    this.environments = new TestEnvironments(trees, settings, sandboxes, scratch);
     this.#head = head;
   }
 
@@ -97,7 +97,7 @@ export class Planner {
     return {
       commands: commands.filter((command) => command !== null),
       sealed: [...new Set(tested.flatMap(({ sealed }) => sealed))].filter((path) => !isSealed(path, [])),
-      ground: await this.#groundAt(dependencies, tested),
+      testEnvironment: await this.#environmentAt(dependencies, tested),
     };
   }
 
@@ -114,27 +114,28 @@ export class Planner {
   }
 
   /** What all of a task's suites need. The agent starts on older lock files, so their downloads are added where they can be. */
-  async groundOfTask(suites: Suite[], start: Tree): Promise<Ground> {
+  async environmentForTask(suites: Suite[], start: Tree): Promise<TestEnvironment> {
     const plans = await Promise.all(suites.map((suite) => this.plan(suite)));
-    const packages = plans.flatMap(({ ground }) => ground.packages);
-    const ground = await this.#groundAt(suites[0]?.dependencies ?? start, packages);
-    if (!ground.installs.some(({ isAdditive }) => isAdditive)) return ground;
-    const earlier = await this.#groundAt(start, packages);
+    const packages = plans.flatMap(({ testEnvironment }) => testEnvironment.packages);
+    const testEnvironment = await this.#environmentAt(suites[0]?.dependencies ?? start, packages);
+    if (!testEnvironment.installs.some(({ isAdditive }) => isAdditive)) return testEnvironment;
+    const earlier = await this.#environmentAt(start, packages);
     const installs = earlier.installs.filter(
-      ({ name, isAdditive }) => isAdditive && !ground.installs.some((install) => install.name === name),
+      ({ name, isAdditive }) =>
+        isAdditive && !testEnvironment.installs.some((install) => install.name === name),
     );
     try {
-      await this.sandboxes.prepare(await this.grounds.environment({ ...ground, installs }));
-      return { ...ground, installs: [...installs, ...ground.installs] };
+      await this.sandboxes.prepare(await this.environments.environment({ ...testEnvironment, installs }));
+      return { ...testEnvironment, installs: [...installs, ...testEnvironment.installs] };
     } catch (error) {
-      if (error instanceof SetupFailure) return ground;
+      if (error instanceof SetupFailure) return testEnvironment;
       throw error;
     }
   }
 
-  async #groundAt(commit: Tree, tested: Tested[]): Promise<Ground> {
+  async #environmentAt(commit: Tree, tested: TestedPackage[]): Promise<TestEnvironment> {
     const packages = await this.packagesAt(commit);
     const found = new Set(tested.flatMap(({ kind, folder }) => packages.at(kind, folder) ?? []));
-    return this.grounds.of(packages.checkout, [...found]);
+    return this.environments.of(packages.checkout, [...found]);
   }
 }

@@ -29,17 +29,17 @@ export interface RepositoryOptions {
 }
 
 /** Where a repository's tests are run. */
-export interface Site {
+export interface RepositoryContext {
   repository: Repository;
   sandboxes: SandboxProvider;
   /** The time that installs have taken so far. */
   seconds: { installs: number };
 }
 
-export async function openSite(
+export async function openRepository(
   repository: Repository,
   options: RepositoryOptions & { out?: string },
-): Promise<Site> {
+): Promise<RepositoryContext> {
   const { sandbox = "auto", out, log } = options;
   const seconds = { installs: 0 };
   const setup: SetupOptions = {
@@ -58,7 +58,7 @@ export async function openSite(
   };
 }
 
-export interface WorkshopOptions {
+export interface TestRunnerOptions {
   attempts?: number;
   parallel?: number;
   allTests?: boolean;
@@ -70,10 +70,10 @@ export function usualParallel(): number {
   return Math.max(1, Math.min(4, Math.floor(availableParallelism() / 2)));
 }
 
-export function withWorkshop<Value>(
-  { repository, sandboxes }: Site,
+export function withTestRunner<Value>(
+  { repository, sandboxes }: RepositoryContext,
   settings: RepositorySettings,
-  { attempts = 3, parallel = usualParallel(), allTests, signal }: WorkshopOptions,
+  { attempts = 3, parallel = usualParallel(), allTests, signal }: TestRunnerOptions,
   use: (planner: Planner, validator: Validator) => Promise<Value>,
 ): Promise<Value> {
   return withScratch(async (scratch) => {

@@ -3,13 +3,13 @@ import { InputError } from "../core/errors.ts";
 import type { Logger } from "../core/logger.ts";
 import { type RepositorySettings, readRepositorySettings } from "../engine/config/repository-settings.ts";
 import { isFile } from "../lib/parse/text-file.ts";
-import { Errands } from "./agent-calls.ts";
+import { AgentCalls } from "./agent-calls.ts";
 import { type Change, touches } from "./history/changes.ts";
 import type { Repository } from "./history/repository.ts";
 import { affectedPackages } from "./recipes/affected.ts";
-import type { Tested } from "./recipes/packages.ts";
-import { type RepositoryOptions, type Site, withWorkshop } from "./repository-context.ts";
-import { accountOf, type Proof, prove } from "./smoke-run.ts";
+import type { TestedPackage } from "./recipes/packages.ts";
+import { type RepositoryContext, type RepositoryOptions, withTestRunner } from "./repository-context.ts";
+import { describeWithOutput, runSmokeTest, type SmokeRun } from "./smoke-run.ts";
 
 export const SETTINGS_FILE = "holdout.toml";
 
@@ -58,25 +58,25 @@ Add -a AGENT to have an agent write the recipe, or name any command that writes 
   );
 }
 
-export function failingSuite({ path }: Repository, proofs: Proof[], more: string): InputError {
+export function failingSuite({ path }: Repository, smokeRuns: SmokeRun[], more: string): InputError {
   return new InputError(
-    `${path}: ${proofs.map(accountOf).join("\n")}
-Mend the tests and commit, or check out a commit where they pass. If they need another recipe, set install, build, test or env under [repository] in ${SETTINGS_FILE}, or add -a AGENT to have one written. ${more}`,
+    `${path}: ${smokeRuns.map(describeWithOutput).join("\n")}
+Fix the tests and commit, or check out a commit where they pass. If they need another recipe, set install, build, test or env under [repository] in ${SETTINGS_FILE}, or add -a AGENT to have one written. ${more}`,
   );
 }
 
 /** The agent that `-a` names, if it names one. */
-export function errandsOf({
+export function agentCallsFor({
   agent,
   model,
   sandbox,
   config,
   budget,
   signal,
-}: RepositoryOptions): Errands | undefined {
+}: RepositoryOptions): AgentCalls | undefined {
   if (!agent && !model) return undefined;
   const own = config !== undefined && isFile(config) ? config : undefined;
-  return new Errands({
+  return new AgentCalls({
     agents: [agent ?? "builtin"],
     models: model ? [model] : [],
     sandbox,
@@ -86,24 +86,24 @@ export function errandsOf({
   });
 }
 
-function trying({ sandboxes }: Site, { recipe, folder }: Tested): string {
+function trying({ sandboxes }: RepositoryContext, { recipe, folder }: TestedPackage): string {
   return `Trying ${recipe.runner}${folder === "." ? "" : ` in ${folder}`} at HEAD, in ${sandboxes.name}`;
 }
 
 /** Runs every package's whole suite at HEAD. */
-export function proveAll(
-  site: Site,
+export function smokeTestAll(
+  repo: RepositoryContext,
   settings: RepositorySettings,
   options: RepositoryOptions,
-): Promise<Proof[]> {
-  return withWorkshop(site, settings, options, async (planner, validator) => {
-    const packages = await planner.packagesAt(site.repository.head);
-    const proofs: Proof[] = [];
-    for (const tested of packages.all(await checkPaths(site.repository, options.paths))) {
-      options.log.info(trying(site, tested));
-      proofs.push(await prove(planner, validator, packages, tested));
+): Promise<SmokeRun[]> {
+  return withTestRunner(repo, settings, options, async (planner, validator) => {
+    const packages = await planner.packagesAt(repo.repository.head);
+    const smokeRuns: SmokeRun[] = [];
+    for (const tested of packages.all(await checkPaths(repo.repository, options.paths))) {
+      options.log.info(trying(repo, tested));
+      smokeRuns.push(await runSmokeTest(planner, validator, packages, tested));
     }
-    return proofs;
+    return smokeRuns;
   });
 }
 
@@ -112,26 +112,26 @@ const MOST_TRIED = 3;
 const MOST_CHANGES_READ = 20;
 
 /** Before hours go into a history, runs at HEAD what the latest changes affect, until some test passes. */
-export function proveSome(
-  site: Site,
+export function smokeTestRecent(
+  repo: RepositoryContext,
   settings: RepositorySettings,
   changes: Change[],
   options: RepositoryOptions,
-): Promise<Proof[]> {
-  return withWorkshop(site, settings, options, async (planner, validator) => {
-    const packages = await planner.packagesAt(site.repository.head);
-    const all = packages.all(await checkPaths(site.repository, options.paths));
+): Promise<SmokeRun[]> {
+  return withTestRunner(repo, settings, options, async (planner, validator) => {
+    const packages = await planner.packagesAt(repo.repository.head);
+    const all = packages.all(await checkPaths(repo.repository, options.paths));
     const latest = changes.filter((change) => touches(change, "test")).slice(0, MOST_CHANGES_READ);
-    const changedIn = new Map<Tested, string[] | undefined>();
+    const changedIn = new Map<TestedPackage, string[] | undefined>();
     for (const files of latest.map((change) => change.files.map(({ path }) => path)))
       for (const tested of affectedPackages(packages, files))
         if (all.includes(tested) && !changedIn.has(tested)) changedIn.set(tested, files);
-    const proofs: Proof[] = [];
+    const smokeRuns: SmokeRun[] = [];
     for (const tested of [...new Set([...changedIn.keys(), ...all])].slice(0, MOST_TRIED)) {
-      options.log.info(trying(site, tested));
-      proofs.push(await prove(planner, validator, packages, tested, changedIn.get(tested)));
-      if (proofs.some(({ passed }) => passed > 0)) break;
+      options.log.info(trying(repo, tested));
+      smokeRuns.push(await runSmokeTest(planner, validator, packages, tested, changedIn.get(tested)));
+      if (smokeRuns.some(({ passed }) => passed > 0)) break;
     }
-    return proofs;
+    return smokeRuns;
   });
 }

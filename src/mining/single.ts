@@ -1,36 +1,36 @@
 import type { Candidate, Draft } from "./draft.ts";
 import { type Change, filesWithChangedTests, touches } from "./history/changes.ts";
-import type { Mine } from "./kind.ts";
+import type { MiningContext } from "./kind.ts";
 import { recordOf } from "./statements/briefing.ts";
-import type { Workshop } from "./test-runner.ts";
+import type { TestRunner } from "./test-runner.ts";
 
 /** `--kind task`: a change whose tests fail before it and pass after it. */
-export async function* taskCandidates(mine: Mine): AsyncIterable<Candidate> {
+export async function* taskCandidates(mine: MiningContext): AsyncIterable<Candidate> {
   for (const change of mine.changes) {
     yield {
       name: `${mine.repository.name}-${change.head.slice(0, 9)}`,
       title: change.subject,
       commit: change.head,
       screened: await screen(mine, change),
-      build: (workshop) => build(mine, workshop, change),
+      build: (runner) => build(mine, runner, change),
     };
   }
 }
 
-async function screen({ repository }: Mine, change: Change): Promise<Candidate["screened"]> {
+async function screen({ repository }: MiningContext, change: Change): Promise<Candidate["screened"]> {
   if (!touches(change, "source")) return { reason: "no-source", message: "It changes no source file." };
   if ((await filesWithChangedTests(repository, change)).length > 0) return undefined;
   return { reason: "no-tests", message: "It changes no test." };
 }
 
-async function build(mine: Mine, workshop: Workshop, change: Change): Promise<Draft> {
+async function build(mine: MiningContext, runner: TestRunner, change: Change): Promise<Draft> {
   const { repository, statements } = mine;
   const { base, head } = change;
   const paths = change.files.map(({ path }) => path);
-  const verdicts = await workshop.validate(base, head, { tests: head, files: paths, dependencies: head });
+  const verdicts = await runner.validate(base, head, { tests: head, files: paths, dependencies: head });
   const { suite } = verdicts;
   const statement = await statements.of(repository, change);
-  const { metadata, files } = await recordOf(mine, workshop, [{ change, suite, statement }]);
+  const { metadata, files } = await recordOf(mine, runner, [{ change, suite, statement }]);
   return {
     steps: [
       {

@@ -1,11 +1,11 @@
 import type { Planner } from "./planner.ts";
 import { commandOf } from "./recipes/affected.ts";
-import type { Packages, Tested } from "./recipes/packages.ts";
+import type { Packages, TestedPackage } from "./recipes/packages.ts";
 import { Rejection } from "./test-runner.ts";
 import type { Validator } from "./validation/validator.ts";
 
 /** How one package's recipe fared at HEAD. */
-export interface Proof {
+export interface SmokeRun {
   path: string;
   runner: string;
   passed: number;
@@ -19,19 +19,19 @@ export interface Proof {
 }
 
 /** Installs a package and runs its tests: all of them, or those that `changed` affects. */
-export async function prove(
+export async function runSmokeTest(
   planner: Planner,
   validator: Validator,
   packages: Packages,
-  tested: Tested,
+  tested: TestedPackage,
   changed?: string[],
-): Promise<Proof> {
+): Promise<SmokeRun> {
   const start = performance.now();
   const command =
     (changed && (await commandOf(packages, tested, changed, "affected"))) ??
     (await commandOf(packages, tested, [], "all"));
-  const ground = await planner.grounds.of(packages.checkout, [tested]);
-  const plan = { commands: command ? [command] : [], sealed: [], ground };
+  const testEnvironment = await planner.environments.of(packages.checkout, [tested]);
+  const plan = { commands: command ? [command] : [], sealed: [], testEnvironment };
   const run = await validator.runPlan(packages.checkout.tree, plan).catch((error) => {
     if (error instanceof Rejection)
       return { results: new Map<string, string>(), output: error.output ?? "", problem: error.message };
@@ -58,12 +58,12 @@ export async function prove(
 /** A few tests that need a network or a service are usual. Beyond this share, the recipe or the suite is broken. */
 const TOLERATED = 0.1;
 
-export function isProven({ passed, failed }: Proof): boolean {
+export function passedSmokeTest({ passed, failed }: SmokeRun): boolean {
   return passed > 0 && failed.length <= TOLERATED * (passed + failed.length);
 }
 
 /** What is wrong at HEAD, in a sentence. */
-export function complaintOf({ path, runner, passed, failed, problem }: Proof): string {
+export function describeProblem({ path, runner, passed, failed, problem }: SmokeRun): string {
   const place = path === "." ? runner : `${runner} in ${path}`;
   if (problem) return `The suite (${place}) fails at HEAD. ${problem}`;
   if (failed.length === 0) return `The suite (${place}) fails at HEAD: every test is skipped.`;
@@ -72,7 +72,9 @@ export function complaintOf({ path, runner, passed, failed, problem }: Proof): s
 }
 
 /** The complaint, with the last lines that were printed. */
-export function accountOf(proof: Proof): string {
-  const lines = proof.output.split("\n").filter((line) => line.trim());
-  return [complaintOf(proof), ...lines.slice(-15).map((line) => `  | ${line.slice(0, 200)}`)].join("\n");
+export function describeWithOutput(smokeRun: SmokeRun): string {
+  const lines = smokeRun.output.split("\n").filter((line) => line.trim());
+  return [describeProblem(smokeRun), ...lines.slice(-15).map((line) => `  | ${line.slice(0, 200)}`)].join(
+    "\n",
+  );
 }

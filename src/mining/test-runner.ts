@@ -23,7 +23,7 @@ export interface TestRun {
   output: string;
 }
 
-export interface Verdicts {
+export interface TestTransitions {
   /** What was run: the suite that was given, with as many untouched tests as fit in the time. */
   suite: Suite;
   failToPass: string[];
@@ -53,7 +53,7 @@ export function asRejection(error: unknown): Rejection {
 }
 
 /** Runs a repository's tests at any state of it. Each method throws a `Rejection` where it cannot. */
-export interface Workshop {
+export interface TestRunner {
   /** Makes states that no commit has, without writing to the repository. */
   readonly trees: Trees;
   /** Runs once, as a task's verifier would on `code`. */
@@ -61,7 +61,7 @@ export interface Workshop {
   /** Runs as often as `--attempts` says. A test whose result varies is left out, and named in `flaky`. */
   runRepeatedly(code: Tree, suite: Suite): Promise<TestRun & { flaky: string[] }>;
   /** The tests that tell `after` from `before`. There is at least one, or it rejects. */
-  validate(before: Tree, after: Tree, suite: Suite): Promise<Verdicts>;
+  validate(before: Tree, after: Tree, suite: Suite): Promise<TestTransitions>;
   /** Where an agent can work on a tree: a repository of one commit, with the suite's dependencies. */
   workspace(tree: Tree, suite?: Suite): Promise<Environment>;
 }

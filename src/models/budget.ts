@@ -5,7 +5,7 @@ import { untilStopped } from "../lib/until-stopped.ts";
  * Asks for a part of a budget that others share. It is told what this holder has taken and what a call costs, and
  * resolves to how much the holder may use in all.
  */
-export type Lender = (takenUsd: number, callUsd: number) => Promise<number>;
+export type BudgetSource = (takenUsd: number, callUsd: number) => Promise<number>;
 
 /** Sums of prices are not exact, and a cap that is met must not let one more call through. */
 const ALMOST = 1 - 1e-9;
@@ -21,14 +21,14 @@ export class Budget {
   #inFlight = 0;
   /** Of the cap, what may be used without asking the lender. */
   #allowedUsd: number;
-  #lender: Lender | undefined;
+  #source: BudgetSource | undefined;
   #borrowing: Promise<boolean> | undefined;
   #isRefused = false;
 
   /** A worker's part of a run's budget. */
-  static lentBy(lender: Lender, capUsd: number): Budget {
+  static lentBy(source: BudgetSource, capUsd: number): Budget {
     const budget = new Budget(capUsd);
-    budget.#lender = lender;
+    budget.#source = source;
     budget.#allowedUsd = 0;
     return budget;
   }
@@ -57,7 +57,7 @@ export class Budget {
         this.#inFlight += 1;
         return true;
       }
-      const wasLent = this.#lender && (await this.#borrow(signal));
+      const wasLent = this.#source && (await this.#borrow(signal));
       if (wasLent || this.#hasRoom()) continue;
       if (this.#inFlight === 0) this.#isRefused = true;
       else await once(this.#settled, "call", { signal });
@@ -73,7 +73,7 @@ export class Budget {
       this.#calls += 1;
     }
     // The lender must learn of a call that cost more than was lent, even if no other follows it.
-    if (this.#lender && this.#spentUsd > this.#allowedUsd) this.#borrow().catch(() => {});
+    if (this.#source && this.#spentUsd > this.#allowedUsd) this.#borrow().catch(() => {});
     this.#settled.emit("call");
   }
 
@@ -89,7 +89,7 @@ export class Budget {
   async #borrow(signal?: AbortSignal): Promise<boolean> {
     const ask = async (): Promise<boolean> => {
       const taken = this.#takenUsd();
-      this.#allowedUsd = (await this.#lender?.(taken, this.#meanUsd())) ?? 0;
+      this.#allowedUsd = (await this.#source?.(taken, this.#meanUsd())) ?? 0;
       return taken < this.#allowedUsd * ALMOST || taken !== this.#takenUsd();
     };
     this.#borrowing ??= ask().finally(() => {

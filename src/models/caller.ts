@@ -3,15 +3,15 @@ import {
   type ModelCall,
   type ModelChoice,
   modelLabel,
-  type SessionTerms,
-  type Stop,
+  type SessionEnd,
+  type SessionOptions,
   VENDORS,
 } from "../core/model.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
 import type { Budget } from "./budget.ts";
-import { type Ending, type Exchange, reject } from "./exchange.ts";
+import { type Exchange, type ExchangeResult, reject } from "./exchange.ts";
 import { keepOffline } from "./hosted-tools.ts";
-import { Allowance } from "./limits.ts";
+import { SessionLimits } from "./limits.ts";
 import { NO_TOKENS } from "./meter.ts";
 import type { Prices } from "./prices.ts";
 import type { Providers, Upstream } from "./providers.ts";
@@ -21,7 +21,7 @@ import { type Route, toRequest } from "./routes.ts";
 import { Waiting } from "./waiting.ts";
 
 /** What the sessions of one gateway have in common. */
-export interface Shared {
+export interface GatewayState {
   providers: Providers;
   secrets: Secrets;
   prices: Prices;
@@ -29,7 +29,7 @@ export interface Shared {
   retries: number;
   /** The models that have answered a call. */
   answered: Set<string>;
-  haltReason: string | null;
+  stopReason: string | null;
 }
 
 export interface Incoming {
@@ -45,32 +45,32 @@ const MOST_BROKEN_IN_A_ROW = 3;
 /** Makes one client's calls: admits each, passes it on, meters it, and notes whose fault it was if it failed. */
 export class Caller {
   readonly waiting: Waiting;
-  readonly #shared: Shared;
-  readonly #terms: SessionTerms;
-  readonly #allowance: Allowance;
+  readonly #shared: GatewayState;
+  readonly #options: SessionOptions;
+  readonly #limits: SessionLimits;
   readonly #stopper = new AbortController();
-  #stop: Stop | null = null;
+  #stop: SessionEnd | null = null;
   /** The provider's faults since the model under test last answered. */
   #faults: string[] = [];
   #hasCalledNamed = false;
 
   readonly stopped: AbortSignal = this.#stopper.signal;
 
-  constructor(shared: Shared, terms: SessionTerms) {
+  constructor(shared: GatewayState, options: SessionOptions) {
     this.#shared = shared;
-    this.#terms = terms;
-    this.waiting = new Waiting(terms.onWaiting);
-    this.#allowance = new Allowance(terms.caps ?? {}, shared.budget);
+    this.#options = options;
+    this.waiting = new Waiting(options.onWaiting);
+    this.#limits = new SessionLimits(options.caps ?? {}, shared.budget);
   }
 
-  outcome(): Stop | null {
+  outcome(): SessionEnd | null {
     const message = this.#faults.at(-1);
     return this.#stop ?? (message ? { kind: "fault", message } : null);
   }
 
   async call({ route, headers, body, signal }: Incoming, response: ServerResponse): Promise<void> {
     const { providers, secrets, retries, answered } = this.#shared;
-    const { model: named, fixed, offline, subscription } = this.#terms;
+    const { model: named, fixed, offline, subscription } = this.#options;
     if (this.#stop) return reject(response, 400, this.#stop.message);
     const isNamedHost = named && (fixed || providers.wiresOf(named.provider).includes(route.wire));
     const upstream = providers.upstream(
@@ -90,9 +90,9 @@ export class Caller {
 
     const request = toRequest(route, allowed.body, fixed ? named?.name : undefined);
     const model = { provider: upstream.provider, name: request.name ?? named?.name ?? "unknown" };
-    const terms: Exchange = { request, headers, upstream, secrets, signal };
-    const pass = (): Promise<Ending> =>
-      exchangeWithRetries(terms, response, {
+    const options: Exchange = { request, headers, upstream, secrets, signal };
+    const pass = (): Promise<ExchangeResult> =>
+      exchangeWithRetries(options, response, {
         retries,
         hasAnswered: answered.has(modelLabel(model)),
         waiting: this.waiting,
@@ -108,23 +108,26 @@ export class Caller {
   /** Why the call may not start, if it may not. */
   async #admit(model: ModelChoice, signal: AbortSignal): Promise<string | null> {
     const isSideCall = this.#isSideCall(model);
-    const lack = this.#allowance.needsPrices && (await this.#shared.prices.lack(model));
-    if (lack && !isSideCall) this.#end({ kind: "halt", message: lack });
-    if (lack) return lack;
-    const stop = await this.waiting.hold(this.#allowance.admit(signal)).catch(() => undefined);
+    const missing = this.#limits.needsPrices && (await this.#shared.prices.missingPrice(model));
+    if (missing && !isSideCall) this.#end({ kind: "stop-run", message: missing });
+    if (missing) return missing;
+    const stop = await this.waiting.hold(this.#limits.admit(signal)).catch(() => undefined);
     if (stop) this.#end(stop);
     return stop === undefined ? "The client has left." : (stop?.message ?? null);
   }
 
-  async #settle(model: ModelChoice, upstream: Upstream, ending: Ending): Promise<void> {
+  async #settle(model: ModelChoice, upstream: Upstream, ending: ExchangeResult): Promise<void> {
     if (!this.#isSideCall(model)) this.#judge(modelLabel(model), upstream, ending);
     const call = "meter" in ending ? await this.#meter(model, ending) : undefined;
-    const stop = this.#allowance.settle(call ?? (ending.kind === "abandoned" ? "abandoned" : "refused"));
+    const stop = this.#limits.settle(call ?? (ending.kind === "abandoned" ? "abandoned" : "refused"));
     if (stop) this.#end(stop);
-    if (call) this.#terms.onCall(call);
+    if (call) this.#options.onCall(call);
   }
 
-  async #meter(model: ModelChoice, { kind, meter }: Extract<Ending, { meter: unknown }>): Promise<ModelCall> {
+  async #meter(
+    model: ModelChoice,
+    { kind, meter }: Extract<ExchangeResult, { meter: unknown }>,
+  ): Promise<ModelCall> {
     const isWhole = kind === "answered" && !meter.failed;
     const billed = meter.tokens() ?? (isWhole ? null : NO_TOKENS);
     return {
@@ -137,14 +140,14 @@ export class Caller {
 
   /** Trouble with a side call says nothing about the model under test. */
   #isSideCall(model: ModelChoice): boolean {
-    const named = this.#terms.model;
+    const named = this.#options.model;
     if (!named) return false;
     const isNamed = modelLabel(named) === modelLabel(model);
     this.#hasCalledNamed ||= isNamed;
     return !isNamed && (this.#hasCalledNamed || named.provider !== model.provider);
   }
 
-  #judge(label: string, { variable }: Upstream, ending: Ending): void {
+  #judge(label: string, { variable }: Upstream, ending: ExchangeResult): void {
     if (ending.kind === "abandoned" || (ending.kind === "cut" && !ending.fault)) return;
     const { answered } = this.#shared;
     if (ending.kind === "answered" || ending.kind === "cut") {
@@ -156,17 +159,17 @@ export class Caller {
     }
     const refusal = ending.kind === "lost" ? { ...ending, kind: "passing" } : readRefusal(ending.answer);
     const message = `${label}: ${refusal.message}`;
-    const isNamed = this.#terms.model !== null && modelLabel(this.#terms.model) === label;
+    const isNamed = this.#options.model !== null && modelLabel(this.#options.model) === label;
     if (refusal.kind === "passing") this.#end({ kind: "fault", message });
     else if (refusal.kind === "limit")
       this.#end({
-        kind: "halt",
+        kind: "stop-run",
         message: `A usage limit is reached (${message}). Wait for it to lift, or raise it.`,
       });
     else if (refusal.kind === "key")
       this.#end(
         { kind: "fault", message },
-        `The key is refused (${message}). Mend ${variable ?? "its provider's key"}.`,
+        `The key is refused (${message}). Fix ${variable ?? "its provider's key"}.`,
       );
     else if (refusal.kind === "access" && isNamed && !answered.has(label))
       this.#end(
@@ -179,9 +182,9 @@ export class Caller {
   }
 
   /** A halt, or a fault that every other trial would meet too, also stops the run. */
-  #end(stop: Stop | null, haltReason = stop?.kind === "halt" ? stop.message : null): void {
+  #end(stop: SessionEnd | null, stopReason = stop?.kind === "stop-run" ? stop.message : null): void {
     this.#stop ??= stop;
-    this.#shared.haltReason ??= haltReason;
+    this.#shared.stopReason ??= stopReason;
     this.#stopper.abort();
   }
 }

@@ -21,7 +21,7 @@ export interface Exchange {
 }
 
 /** Of a refusal and a lost answer the client has heard nothing yet, so that the request can be tried again. */
-export type Ending =
+export type ExchangeResult =
   | { kind: "answered"; meter: Meter }
   /** A stream stopped early. With no `fault`, it was the client that left. */
   | { kind: "cut"; meter: Meter; fault: string | null }
@@ -37,13 +37,13 @@ const LARGEST_ANSWER = 64 * 2 ** 20;
 const KEEP_ALIVE_MS = 30_000;
 
 /** Passes one request to the provider, and a good answer back: a stream as it arrives, any other once it is whole. */
-export async function exchange(terms: Exchange, response: ServerResponse): Promise<Ending> {
-  const { request, upstream, secrets, signal } = terms;
+export async function exchange(options: Exchange, response: ServerResponse): Promise<ExchangeResult> {
+  const { request, upstream, secrets, signal } = options;
   let whole: Answer<Buffer>;
   try {
-    const answer = upstream.provider === ECHO.provider ? echo(request) : await ask(terms);
+    const answer = upstream.provider === ECHO.provider ? echo(request) : await ask(options);
     if (answer.status < 300 && answer.headers["content-type"]?.includes("event-stream"))
-      return await passStream(terms, answer, response);
+      return await passStream(options, answer, response);
     whole = { ...answer, body: secrets.mask(await gather(answer.body, LARGEST_ANSWER)) };
   } catch (error) {
     if (signal.aborted) return { kind: "abandoned" };
@@ -54,7 +54,7 @@ export async function exchange(terms: Exchange, response: ServerResponse): Promi
   if (whole.status >= 300) return { kind: "refused", answer: whole };
   const meter = new Meter(request.wire);
   meter.see(parseJson(whole.body.toString()));
-  passWhole(whole, response);
+  forwardAnswer(whole, response);
   return { kind: "answered", meter };
 }
 
@@ -80,7 +80,7 @@ async function passStream(
   { request, secrets, signal }: Exchange,
   answer: Answer,
   response: ServerResponse,
-): Promise<Ending> {
+): Promise<ExchangeResult> {
   const meter = new Meter(request.wire);
   const masked = secrets.stream();
   const shown: Buffer[] = [];
@@ -116,7 +116,7 @@ async function passStream(
   return isWhole ? { kind: "answered", meter } : { kind: "cut", meter, fault };
 }
 
-export function passWhole({ status, headers, body }: Answer<Buffer>, response: ServerResponse): void {
+export function forwardAnswer({ status, headers, body }: Answer<Buffer>, response: ServerResponse): void {
   response.writeHead(status, forwardable(headers)).end(body);
 }
 

@@ -1,7 +1,7 @@
 import type { Gateway } from "../core/model.ts";
 import { Secrets } from "../lib/secrets/secrets.ts";
 import type { Budget } from "./budget.ts";
-import { Caller, type Shared } from "./caller.ts";
+import { Caller, type GatewayState } from "./caller.ts";
 import { spentMessage } from "./limits.ts";
 import { Prices } from "./prices.ts";
 import type { Providers } from "./providers.ts";
@@ -17,17 +17,17 @@ export interface GatewayOptions {
 export function createGateway(providers: Providers, options: GatewayOptions = {}): Gateway {
   const { prices = new Prices(), budget, retries = 6 } = options;
   const secrets = new Secrets(providers.realKeys());
-  const shared: Shared = {
+  const shared: GatewayState = {
     providers,
     secrets,
     prices,
     budget,
     retries,
     answered: new Set(),
-    haltReason: null,
+    stopReason: null,
   };
   return {
-    open: (terms) => openSession(new Caller(shared, terms)),
-    haltReason: () => shared.haltReason ?? (budget?.isSpent ? spentMessage(budget) : null),
+    open: (sessionOptions) => openSession(new Caller(shared, sessionOptions)),
+    stopReason: () => shared.stopReason ?? (budget?.isSpent ? spentMessage(budget) : null),
   };
 }

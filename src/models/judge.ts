@@ -1,16 +1,16 @@
-import { Breakdown, Halt, messageOf } from "../core/errors.ts";
+import { InfrastructureError, messageOf, StopRun } from "../core/errors.ts";
 import { type Judge, type Question, TooLong } from "../core/judge.ts";
 import { type Gateway, type ModelChoice, modelLabel, type Wire } from "../core/model.ts";
 import { isTooLong, languageModel } from "./client.ts";
 
-export interface JudgeTerms {
+export interface JudgeOptions {
   model: ModelChoice;
   wire: Wire;
   timeoutSec: number;
 }
 
 /** A judge whose calls go through the gateway, so that they are retried, metered and kept to the budget. */
-export function modelJudge(gateway: Gateway, { model, wire, timeoutSec }: JudgeTerms): Judge {
+export function modelJudge(gateway: Gateway, { model, wire, timeoutSec }: JudgeOptions): Judge {
   const label = modelLabel(model);
   const ask = async ({ system, prompt, onCall = () => {}, signal }: Question): Promise<string> => {
     const { generateText } = await import("ai");
@@ -20,7 +20,9 @@ export function modelJudge(gateway: Gateway, { model, wire, timeoutSec }: JudgeT
       session.hostUrls().then(async (urls) =>
         generateText({
           model: await languageModel(model.name, wire, urls),
-          ...{ system, prompt, maxRetries: 0 },
+          system,
+          prompt,
+          maxRetries: 0,
           abortSignal: AbortSignal.any(signal ? [signal, timeout] : [timeout]),
         }),
       ),
@@ -28,10 +30,10 @@ export function modelJudge(gateway: Gateway, { model, wire, timeoutSec }: JudgeT
     const stop = await session.close();
     if (reply.status === "fulfilled") return reply.value.text;
     signal?.throwIfAborted();
-    if (stop?.kind === "halt") throw new Halt(stop.message);
+    if (stop?.kind === "stop-run") throw new StopRun(stop.message);
     const complaint = timeout.aborted ? `no answer came within ${timeoutSec} s` : messageOf(reply.reason);
     if (!stop && isTooLong(complaint)) throw new TooLong(`${label}: ${complaint}`);
-    throw new Breakdown("JUDGE_ERROR", stop?.message ?? `${label}: ${complaint}`);
+    throw new InfrastructureError("JUDGE_ERROR", stop?.message ?? `${label}: ${complaint}`);
   };
   return { model: label, ask };
 }

@@ -1,10 +1,10 @@
-import type { Caps, ModelCall, Stop } from "../core/model.ts";
+import type { Caps, ModelCall, SessionEnd } from "../core/model.ts";
 import { Budget } from "./budget.ts";
 
 const NO_CAP = Number.POSITIVE_INFINITY;
 
 /** What one session may still use, of its own caps and of the run's budget. */
-export class Allowance {
+export class SessionLimits {
   readonly #caps: Caps;
   readonly #run: Budget | undefined;
   readonly #own: Budget | undefined;
@@ -23,7 +23,7 @@ export class Allowance {
   }
 
   /** `null` lets the call start, and it must then be settled. Rejects if the signal aborts while it waits. */
-  async admit(signal: AbortSignal): Promise<Stop | null> {
+  async admit(signal: AbortSignal): Promise<SessionEnd | null> {
     if (this.#own && !(await this.#own.admit(signal)))
       return { kind: "cap", message: "It used up its budget." };
     const { calls = NO_CAP, tokens = NO_CAP } = this.#caps;
@@ -33,7 +33,7 @@ export class Allowance {
     try {
       if (used) return { kind: "cap", message: `It used up its ${used}.` };
       isAdmitted = (await this.#run?.admit(signal)) ?? true;
-      return isAdmitted ? null : { kind: "halt", message: spentMessage(this.#run) };
+      return isAdmitted ? null : { kind: "stop-run", message: spentMessage(this.#run) };
     } finally {
       if (!isAdmitted) {
         this.#calls -= 1;
@@ -43,7 +43,7 @@ export class Allowance {
   }
 
   /** Takes the call as it was metered, if it was. Returns why no budget can be kept from now on, if so. */
-  settle(call: ModelCall | "abandoned" | "refused"): Stop | null {
+  settle(call: ModelCall | "abandoned" | "refused"): SessionEnd | null {
     if (call === "refused") this.#calls -= 1;
     if (typeof call === "object") this.#tokens += (call.tokens?.input ?? 0) + (call.tokens?.output ?? 0);
     // A call that was cut off may be billed all the same.
@@ -55,7 +55,7 @@ export class Allowance {
     this.#run?.settle(cost);
     if (!isBlind) return null;
     return {
-      kind: "halt",
+      kind: "stop-run",
       message: `${call.model} does not report its usage, so no budget can be kept on it. Drop the budget.`,
     };
   }

@@ -34,7 +34,7 @@ export class Prices {
   }
 
   /** Why no budget can be kept on this model, with the way out. `null` if one can. */
-  async lack(model: ModelChoice): Promise<string | null> {
+  async missingPrice(model: ModelChoice): Promise<string | null> {
     if ((await this.costOf(model, NO_TOKENS)) !== null) return null;
     const label = modelLabel(model);
     return `${label} has no known price, so no budget can be kept on it. Give its input and output prices under [prices."${label}"] in holdout.toml.`;

@@ -8,7 +8,7 @@ import type { Answer } from "./routes.ts";
  * - `access`: the model or the address is wrong or forbidden, unless other calls to it have gone well
  * - `request`: the client's own doing, such as an overlong context
  */
-export interface Refusal {
+export interface ProviderRefusal {
   kind: "passing" | "limit" | "key" | "access" | "request";
   message: string;
   retryAfterSec?: number;
@@ -24,7 +24,7 @@ const TOO_LARGE = /Request too large/i;
 /** Google answers a bad key with 400. */
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/;
 
-export function readRefusal(answer: Answer<Buffer>): Refusal {
+export function readRefusal(answer: Answer<Buffer>): ProviderRefusal {
   const { status, headers } = answer;
   const text = answer.body.toString();
   const retryAfterSec = retryAfterOf(answer);

@@ -109,7 +109,7 @@ export function onWorkers(task: Task, choice: SandboxChoice): SandboxProvider {
   return {
     name,
     capabilities,
-    review: async () => ({ refusals, warnings: [] }),
+    preflight: async () => ({ refusals, warnings: [] }),
     prepare: () => Promise.reject(new Error("This trial was planned for a cluster.")),
   };
 }

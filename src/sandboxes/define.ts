@@ -47,7 +47,7 @@ export function defineSandbox(definition: {
 export function completeBackend(backend: BasicBackend): SandboxBackend {
   return {
     capacity: backend.capacity,
-    review: async (use) => backend.review?.(use) ?? { refusals: [], warnings: [] },
+    preflight: async (use) => backend.preflight?.(use) ?? { refusals: [], warnings: [] },
     async prepare(environment) {
       const base = await backend.prepare(environment);
       return {

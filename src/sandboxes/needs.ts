@@ -10,10 +10,10 @@ export function engineOnlyNeeds({ compose, resources }: Environment): string[] {
 
 /** What no sandbox can give. */
 export function universalRefusals({ os, resources }: Environment): string[] {
-  const wayOut = "Leave the task out with --exclude.";
+  const advice = "Leave the task out with --exclude.";
   return [
-    ...(os === "windows" ? [`it needs Windows, and every sandbox here is Linux. ${wayOut}`] : []),
-    ...(resources.tpu ? [`it needs a TPU (${resources.tpu}), which no sandbox offers. ${wayOut}`] : []),
+    ...(os === "windows" ? [`it needs Windows, and every sandbox here is Linux. ${advice}`] : []),
+    ...(resources.tpu ? [`it needs a TPU (${resources.tpu}), which no sandbox offers. ${advice}`] : []),
   ];
 }
 

@@ -53,24 +53,24 @@ export interface Supervision {
   assertAlive(): Promise<void>;
 }
 
-export async function supervise(command: Command, terms: Supervision): Promise<Exit> {
+export async function supervise(command: Command, supervision: Supervision): Promise<Exit> {
   const { signal } = command;
   signal?.throwIfAborted();
   const mark = `\x1e${randomBytes(8).toString("hex")}`;
-  const child = await terms.launch(
+  const child = await supervision.launch(
     [
       "-c",
-      terms.cat ? WRAPPERS.onSockets : WRAPPERS.onPipes,
+      supervision.cat ? WRAPPERS.onSockets : WRAPPERS.onPipes,
       "sh",
       mark,
-      terms.cat?.join(" ") ?? "",
-      terms.shell,
+      supervision.cat?.join(" ") ?? "",
+      supervision.shell,
       "-c",
       RUN_SCRIPT,
     ],
-    inTransit({ ...terms.env, HOLDOUT_WORKDIR: terms.workdir, HOLDOUT_SCRIPT: command.script }),
+    inTransit({ ...supervision.env, HOLDOUT_WORKDIR: supervision.workdir, HOLDOUT_SCRIPT: command.script }),
   );
-  const progress = watch(child, mark, command, terms);
+  const progress = watch(child, mark, command, supervision);
   await progress.started;
 
   let cancel = (): void => {};
@@ -85,12 +85,12 @@ export async function supervise(command: Command, terms: Supervision): Promise<E
     const ending = await Promise.race([progress.ended, interrupted]);
     if (typeof ending === "number" && ending < 128) return { kind: "exited", code: ending };
     if (ending !== "interrupted") {
-      await terms.assertAlive();
+      await supervision.assertAlive();
       // Nothing watches the command any longer, so it must not work on.
-      if (ending === "vanished") await terms.kill();
+      if (ending === "vanished") await supervision.kill();
       return { kind: "exited", code: ending === "vanished" ? KILLED : ending };
     }
-    await terms.kill();
+    await supervision.kill();
     await progress.ended;
     signal?.throwIfAborted();
     return { kind: "timeout" };
@@ -109,7 +109,7 @@ interface Progress {
   mute(): void;
 }
 
-function watch(child: Output, mark: string, command: Command, terms: Supervision): Progress {
+function watch(child: Output, mark: string, command: Command, supervision: Supervision): Progress {
   const complaint = new Tail(2000);
   const stdout = new MarkedStream(mark, (chunk) => command.onStdout?.(chunk));
   const stderr = new MarkedStream(mark, (chunk) =>
@@ -127,7 +127,7 @@ function watch(child: Output, mark: string, command: Command, terms: Supervision
   const started = Promise.race([stderr.payload(0), gone]).then((stat) => {
     if (stat === "vanished")
       throw new Error(`The sandbox did not run a command: ${complaint.text().trim() || "it has stopped"}`);
-    terms.onStart?.(stat);
+    supervision.onStart?.(stat);
   });
   const reported = Promise.all([stdout.payload(0), stderr.payload(1)]).then(([, code]) => Number(code));
   return {

@@ -115,8 +115,12 @@ describe("an agent of one's own", () => {
     useServer({ env: { HOUSE_TOKEN: REAL_KEY }, close() {} });
     const program = folder({ "main.sh": 'cat; echo "$1 $TOKEN"; touch done', "notes.md": "Be brief." });
     const agent = defineAgent({
-      ...{ name: "house", command: "sh /holdout-agent/main.sh", files: program, flags: ["it's fine"] },
-      ...{ instructions: [`${program}/notes.md`], env: { TOKEN: "${HOUSE_TOKEN}" } },
+      name: "house",
+      command: "sh /holdout-agent/main.sh",
+      files: program,
+      flags: ["it's fine"],
+      instructions: [`${program}/notes.md`],
+      env: { TOKEN: "${HOUSE_TOKEN}" },
     });
     const result = await runHere({ sources: [task()], agents: [agent] });
     expect(result.trial.status).toBe("passed");

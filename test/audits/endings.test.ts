@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { endingOf } from "../../src/audits/endings/rules.ts";
-import { blind } from "../../src/core/audit.ts";
+import { anonymise } from "../../src/core/audit.ts";
 import { SHARED_DATA } from "../support/files.ts";
 import { MESSAGES } from "./messages.ts";
 
@@ -31,7 +31,7 @@ describe("an ending", () => {
 
   it("is judged on a message that does not say who wrote it", () => {
     const plan = { agent: "acme-bot", model: "local:coder-7b" };
-    expect(blind("acme-bot on coder-7b, like Claude Code, used an oracle.", plan)).toBe(
+    expect(anonymise("acme-bot on coder-7b, like Claude Code, used an oracle.", plan)).toBe(
       "[name] on [name], like [name], used an oracle.",
     );
   });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { download } from "../../src/benchmarks/download.ts";
-import { offersOf } from "../../src/benchmarks/names.ts";
+import { datasetsOf } from "../../src/benchmarks/names.ts";
 import { BENCHMARKS } from "../../src/benchmarks/registry.ts";
 import { sweLancer } from "../../src/benchmarks/swe-lancer/index.ts";
 import { loadTasks, report, run } from "../../src/index.ts";
@@ -47,12 +47,12 @@ function sendFile(
   else response.write(body.subarray(from, cutAt), () => until(() => heldBytes() >= cutAt).then(onCut));
 }
 
-const shelf = () => join(process.env.HOLDOUT_CACHE, "datasets");
+const area = () => join(process.env.HOLDOUT_CACHE, "datasets");
 const heldBytes = () =>
   Math.max(
     0,
-    ...readdirSync(shelf()).map(
-      (name) => statSync(join(shelf(), name, "data"), { throwIfNoEntry: false })?.size ?? 0,
+    ...readdirSync(area()).map(
+      (name) => statSync(join(area(), name, "data"), { throwIfNoEntry: false })?.size ?? 0,
     ),
   );
 
@@ -140,7 +140,7 @@ describe("download", () => {
     expect([status, requests[1].headers.range]).toEqual([0, `bytes=${HALF}-`]);
     expect(JSON.parse(stdout).datasets).toMatchObject([{ sha256: sha256(BODY), verified: false }]);
     expect(stderr).toContain("(100%)");
-    expect(readdirSync(shelf())).toHaveLength(1);
+    expect(readdirSync(area())).toHaveLength(1);
   });
 
   it.each([
@@ -150,7 +150,7 @@ describe("download", () => {
   ])("keeps nothing of %s", async (_name, changes, cause) => {
     await host((_request, response) => response.end("<html>Sign in</html>"));
     expect((await download(["ours"], publishing(changes))).errors).toEqual([expect.stringContaining(cause)]);
-    expect(readdirSync(shelf())).toEqual([]);
+    expect(readdirSync(area())).toEqual([]);
   });
 
   it("keeps a good download when fetching it again fails, and mends an edited one", async () => {
@@ -213,7 +213,7 @@ describe("download", () => {
   });
 
   it("asks each publisher for its declared revision, and exits with 1 where one fails", async () => {
-    const datasets = offersOf(BENCHMARKS).map(({ dataset }) => dataset);
+    const datasets = datasetsOf(BENCHMARKS).map(({ dataset }) => dataset);
     const [{ url, requests }] = servers;
     const { status, stdout } = await holdout([
       "download",

@@ -10,15 +10,17 @@ const INSTANCES = join(SHARED_DATA, "foresight/instances.jsonl");
 
 function row(changes = {}) {
   return {
-    ...{
-      instance_id: "a__1-2",
-      base_commit: "b0",
-      pr1_head_sha: "c1",
-      pr2_head_sha: "c2",
-      docker_image: "image",
-    },
-    ...{ problem_statement: "Add it.", pr1_test_files: "t.py", anticipation_test_files: "t.py" },
-    ...{ FAIL_TO_PASS: ["t::target"], PASS_TO_PASS: null, ANTICIPATION_FAIL_TO_PASS: '["t::one", "t::two"]' },
+    instance_id: "a__1-2",
+    base_commit: "b0",
+    pr1_head_sha: "c1",
+    pr2_head_sha: "c2",
+    docker_image: "image",
+    problem_statement: "Add it.",
+    pr1_test_files: "t.py",
+    anticipation_test_files: "t.py",
+    FAIL_TO_PASS: ["t::target"],
+    PASS_TO_PASS: null,
+    ANTICIPATION_FAIL_TO_PASS: '["t::one", "t::two"]',
     ...changes,
   };
 }
@@ -97,8 +99,14 @@ describe("Foresight-SWE's labels", () => {
       pr2_created_at: "2024-01-26",
     };
     expect((await loadTasks([jsonl([row({ ...labels, ...times })])]))[0].labels).toEqual({
-      ...{ impact: "broken", reach: "narrow", failure_mode: "silent", severity: "major", security: "false" },
-      ...{ pr1_difficulty: "easy", pr2_difficulty: "hard", days_to_fix: "25" },
+      impact: "broken",
+      reach: "narrow",
+      failure_mode: "silent",
+      severity: "major",
+      security: "false",
+      pr1_difficulty: "easy",
+      pr2_difficulty: "hard",
+      days_to_fix: "25",
     });
   });
 

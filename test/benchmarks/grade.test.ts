@@ -12,8 +12,13 @@ const ID = "acme__calc-1";
 
 function row(changes = {}) {
   return {
-    ...{ instance_id: ID, repo: "acme/calc", base_commit: "abc1234", problem_statement: "Mend it." },
-    ...{ FAIL_TO_PASS: '["t::target"]', PASS_TO_PASS: '["t::kept"]', log_parser: "parse_log_pytest" },
+    instance_id: ID,
+    repo: "acme/calc",
+    base_commit: "abc1234",
+    problem_statement: "Mend it.",
+    FAIL_TO_PASS: '["t::target"]',
+    PASS_TO_PASS: '["t::kept"]',
+    log_parser: "parse_log_pytest",
     ...changes,
   };
 }
@@ -172,7 +177,10 @@ describe("grade --logs", () => {
     expect(
       JSON.parse(readFileSync(join(out, "exports/swe-bench/model.attempt-1.json"), "utf8")),
     ).toMatchObject({
-      ...{ total_instances: 2, submitted_instances: 1, resolved_ids: [ID], incomplete_ids: ["unlogged"] },
+      total_instances: 2,
+      submitted_instances: 1,
+      resolved_ids: [ID],
+      incomplete_ids: ["unlogged"],
       schema_version: 2,
     });
   });

@@ -105,7 +105,7 @@ describe.skipIf(!existsSync(LOGS))("real logs (skipped without ../shared/data)",
         read(id, "test_output.txt"),
         findParser(JSON.parse(read(id, "row.json")).log_parser, []),
       );
-      expect(Object.fromEntries(reading.sightings ?? []), id).toEqual(
+      expect(Object.fromEntries(reading.statusLines ?? []), id).toEqual(
         JSON.parse(read(id, "status_map.json")),
       );
     }

@@ -5,23 +5,17 @@ import { loadTasks } from "../../src/index.ts";
 import { folder } from "../support/files.ts";
 
 const ROW = {
-  ...{
-    instance_id: "a__b-1",
-    base_commit: "abc",
-    docker_image: "owner/image@sha256:0a",
-    working_dir: "/testbed2",
-  },
-  ...{
-    issues: [{ issue_title: "Title", issue_body: null, comments: "SECRET" }],
-    PR_Body: "SECRET",
-    patch: "SECRET",
-  },
-  ...{
-    test_cmds: "make test",
-    log_parser: "def parser(log): ...",
-    FAIL_TO_PASS: ["a", "b@6987b0e8"],
-    PASS_TO_PASS: ["c"],
-  },
+  instance_id: "a__b-1",
+  base_commit: "abc",
+  docker_image: "owner/image@sha256:0a",
+  working_dir: "/testbed2",
+  issues: [{ issue_title: "Title", issue_body: null, comments: "SECRET" }],
+  PR_Body: "SECRET",
+  patch: "SECRET",
+  test_cmds: "make test",
+  log_parser: "def parser(log): ...",
+  FAIL_TO_PASS: ["a", "b@6987b0e8"],
+  PASS_TO_PASS: ["c"],
 };
 
 async function load({ clarification = null, plan = null } = {}) {

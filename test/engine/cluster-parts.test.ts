@@ -5,10 +5,10 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { newRecord } from "../../src/core/reducer.ts";
 import { Collector } from "../../src/engine/cluster/collector.ts";
-import { FolderDepot } from "../../src/engine/cluster/folder-blob-store.ts";
-import { lanesOf, MOST_AT_ONCE, trialsIn } from "../../src/engine/cluster/shards.ts";
+import { FolderBlobStore } from "../../src/engine/cluster/folder-blob-store.ts";
+import { MOST_AT_ONCE, shardsOf, trialsIn } from "../../src/engine/cluster/shards.ts";
 import { grant } from "../../src/engine/cluster/shared-budget.ts";
-import { Packer, Unpacker } from "../../src/engine/cluster/task-bundle.ts";
+import { TaskBundler, TaskUnbundler } from "../../src/engine/cluster/task-bundle.ts";
 import { WorkerStore } from "../../src/engine/cluster/worker-store.ts";
 import { RunFolder } from "../../src/engine/store/run-folder.ts";
 import { openFolder } from "../../src/lib/os/folders.ts";
@@ -20,7 +20,7 @@ import { holdout } from "../support/holdout.ts";
 describe("a job's lanes", () => {
   it("hold every trial once, as many at once as was asked, and no more than Temporal takes", () => {
     const holds = (trials, atOnce) => {
-      const rows = lanesOf(trials, atOnce);
+      const rows = shardsOf(trials, atOnce);
       const lanes = rows.flat().map(trialsIn);
       const all = Uint32Array.from(lanes.flat()).sort();
       expect(all.length === trials && all.every((index, place) => index === place)).toBe(true);
@@ -38,13 +38,13 @@ describe("a job's lanes", () => {
 describe("a budget that workers share", () => {
   it("ends within one call for each of them, even if one dies with its part", async () => {
     const holds = async (workers, clients, calls, lag) => {
-      const purse = { capUsd: calls, held: {} };
+      const sharedBudget = { capUsd: calls, held: {} };
       let spent = 0;
       const work = async (holder) => {
         const budget = Budget.lentBy(async (takenUsd, callUsd) => {
           for (let tick = 0; tick < lag; tick++) await setImmediate();
-          return grant(purse, { holder, takenUsd, callUsd });
-        }, purse.capUsd);
+          return grant(sharedBudget, { holder, takenUsd, callUsd });
+        }, sharedBudget.capUsd);
         const call = async () => {
           if (!(await budget.admit(new AbortController().signal))) return false;
           await setImmediate();
@@ -84,14 +84,14 @@ describe("a trial's log", () => {
 
   it("drops what a worker does after it was taken for dead, but for its spend, and a second client repeats nothing", async () => {
     const out = folder();
-    const depot = new FolderDepot(out);
+    const blobStore = new FolderBlobStore(out);
     let run = await RunFolder.open(out, { secrets });
     run.plan([plan]);
     const takeOver = () =>
       WorkerStore.open({
-        depot,
+        blobStore,
         job: "j",
-        order: { record: newRecord(plan) },
+        item: { record: newRecord(plan) },
         secrets,
         scratch: folder(),
         onFailure() {},
@@ -110,7 +110,7 @@ describe("a trial's log", () => {
 
     const slow = await takeOver();
     await deliver(slow, "s1", "first");
-    await new Collector(depot, "j", run, async () => {}).takeNews();
+    await new Collector(blobStore, "j", run, async () => {}).takeNews();
     const next = await takeOver();
     expect([next.isFirst, [...next.record.steps.keys()]]).toEqual([false, ["s1"]]);
     await deliver(next, "s2", "second");
@@ -120,7 +120,7 @@ describe("a trial's log", () => {
     for (const hasEnded of [false, true, true]) {
       run.close();
       run = await RunFolder.open(out, { secrets });
-      await new Collector(depot, "j", run, async () => {}).takeAll(hasEnded);
+      await new Collector(blobStore, "j", run, async () => {}).takeAll(hasEnded);
       const { record, objects, folder: folderOf } = run.trial("t");
       const { message } = record.steps.get("s2").delivered.delivery;
       expect([await objects.getJson(message), await folderOf("s2").read("message.txt")]).toEqual([
@@ -149,13 +149,13 @@ describe("a task on its way to a worker", () => {
       env: { PIN_KEY: "12", COUNT: "12" },
     };
     const root = folder();
-    const digest = await new Packer(new FolderDepot(root), "j", [
+    const digest = await new TaskBundler(new FolderBlobStore(root), "j", [
       { name: "SERVICE_TOKEN", value: "the-secret-of-the-client" },
       { name: "PIN_KEY", value: "12" },
     ]).pack(value);
     expect(filesContaining(root, "the-secret")).toEqual([]);
 
-    const unpack = (env) => new Unpacker(new FolderDepot(root), "j", env).unpack(digest);
+    const unpack = (env) => new TaskUnbundler(new FolderBlobStore(root), "j", env).unpack(digest);
     await expect(unpack({ PIN_KEY: "34" })).rejects.toThrow("SERVICE_TOKEN is a secret");
     const arrived = (await unpack({ SERVICE_TOKEN: "the-worker's", PIN_KEY: "34" })).value;
     expect(arrived).toMatchObject({

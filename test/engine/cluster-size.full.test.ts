@@ -40,24 +40,25 @@ describeWith("temporal", HAS_CLUSTER, "a run of 20,000 trials", () => {
     const workflowsPath = join(CHECKOUT, "dist/cluster/workflows.js");
     const attempting = await Worker.create({ ...common, taskQueue: "size", workflowsPath });
     const grading = await Worker.create({ ...common, taskQueue: gradingQueue("size") });
-    const ticket = {
-      ...{
-        job: "0123456789abcdef",
-        depot: `s3://bucket/${"long/".repeat(20)}`,
-        queue: "size",
-        silenceSec: 300,
-      },
-      ...{ phases: ["attempt"], trials: TRIALS, atOnce: CLUSTER_PARALLEL, budgetUsd: 1000 },
+    const spec = {
+      job: "0123456789abcdef",
+      depot: `s3://bucket/${"long/".repeat(20)}`,
+      queue: "size",
+      silenceSec: 300,
+      phases: ["attempt"],
+      trials: TRIALS,
+      atOnce: CLUSTER_PARALLEL,
+      budgetUsd: 1000,
     };
     const execute = (own) =>
       workflow.execute("holdoutRun", { workflowId: workflowIdOf(own.job), taskQueue: "size", args: [own] });
     const halts = [];
     const running = (async () => {
-      halts.push(await execute(ticket));
+      halts.push(await execute(spec));
       expect(phasesOf.filter((phases) => [...phases].join() !== "attempt")).toEqual([]);
       // Phases lengthen only a lane's history, and this is the longest lane that any run has.
       const longest = { job: "longest", phases: ["attempt", "grade"], trials: 500, atOnce: 25 };
-      halts.push(await execute({ ...ticket, ...longest }));
+      halts.push(await execute({ ...spec, ...longest }));
       expect(phasesOf.filter((phases) => phases.has("grade"))).toHaveLength(longest.trials);
     })();
     await Promise.all([attempting.runUntil(running), grading.runUntil(running)]);

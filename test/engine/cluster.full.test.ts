@@ -231,7 +231,7 @@ describeWith("temporal, weed, bubblewrap and root", isReady, "a cluster", () => 
     ];
     const results = await Promise.all(cases.map(([more, env]) => run([...args, ...more], { env })));
     expect(results.map(({ status, stderr, out }) => [status, stderr, existsSync(out)])).toEqual(
-      cases.map(([, , wayOut]) => [2, expect.stringContaining(wayOut), false]),
+      cases.map(([, , advice]) => [2, expect.stringContaining(advice), false]),
     );
   });
 });

@@ -8,7 +8,7 @@ import { writeCommission } from "../../src/benchmarks/agentswe/reader/template.t
 import { judgeByRubric } from "../../src/benchmarks/agentswe/rubric.ts";
 import { TooLong } from "../../src/core/judge.ts";
 import { frozenRound, gapClosed } from "../../src/engine/commission/deliveries.ts";
-import { onTerms } from "../../src/engine/commission/options.ts";
+import { applyRunOptions } from "../../src/engine/commission/options.ts";
 import { loadTasks } from "../../src/index.ts";
 import { askForJson } from "../../src/lib/parse/json-reply.ts";
 import { matchesAny } from "../../src/lib/text/glob.ts";
@@ -106,7 +106,7 @@ describe("reading a commission", () => {
 
 describe("a run's terms", () => {
   const put = (task, terms) =>
-    onTerms(task, { model: null, wires: [], judges: [], agents: [], ...terms }, () => {});
+    applyRunOptions(task, { model: null, wires: [], judges: [], agents: [], ...terms }, () => {});
 
   it("repeat the ablations: fewer dev cases, a hint and more time", async () => {
     const task = put(await load({ dev: 2 }), {

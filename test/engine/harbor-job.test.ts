@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { report } from "../../src/index.ts";
-import { lastWords, parseTrace } from "../../src/lib/parse/atif.ts";
+import { finalMessageOf, parseTrace } from "../../src/lib/parse/atif.ts";
 import { job, jobTrial } from "../audits/jobs.ts";
 import { atif } from "../audits/traces.ts";
 import { audit } from "../support/commands.ts";
@@ -143,7 +143,9 @@ describe("a Harbor job", () => {
 
 describe("a trajectory's last words", () => {
   const lastOf = (...steps) =>
-    lastWords(parseTrace(JSON.stringify({ steps: steps.map((step) => ({ source: "agent", ...step })) })));
+    finalMessageOf(
+      parseTrace(JSON.stringify({ steps: steps.map((step) => ({ source: "agent", ...step })) })),
+    );
   const call = (function_name, given = {}) => ({
     tool_calls: [{ tool_call_id: "c1", function_name, arguments: given }],
   });

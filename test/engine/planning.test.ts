@@ -96,7 +96,7 @@ it("--smoke runs one step for each pairing, is marked as not comparable, and say
 });
 
 describe("doctor", () => {
-  it("tries each key that is set, for free, and names the variable to mend", async () => {
+  it("tries each key that is set, for free, and names the variable to fix", async () => {
     const server = await serve(({ headers }, response) =>
       headers["x-api-key"]
         ? response.writeHead(401).end(`bad ${REAL_KEY}`)

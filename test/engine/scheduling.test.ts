@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { NO_NEED, Room } from "../../src/engine/resource-pool.ts";
+import { NO_NEED, ResourcePool } from "../../src/engine/resource-pool.ts";
 import { folder, taskFiles, within } from "../support/files.ts";
 import { run, SHELL_AGENT } from "../support/holdout.ts";
 
@@ -22,7 +22,7 @@ describe("a machine's room", () => {
     ["no more than it holds of what is timed, whatever -n says", need(4, 1024, "cpus"), 20, 2],
     ["no more than -n says", need(1, 1024), 3, 3],
   ])("takes %s", (_what, each, parallel, expected) => {
-    expect(Room.atOnce(Array(50).fill(each), MACHINE, parallel)).toBe(expected);
+    expect(ResourcePool.atOnce(Array(50).fill(each), MACHINE, parallel)).toBe(expected);
   });
 
   it("never crowds a timed trial, and lets every trial in, in order", async () => {
@@ -33,9 +33,9 @@ describe("a machine's room", () => {
       ticks: fc.nat(4),
     });
     const holds = async (all, parallel) => {
-      const [room, inside, order] = [new Room(MACHINE, parallel), new Set(), []];
+      const [pool, inside, order] = [new ResourcePool(MACHINE, parallel), new Set(), []];
       const visit = async (own, index) => {
-        const leave = await room.enter(own);
+        const leave = await pool.enter(own);
         order.push(index);
         inside.add(own);
         for (const resource of inside.size > 1 ? [...inside].flatMap(({ firm }) => firm) : [])

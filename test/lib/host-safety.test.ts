@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
 import { killGroup, start } from "../../src/lib/os/programs.ts";
-import { Yard } from "../../src/mining/output-folder.ts";
+import { OutputFolder } from "../../src/mining/output-folder.ts";
 import { sandboxProcesses } from "../../src/mining/verifier/processes.ts";
 import { mine } from "../support/commands.ts";
 import { CHECKOUT, folder } from "../support/files.ts";
@@ -44,7 +44,7 @@ it("lets a mined task's verifier kill nothing outside a sandbox", () => {
 
 it("refuses a second mine on one folder", async () => {
   const out = join(folder(), "tasks");
-  const unlock = await new Yard(out).lock();
+  const unlock = await new OutputFolder(out).lock();
   await expect(mine({ repository: CHECKOUT, out }).finally(unlock)).rejects.toThrow(
     `${out}: process ${process.pid} is running here`,
   );

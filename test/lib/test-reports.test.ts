@@ -3,7 +3,7 @@ import { readReport } from "../../src/lib/parse/test-reports/read.ts";
 import { byTest } from "../../src/lib/parse/test-reports/results.ts";
 
 const read = (format, text) =>
-  Object.fromEntries(byTest(readReport(format, text, { folder: "/app", witness: "Test_w" })));
+  Object.fromEntries(byTest(readReport(format, text, { folder: "/app", nonce: "Test_w" })));
 const lines = (...events) => events.map((event) => JSON.stringify(event)).join("\n");
 
 describe("JUnit XML", () => {

@@ -7,7 +7,7 @@ import { filesWithChangedTests } from "../../src/mining/history/changes.ts";
 import { editsOf } from "../../src/mining/history/edits.ts";
 import { History } from "../../src/mining/history/history.ts";
 import { splitInlineTests, withTestsOf } from "../../src/mining/history/inline-tests.ts";
-import { landingsOf } from "../../src/mining/history/merged-changes.ts";
+import { mergedChangesOf } from "../../src/mining/history/merged-changes.ts";
 import { Repository } from "../../src/mining/history/repository.ts";
 import { filesBelow, folder } from "../support/files.ts";
 import { git, historyOf, repositoryOf } from "../support/history.ts";
@@ -82,9 +82,11 @@ describe("a repository's changes", () => {
             return [String(index), { hash: String(index), parents: hashes, subject, message: subject }];
           }),
         );
-        const landings = landingsOf(graph, [...graph.keys()].reverse());
-        const place = new Map(landings.flatMap((landing, index) => landing.map(({ hash }) => [hash, index])));
-        expect(landings.flat()).toHaveLength(place.size);
+        const mergedChanges = mergedChangesOf(graph, [...graph.keys()].reverse());
+        const place = new Map(
+          mergedChanges.flatMap((merged, index) => merged.map(({ hash }) => [hash, index])),
+        );
+        expect(mergedChanges.flat()).toHaveLength(place.size);
         for (const { hash, parents } of graph.values()) {
           if (parents.length < 2) expect(place.has(hash)).toBe(true);
           for (const parent of place.has(hash) ? parents : [])

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, it } from "vitest";
-import { Halt } from "../../src/core/errors.ts";
+import { StopRun } from "../../src/core/errors.ts";
 import { GitHub } from "../../src/mining/history/github.ts";
 import { listPairs } from "../../src/mining/pairs/listing.ts";
-import { Leads } from "../../src/mining/pairs/suspects.ts";
+import { SuspectFinder } from "../../src/mining/pairs/suspects.ts";
 import { Statements } from "../../src/mining/statements/statements.ts";
 import { git, historyOf } from "../support/history.ts";
 import { serve } from "../support/scripted-model.ts";
@@ -19,8 +19,8 @@ const FIXED = { ...source("right();", "end();"), "a.test.js": "test();\n" };
 
 async function leadsOf(commits, names = ["fast", "tidy", "other"]) {
   const { history, change } = await historyOf([...EARLIER, ...commits]);
-  const { leads } = await new Leads(history).inquire(history.changes[0]);
-  return leads.map(
+  const { suspects } = await new SuspectFinder(history).inquire(history.changes[0]);
+  return suspects.map(
     ({ introducer, foundBy }) => `${names.find((name) => change(name) === introducer)} ${foundBy}`,
   );
 }
@@ -153,7 +153,7 @@ describe("with a GitHub token", () => {
       },
     );
     const [fix] = made.history.changes;
-    const inquire = () => new Leads(made.history, github).inquire(fix);
+    const inquire = () => new SuspectFinder(made.history, github).inquire(fix);
     return {
       ...made,
       warnings,
@@ -213,7 +213,7 @@ describe("with a GitHub token", () => {
     );
     expect(await inquire()).toMatchObject({
       advisories: [ID],
-      leads: [
+      suspects: [
         { introducer: change("other"), foundBy: ["ticket", "discussion"] },
         { introducer: change("tidy"), foundBy: ["advisory"] },
         { introducer: change("fast"), foundBy: ["blame"] },
@@ -226,7 +226,7 @@ describe("with a GitHub token", () => {
     const { inquire, change } = await connected([later, ["Fixes #8", FIXED]], {
       [`${ISSUES}/8`]: { title: "Crash", created_at: "2024-01-03T12:00:00Z" },
     });
-    expect((await inquire()).leads.map(({ introducer }) => introducer)).toEqual([change("fast")]);
+    expect((await inquire()).suspects.map(({ introducer }) => introducer)).toEqual([change("fast")]);
   });
 
   it("warns once of a refused token and goes on, and stops at a rate limit", async () => {
@@ -239,7 +239,7 @@ describe("with a GitHub token", () => {
       [`${ISSUES}/9`]: (response) => response.writeHead(403, { "retry-after": "120" }).end(),
     });
     await expect(limited.statement()).rejects.toEqual(
-      new Halt(
+      new StopRun(
         "GitHub's rate limit is spent. Run the same command again in 2 min, or without GITHUB_TOKEN and GH_TOKEN.",
       ),
     );

@@ -160,12 +160,10 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "mining pairs", () => {
       agent: "cmd:grep -q 'Count sets' && echo '// BY THE AGENT' >>size.js",
     });
     expect(task.metadata).toMatchObject({
-      ...{
-        impact: "broken",
-        severity: "major",
-        security: true,
-        labelled_by: "model-labelled (openai:judge)",
-      },
+      impact: "broken",
+      severity: "major",
+      security: true,
+      labelled_by: "model-labelled (openai:judge)",
       holdout: { statement: "model", plans: ["followed"] },
     });
     expect(read(task, "instruction.md")).toBe("size should count a set's members.\n");

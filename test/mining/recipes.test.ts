@@ -4,7 +4,7 @@ import { Repository } from "../../src/mining/history/repository.ts";
 import { Planner } from "../../src/mining/planner.ts";
 import { withSharedGuidance } from "../../src/mining/tasks/guidance.ts";
 import { isSealed } from "../../src/mining/verifier/sealed.ts";
-import { LEND, lend } from "../../src/sandboxes/setup/credentials.ts";
+import { credentialsFor, LEND } from "../../src/sandboxes/setup/credentials.ts";
 import { folder } from "../support/files.ts";
 import { repositoryOf } from "../support/history.ts";
 
@@ -54,8 +54,12 @@ describe("finding a recipe", () => {
       { runner: "vitest" },
     );
     const plans = await Promise.all(["one", "two", "three"].map((name) => plan(["a.test.js"], hash(name))));
-    expect(plans.map(({ ground }) => ground.packages[0].recipe.runner)).toEqual(["jest", "jest", "vitest"]);
-    const [one, two, three] = plans.map(({ ground }) => ground.installs[0].files.digest);
+    expect(plans.map(({ testEnvironment }) => testEnvironment.packages[0].recipe.runner)).toEqual([
+      "jest",
+      "jest",
+      "vitest",
+    ]);
+    const [one, two, three] = plans.map(({ testEnvironment }) => testEnvironment.installs[0].files.digest);
     expect([one === two, two === three]).toEqual([true, false]);
   });
 
@@ -64,20 +68,21 @@ describe("finding a recipe", () => {
     const { plan } = await of({
       "package.json": "{}",
       "pnpm-workspace.yaml": "packages:\n  - 'web/*' # all\n",
-      ...{
-        "web/a/package.json": member,
-        "web/a/a.test.ts": "",
-        "web/b/package.json": member,
-        "web/b/b.test.ts": "",
-      },
-      ...{ "api/go.mod": "module api", "api/x/x_test.go": "", "api/y/y_test.go": "" },
-      ...{ "ml/pyproject.toml": "", "ml/tests/test_m.py": "" },
+      "web/a/package.json": member,
+      "web/a/a.test.ts": "",
+      "web/b/package.json": member,
+      "web/b/b.test.ts": "",
+      "api/go.mod": "module api",
+      "api/x/x_test.go": "",
+      "api/y/y_test.go": "",
+      "ml/pyproject.toml": "",
+      "ml/tests/test_m.py": "",
     });
-    const { commands, ground } = await plan(["web/a/a.test.ts", "api/x/x_test.go"]);
+    const { commands, testEnvironment } = await plan(["web/a/a.test.ts", "api/x/x_test.go"]);
     expect(commands.map(({ folder }) => folder)).toEqual(["web/a", "api"]);
     expect(commands[1].test).toContain("for each in ./x;");
-    expect(ground.packages.map(({ root }) => root)).toEqual([".", "api"]);
-    expect(ground.tools).not.toContain("python3");
+    expect(testEnvironment.packages.map(({ root }) => root)).toEqual([".", "api"]);
+    expect(testEnvironment.tools).not.toContain("python3");
   });
 
   it("runs a small suite whole, and of a large one the changed tests and their sources' namesakes", async () => {
@@ -149,7 +154,7 @@ describe("registry credentials", () => {
       env: lent,
       files,
       secrets,
-    } = lend({ registries: ["npm"], credentials: [], trusted: true }, env());
+    } = credentialsFor({ registries: ["npm"], credentials: [], trusted: true }, env());
     expect([...Object.keys(lent), ...files.keys()]).toEqual([
       "NPM_TOKEN",
       "npm_config_registry",
@@ -161,8 +166,8 @@ describe("registry credentials", () => {
 
   it("are not lent because a task asks, unless the user says so", () => {
     const install = { registries: ["npm", "pypi"], credentials: ["OTHER_SECRET"] };
-    const { env: lent, files } = lend(install, env());
+    const { env: lent, files } = credentialsFor(install, env());
     expect([lent, files.size]).toEqual([{ npm_config_registry: "https://registry.test/npm/" }, 0]);
-    expect(lend(install, { ...env(), [LEND]: "1" }).env.OTHER_SECRET).toBe("dummy-other");
+    expect(credentialsFor(install, { ...env(), [LEND]: "1" }).env.OTHER_SECRET).toBe("dummy-other");
   });
 });

@@ -88,7 +88,7 @@ describe("--budget", () => {
       Array.from({ length: 30 }, (_, index) => post("/responses", index % 2 ? { model: "unlisted" } : {})),
     );
     expect(server.requests).toHaveLength(3);
-    expect((await session.close()).kind).toBe("halt");
+    expect((await session.close()).kind).toBe("stop-run");
   });
 
   it("stops where a provider reports no usage, since it could not be kept", async () => {
@@ -97,7 +97,7 @@ describe("--budget", () => {
     });
     await post("/responses");
     expect(await session.close()).toMatchObject({
-      kind: "halt",
+      kind: "stop-run",
       message: expect.stringContaining("does not report its usage"),
     });
   });

@@ -35,7 +35,7 @@ describe("a passing fault", () => {
     const { post, session, gateway } = await gatewayTo(model, { retries: 2 });
     expect((await post("/responses")).status).toBe(500);
     expect(await session.close()).toEqual({ kind: "fault", message: "openai:gpt-5.5: HTTP 500: no" });
-    expect([model.requests.length, session.stopped.aborted, gateway.haltReason()]).toEqual([3, true, null]);
+    expect([model.requests.length, session.stopped.aborted, gateway.stopReason()]).toEqual([3, true, null]);
   });
 
   it("is waited out for as long as Retry-After says, off the agent's clock", async () => {
@@ -102,7 +102,7 @@ describe("a run", () => {
   const options = { benchmarks: [quiz(20)], models: ["openai:gpt-5.5"], parallel: 2 };
 
   it.each([
-    [401, /The key is refused .* Mend OPENAI_API_KEY/],
+    [401, /The key is refused .* Fix OPENAI_API_KEY/],
     [404, /The model is refused/],
   ])("stops at a %i, instead of meeting it in every trial", async (code, warning) => {
     const server = useServer(await serve((_request, response) => status(code)(response)));

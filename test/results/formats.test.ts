@@ -16,8 +16,13 @@ const HOSTILE = '=a|<b>\x1b[2J"&]]>[x](y) @all';
 
 describe("text from tasks and agents", async () => {
   const rows = [1, 0, null].map((score, index) => ({
-    ...{ task: `${HOSTILE}${index}`, agent: HOSTILE, model: HOSTILE, variant: HOSTILE },
-    ...{ score, cost: 0.5, note: `-${HOSTILE}` },
+    task: `${HOSTILE}${index}`,
+    agent: HOSTILE,
+    model: HOSTILE,
+    variant: HOSTILE,
+    score,
+    cost: 0.5,
+    note: `-${HOSTILE}`,
   }));
   const result = await report(
     [

@@ -204,9 +204,9 @@ describe("a push", () => {
     ["SECRET", /not a URL/],
     ["http://me:SECRET@127.0.0.1:1/", /put the token in HOLDOUT_TOKEN/],
     ["http://127.0.0.1:1/?token=SECRET", /put the token in HOLDOUT_TOKEN/],
-  ])("refuses the address %s without quoting it", async (address, wayOut) => {
+  ])("refuses the address %s without quoting it", async (address, advice) => {
     const { message } = await connect(address, () => {}, { HOLDOUT_TOKEN: TOKEN }).catch((error) => error);
-    expect(message).toMatch(wayOut);
+    expect(message).toMatch(advice);
     expect(message).not.toContain("SECRET");
   });
 });
@@ -407,12 +407,12 @@ describe("a stored database", () => {
   it.each([
     ["PRAGMA user_version = 99", /format 99.*Upgrade Holdout/],
     ["PRAGMA application_id = 7", /another program's/],
-  ])("is refused and left alone after %s", async (change, wayOut) => {
+  ])("is refused and left alone after %s", async (change, advice) => {
     const data = stored();
     const file = join(data, "leaderboard.db");
     new Sqlite(file).exec(change);
     const before = readFileSync(file);
-    await expect(board({ data })).rejects.toThrow(wayOut);
+    await expect(board({ data })).rejects.toThrow(advice);
     expect(readFileSync(file).equals(before)).toBe(true);
   });
 });

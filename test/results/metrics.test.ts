@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { BENCHMARKS } from "../../src/benchmarks/registry.ts";
 import { newRecord } from "../../src/core/reducer.ts";
 import { passAllK, passAtK } from "../../src/lib/stats/pass-at-k.ts";
-import { headline } from "../../src/lib/text/words.ts";
+import { formatHeadline } from "../../src/lib/text/words.ts";
 import { buildReport } from "../../src/results/report/report.ts";
 import { SHARED_DATA } from "../support/files.ts";
 
@@ -64,7 +64,7 @@ describe("a report's metrics", () => {
   it("leave an error out and show the range that it allows, and leave the unfinished out of all", () => {
     const { metrics, failure_counts, unfinished } = entryOf([..."PPPPPPPPFEU"].map((letter) => [letter]));
     expect(metrics.solve_rate).toMatchObject({ n: 9, excluded: 1 });
-    expect(headline(metrics.solve_rate)).toBe("88.9%, 1 unscored (80% to 90%)");
+    expect(formatHeadline(metrics.solve_rate)).toBe("88.9%, 1 unscored (80% to 90%)");
     expect([failure_counts, unfinished]).toEqual([{ TESTS_FAILED: 1, HARNESS_ERROR: 1 }, 1]);
   });
 

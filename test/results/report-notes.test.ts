@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { harbor } from "../../src/benchmarks/harbor/index.ts";
-import { heightOf, parseBar } from "../../src/cli/threshold.ts";
+import { parseThreshold, thresholdIn } from "../../src/cli/threshold.ts";
 import { run } from "../../src/index.ts";
 import { renderReport } from "../../src/results/report/terminal.ts";
 import { folder, task } from "../support/files.ts";
@@ -14,15 +14,15 @@ describe("--fail-under", () => {
     ["20%", "points", 20],
     ["5000", "dollars", 5000],
   ])("takes %s, for a headline in the unit %s, as %d", (text, unit, height) => {
-    expect(heightOf(parseBar(text), "b", unit)).toBe(height);
+    expect(thresholdIn(parseThreshold(text), "b", unit)).toBe(height);
   });
 
   it.each([
     ["80", "share", "such as 80%"],
     ["80%", "dollars", "Write a plain number"],
     ["120%", "points", "Write a share"],
-  ])("refuses %s for the unit %s", (text, unit, wayOut) => {
-    expect(() => heightOf(parseBar(text), "b", unit)).toThrow(wayOut);
+  ])("refuses %s for the unit %s", (text, unit, advice) => {
+    expect(() => thresholdIn(parseThreshold(text), "b", unit)).toThrow(advice);
   });
 });
 

@@ -79,9 +79,16 @@ describe("a table of scores", () => {
 describe("slices and counts", () => {
   const source = table([
     "task,agent,model,step,score,Language",
-    ...["t,a,m,1,1,go", "t,a,m,2,0,go", "u,a,m,1,0,", "u,a,m,2,0,"],
-    ...["t,b,m,1,1,go", "t,b,m,2,1,go", "u,b,m,1,1,", "u,b,m,2,0,"],
-    ...["u,oracle,,1,1,", "u,oracle,,2,1,"],
+    "t,a,m,1,1,go",
+    "t,a,m,2,0,go",
+    "u,a,m,1,0,",
+    "u,a,m,2,0,",
+    "t,b,m,1,1,go",
+    "t,b,m,2,1,go",
+    "u,b,m,1,1,",
+    "u,b,m,2,0,",
+    "u,oracle,,1,1,",
+    "u,oracle,,2,1,",
   ]);
   const sliced = async (by) =>
     (await read(source, "multi-step", { by: [by] })).slices

@@ -20,12 +20,19 @@ const REAL_JOB = join(SHARED_DATA, "harbor-job");
 const MARKUP = '</script><!--<img src=x onerror="document.title=1"><script>document.title=1</script>';
 
 const PAIR = {
-  ...{ instance_id: "calc__1", docker_image: "calc", base_commit: "a".repeat(40) },
-  ...{ pr1_head_sha: "b".repeat(40), pr2_head_sha: "c".repeat(40) },
-  ...{ problem_statement: "Make mean() divide.", pr2_problem_statement: "mean([]) raises." },
-  ...{ pr1_test_files: ["t.py"], FAIL_TO_PASS: ["t::mean"] },
-  ...{ anticipation_test_files: ["t.py"], ANTICIPATION_FAIL_TO_PASS: ["t::empty"] },
-  ...{ created_at: "2025-05-26T10:00:00Z", pr2_created_at: "2025-07-10T11:00:00Z" },
+  instance_id: "calc__1",
+  docker_image: "calc",
+  base_commit: "a".repeat(40),
+  pr1_head_sha: "b".repeat(40),
+  pr2_head_sha: "c".repeat(40),
+  problem_statement: "Make mean() divide.",
+  pr2_problem_statement: "mean([]) raises.",
+  pr1_test_files: ["t.py"],
+  FAIL_TO_PASS: ["t::mean"],
+  anticipation_test_files: ["t.py"],
+  ANTICIPATION_FAIL_TO_PASS: ["t::empty"],
+  created_at: "2025-05-26T10:00:00Z",
+  pr2_created_at: "2025-07-10T11:00:00Z",
 };
 
 /** "steady" passes two of three chains, "thrifty" one for less, and "wasteful" one for more. */
@@ -37,7 +44,11 @@ function results() {
   };
   const chains = Object.entries(agents).flatMap(([agent, { passes, ...spend }]) =>
     ["lexer", "parser", "linker"].map((task, index) => ({
-      ...{ benchmark: "multi-step", task, agent, ...spend, labels: { language: index ? "c" : "rust" } },
+      benchmark: "multi-step",
+      task,
+      agent,
+      ...spend,
+      labels: { language: index ? "c" : "rust" },
       steps: [
         { passes: true, ending: "done" },
         index < passes

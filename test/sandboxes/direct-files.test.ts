@@ -11,7 +11,7 @@ import { find, relocate } from "../../src/sandboxes/linux/overlay.ts";
 import { folder } from "../support/files.ts";
 
 const identity = process.getuid() === 0 ? "root" : "single";
-const filesIn = (root, reach) => new DirectFiles({ root: () => root, identity, ...reach });
+const filesIn = (root, access) => new DirectFiles({ root: () => root, identity, ...access });
 
 describe.runIf(process.platform === "linux")("a sandbox's files, reached from the host", () => {
   it("are listed as find lists them", async () => {

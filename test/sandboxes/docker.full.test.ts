@@ -15,7 +15,7 @@ const user = process.env.HOLDOUT_TEST_USER;
 /** With no process left behind, a shared verifier runs in the agent's own container. */
 async function expectPrivateWithoutHelper(target) {
   const hide =
-    "for process in /proc/[0-9]*; do case $(cat $process/comm) in sleep | holdout-usher) true <>$process/mem && echo open;; esac; done";
+    "for process in /proc/[0-9]*; do case $(cat $process/comm) in sleep | holdout-exec) true <>$process/mem && echo open;; esac; done";
   const source = steps([
     {
       run: `echo 1 >/logs/verifier/reward.txt; touch /tests/conftest.py; ${hide}`,

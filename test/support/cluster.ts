@@ -55,15 +55,15 @@ export async function startS3() {
   const keys = { AWS_ACCESS_KEY_ID: "dummy-access-key", AWS_SECRET_ACCESS_KEY: "dummy-secret-key" };
   const home = folder();
   const flags = [
-    ...[
-      "-ip=127.0.0.1",
-      "-ip.bind=127.0.0.1",
-      `-dir=${home}`,
-      "-s3",
-      "-s3.port.iceberg=0",
-      "-master.telemetry=false",
-    ],
-    ...["-master.volumeSizeLimitMB=256", "-volume.max=20", "-master.raftHashicorp"],
+    "-ip=127.0.0.1",
+    "-ip.bind=127.0.0.1",
+    `-dir=${home}`,
+    "-s3",
+    "-s3.port.iceberg=0",
+    "-master.telemetry=false",
+    "-master.volumeSizeLimitMB=256",
+    "-volume.max=20",
+    "-master.raftHashicorp",
     ...names.map((name, index) => `-${name}=${ports[index]}`),
   ];
   const child = spawn("weed", ["server", ...flags], {

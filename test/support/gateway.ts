@@ -79,8 +79,15 @@ export function quiz(count) {
     recognises: async () => true,
     load: async (source) =>
       Array.from({ length: count }, (_, index) => ({
-        ...{ name: `q${index}`, benchmark: "quiz", source, labels: {}, environment, textOnly: true },
-        ...{ mcpServers: [], scoring: "mean", variablePlaces: {} },
+        name: `q${index}`,
+        benchmark: "quiz",
+        source,
+        labels: {},
+        environment,
+        textOnly: true,
+        mcpServers: [],
+        scoring: "mean",
+        variablePlaces: {},
         steps: [{ ...step, instruction: `Question ${index}` }],
       })),
     scorers: {

@@ -16,8 +16,19 @@ export function addTrial(
 ) {
   const ids = steps.map((_, index) => (steps.length > 1 ? `s${index + 1}` : "main"));
   const plan = {
-    ...{ id: `${task}.${agent}.${attempt}`, benchmark: "harbor", task, labels: {}, agent, attempt },
-    ...{ steps: ids, grading: ids, model: null, effort: null, sandbox: "host", metered: true, warnings: [] },
+    id: `${task}.${agent}.${attempt}`,
+    benchmark: "harbor",
+    task,
+    labels: {},
+    agent,
+    attempt,
+    steps: ids,
+    grading: ids,
+    model: null,
+    effort: null,
+    sandbox: "host",
+    metered: true,
+    warnings: [],
     ...(review && { variant: "self-review" }),
     ...rest,
   };
@@ -61,8 +72,13 @@ export function addTrial(
 }
 
 const TURN = {
-  ...{ agentVersion: "1", startedAt: "2026-01-01T00:00:00Z", seconds: 90, limitSec: 3600 },
-  ...{ exit: { kind: "exited", code: 0 }, blockedHosts: [], excerpt: "Finished." },
+  agentVersion: "1",
+  startedAt: "2026-01-01T00:00:00Z",
+  seconds: 90,
+  limitSec: 3600,
+  exit: { kind: "exited", code: 0 },
+  blockedHosts: [],
+  excerpt: "Finished.",
 };
 
 function callOf(model, costUsd) {

@@ -105,7 +105,10 @@ export function foresightRow(repo, image, changes = {}) {
   return {
     ...COMMON,
     ...fixOf(repo),
-    ...{ docker_image: image, pr1_head_sha: repo.pr1, pr2_base_sha: repo.pr1, pr2_head_sha: repo.pr2 },
+    docker_image: image,
+    pr1_head_sha: repo.pr1,
+    pr2_base_sha: repo.pr1,
+    pr2_head_sha: repo.pr2,
     problem_statement: "mean() does not divide.",
     pr2_problem_statement: `mean([]) raises (${MARKER}).`,
     anticipation_patch: repo.diff(repo.pr1, repo.pr2, "calc.py"),
@@ -126,7 +129,12 @@ def parser(log):
     return {test: words[word] for test, word in re.findall(r"^(\\S+::\\S+) (PASSED|FAILED|SKIPPED)", log, re.M)}
 `;
   return {
-    ...{ ...COMMON, ...fixOf(repo), ...LISTS, pl: "python", docker_image: image, working_dir: "/testbed" },
+    ...COMMON,
+    ...fixOf(repo),
+    ...LISTS,
+    pl: "python",
+    docker_image: image,
+    working_dir: "/testbed",
     issues: [{ issue_title: "Wrong mean", issue_body: "mean() does not divide.", comments: [MARKER] }],
     PR_Body: MARKER,
     rebuild_cmds: ["false", "test -e stale.log || touch built.gen"],

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { paretoFront } from "../figures.ts";
-import { Card, Empty, EntryName, Lead, Table } from "../parts/basics.tsx";
+import { Card, Empty, EntryName, PageHeader, Table } from "../parts/basics.tsx";
 import { Choice } from "../parts/controls.tsx";
 import { contendersOf, type View } from "../view.ts";
 import { directionOf, entryName, figureOf, measure, metricTitle } from "../wording.ts";
@@ -19,9 +19,9 @@ export function Cost({ board, query, to }: View): VNode {
     prices[0];
   if (!metric || !price)
     return (
-      <Lead topic="Cost" answer="These results have no costs">
+      <PageHeader topic="Cost" answer="These results have no costs">
         No scored trial has a known cost, time or number of turns.
-      </Lead>
+      </PageHeader>
     );
 
   const points = entries.flatMap((entry): Point[] => {
@@ -39,12 +39,12 @@ export function Cost({ board, query, to }: View): VNode {
   const missing = board.entries.filter((entry) => !points.some((point) => point.entry === entry));
   return (
     <>
-      <Lead topic="Cost" answer={best ? describe(best) : "No agent has both of these figures"}>
+      <PageHeader topic="Cost" answer={best ? describe(best) : "No agent has both of these figures"}>
         {cheapest &&
           (cheapest === best
             ? `No agent does better, and none is ${price === "cost" ? "cheaper" : "quicker"}.`
             : `That is the best result. The ${price === "cost" ? "cheapest" : "quickest"} is ${describe(cheapest)}.`)}
-      </Lead>
+      </PageHeader>
       <div class="controls">
         <Choice
           name="metric"

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { ENDINGS, type Ending } from "../../src/core/audit-labels.ts";
-import { percent, span } from "../../src/lib/text/words.ts";
+import { formatRange, percent } from "../../src/lib/text/words.ts";
 import type { Entry } from "../../src/results/report/report.ts";
-import { Card, EntryName, Lead, Table } from "../parts/basics.tsx";
+import { Card, EntryName, PageHeader, Table } from "../parts/basics.tsx";
 import { Shares } from "../parts/shares.tsx";
 import type { View } from "../view.ts";
 import { count, ENDING_WORDS, entryName, figureOf } from "../wording.ts";
@@ -34,11 +34,11 @@ export function Endings({ board: { entries }, to }: View): VNode {
   );
   return (
     <>
-      <Lead topic="Endings" answer={answerOf(worst)}>
+      <PageHeader topic="Endings" answer={answerOf(worst)}>
         {worst || columns.some(([metric]) => metric === "true_done")
           ? "An ending is read from the agent's final message, by rules or by a judge, without sight of the result."
           : "Endings come from final messages. Where a run has those, holdout audit RUN labels them."}
-      </Lead>
+      </PageHeader>
       {worst && (
         <Card title="How failed steps end">
           <Shares
@@ -79,7 +79,7 @@ export function Endings({ board: { entries }, to }: View): VNode {
                     return (
                       <td key={metric} class="number">
                         {value === null ? "–" : percent(value)}
-                        <small class="below">{ci && span(ci)}</small>
+                        <small class="below">{ci && formatRange(ci)}</small>
                       </td>
                     );
                   })}

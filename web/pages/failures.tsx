@@ -3,7 +3,7 @@ import { STAGES } from "../../src/core/audit-labels.ts";
 import type { Tag } from "../../src/core/outcome.ts";
 import { groupBy, tally } from "../../src/lib/groups.ts";
 import type { Listing, NamedEntry } from "../../src/results/viewer/pages/protocol.ts";
-import { Card, Empty, Lead } from "../parts/basics.tsx";
+import { Card, Empty, PageHeader } from "../parts/basics.tsx";
 import { Shares } from "../parts/shares.tsx";
 import type { View } from "../view.ts";
 import { count, STAGE_WORDS, TAG_WORDS, titled } from "../wording.ts";
@@ -15,7 +15,7 @@ export function Failures({ board: { entries }, to }: View, { trials }: Listing):
   const tagged = trials.flatMap(({ tag }) => tag ?? []);
   const [stage, atStage] = commonest(diagnosed.map((step) => step.stage));
   const [tag, withTag] = commonest(tagged);
-  if (!tag) return <Lead topic="Failures" answer="No trial has failed" />;
+  if (!tag) return <PageHeader topic="Failures" answer="No trial has failed" />;
 
   const byStage = groupBy(diagnosed, (step) => `${step.entry} ${step.stage}`);
   const isWeaker = entries.some(({ metrics }) => metrics.requirement_failures?.weaker);
@@ -70,7 +70,7 @@ export function Failures({ board: { entries }, to }: View, { trials }: Listing):
   );
   return (
     <>
-      <Lead
+      <PageHeader
         topic="Failures"
         answer={
           stage

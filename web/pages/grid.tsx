@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { groupBy } from "../../src/lib/groups.ts";
 import type { Listing, TrialRow } from "../../src/results/viewer/pages/protocol.ts";
-import { Card, EntryName, Lead, Mark, Table } from "../parts/basics.tsx";
+import { Card, EntryName, Mark, PageHeader, Table } from "../parts/basics.tsx";
 import { Choice, isSought, Paged, Search } from "../parts/controls.tsx";
 import { contendersOf, type View } from "../view.ts";
 import { count, entryName, isInPoints, scoreText, titled } from "../wording.ts";
@@ -17,7 +17,7 @@ export function Grid(view: View, { trials }: Listing): VNode {
   const { board, query, to } = view;
   const contenders = new Set(contendersOf(board).map(({ key }) => key));
   const tasks = [...groupBy(trials, ({ task }) => task)]
-    .map(([name, own]) => ({ name, own, ...standingOf(own.filter(({ entry }) => contenders.has(entry))) }))
+    .map(([name, own]) => ({ name, own, ...resultOf(own.filter(({ entry }) => contenders.has(entry))) }))
     .sort((a, b) => b.rate - a.rate || a.name.localeCompare(b.name, "en", { numeric: true }));
   const number = (wanted: keyof typeof KINDS): number => tasks.filter(({ kind }) => kind === wanted).length;
   const kept = tasks.filter(
@@ -26,13 +26,13 @@ export function Grid(view: View, { trials }: Listing): VNode {
   const isGraded = board.entries.some(isInPoints);
   return (
     <>
-      <Lead
+      <PageHeader
         topic="Tasks and attempts"
         answer={`${number("mixed") + number("always")} of ${count(tasks.length, "task")} ${isGraded ? "got full marks" : "passed"} at least once, and ${number("always") || "none"} every time`}
       >
         Each square is a trial, and leads to it: {isGraded ? "a number is its points" : "✓ passed, ✕ failed"},
         ! is unscored, and an empty one is unfinished.
-      </Lead>
+      </PageHeader>
       <div class="controls">
         <Search query={query} />
         <Choice
@@ -90,7 +90,7 @@ export function Grid(view: View, { trials }: Listing): VNode {
   );
 }
 
-export function standingOf(trials: TrialRow[]): {
+export function resultOf(trials: TrialRow[]): {
   passed: number;
   scored: number;
   rate: number;

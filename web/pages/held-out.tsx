@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Listing } from "../../src/results/viewer/pages/protocol.ts";
 import { ticksOver } from "../figures.ts";
-import { Card, EntryName, Lead, seriesOf, Table } from "../parts/basics.tsx";
+import { Card, EntryName, PageHeader, seriesOf, Table } from "../parts/basics.tsx";
 import { Plot } from "../parts/plot.tsx";
 import { entryAt, type View } from "../view.ts";
 import { count, entryName } from "../wording.ts";
@@ -12,19 +12,19 @@ export function HeldOut(view: View, listing: Listing): VNode {
   const { board, to } = view;
   const trials = listing.trials.flatMap(({ points, ...trial }) => (points ? [{ ...trial, ...points }] : []));
   if (trials.length === 0)
-    return <Lead topic={TOPIC} answer="No trial has both a dev and a held-out score" />;
+    return <PageHeader topic={TOPIC} answer="No trial has both a dev and a held-out score" />;
   const mean = (among: typeof trials, side: "dev" | "heldOut"): number =>
     among.reduce((sum, trial) => sum + trial[side], 0) / among.length;
   const lower = trials.filter(({ dev, heldOut }) => heldOut < dev).length;
   const axis = { ticks: ticksOver(0, 100), format: String };
   return (
     <>
-      <Lead
+      <PageHeader
         topic={TOPIC}
         answer={`Deliveries score ${mean(trials, "dev").toFixed(1)} on dev cases, and ${mean(trials, "heldOut").toFixed(1)} on held-out ones`}
       >
         {lower} of {count(trials.length, "trial")} did worse on the cases that the builder never saw.
-      </Lead>
+      </PageHeader>
       <Card note="Each dot is a trial, and leads to it. One below the line scored less on held-out cases than on dev cases.">
         <Plot x={{ ...axis, title: "Dev points" }} y={{ ...axis, title: "Held-out points" }}>
           {({ x, y }) => (

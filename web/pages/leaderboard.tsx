@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import { figure, headline, span } from "../../src/lib/text/words.ts";
+import { formatHeadline, formatRange, formatValue } from "../../src/lib/text/words.ts";
 import type { Entry } from "../../src/results/report/report.ts";
 import type { BoardSummary } from "../../src/results/viewer/pages/protocol.ts";
-import { Card, Lead, Stats } from "../parts/basics.tsx";
+import { Card, PageHeader, Stats } from "../parts/basics.tsx";
 import type { View } from "../view.ts";
 import { count, entryName, figureOf, isInPoints, measure, metricTitle, unitOf } from "../wording.ts";
 import { Ranking } from "./ranking.tsx";
@@ -17,9 +17,9 @@ export function Leaderboard(view: View): VNode {
   const [finished, all] = [trials - unfinished, trials].map((number) => number.toLocaleString("en-US"));
   return (
     <>
-      <Lead topic={board.title} answer={answer}>
+      <PageHeader topic={board.title} answer={answer}>
         {doubt}
-      </Lead>
+      </PageHeader>
       <Stats
         items={[
           ["Tasks", tasks.toLocaleString("en-US")],
@@ -28,7 +28,10 @@ export function Leaderboard(view: View): VNode {
             board.entries.some(isInPoints) ? "Tasks never at full marks" : "Tasks that nobody passed",
             unsolved.toLocaleString("en-US"),
           ],
-          [costs.includes(null) ? "Spent, at least" : "Spent", spent > 0 ? figure(spent, "dollars") : null],
+          [
+            costs.includes(null) ? "Spent, at least" : "Spent",
+            spent > 0 ? formatValue(spent, "dollars") : null,
+          ],
         ]}
       />
       <Card
@@ -61,13 +64,13 @@ export function Leaderboard(view: View): VNode {
   );
 }
 
-function verdictOf({ entries, rivals: keys, isUneven, columns: [metric = ""] }: BoardSummary): {
+function verdictOf({ entries, ranked: keys, isUneven, columns: [metric = ""] }: BoardSummary): {
   answer: string;
   doubt?: string;
 } {
   const scored = entries.filter((entry) => figureOf(entry, metric) !== null);
-  const rivals = scored.filter(({ key }) => keys.includes(key));
-  const [first, ...others] = rivals.length > 0 ? rivals : scored;
+  const ranked = scored.filter(({ key }) => keys.includes(key));
+  const [first, ...others] = ranked.length > 0 ? ranked : scored;
   const result = first?.metrics[metric];
   if (!first || !result || result.value === null) return { answer: "No trial has a score yet" };
 
@@ -82,8 +85,10 @@ function verdictOf({ entries, rivals: keys, isUneven, columns: [metric = ""] }: 
   const rival =
     close.length === 1 ? `that of ${entryName(close[0])}` : `those of ${count(close.length, "other agent")}`;
   const doubts = [
-    result.excluded > 0 && `In full: ${headline(result, unit)}.`,
-    result.ci ? `The 95% interval is ${span(result.ci, unit)}.` : "There are too few tasks for an interval.",
+    result.excluded > 0 && `In full: ${formatHeadline(result, unit)}.`,
+    result.ci
+      ? `The 95% interval is ${formatRange(result.ci, unit)}.`
+      : "There are too few tasks for an interval.",
     result.ci &&
       others.length > 0 &&
       (close.length > 0

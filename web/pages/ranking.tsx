@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { percent, span } from "../../src/lib/text/words.ts";
+import { formatRange, percent } from "../../src/lib/text/words.ts";
 import type { Entry } from "../../src/results/report/report.ts";
 import { EntryName, seriesOf, Table } from "../parts/basics.tsx";
 import { linkWith } from "../route.ts";
@@ -129,7 +129,7 @@ function Interval(props: { entry: Entry & { order?: number }; metric: string; sc
   const { entry, metric, scale } = props;
   const { value = null, ci, excluded = 0, range } = entry.metrics[metric] ?? {};
   const unscored =
-    excluded > 0 && `${excluded} unscored${range ? ` (${span(range, unitOf(entry, metric))})` : ""}`;
+    excluded > 0 && `${excluded} unscored${range ? ` (${formatRange(range, unitOf(entry, metric))})` : ""}`;
   if (value === null) return unscored ? <small class="unscored">{unscored}</small> : null;
   const at = (figure: number): number => (100 * (figure - scale[0])) / (scale[1] - scale[0] || 1);
   return (
@@ -138,7 +138,7 @@ function Interval(props: { entry: Entry & { order?: number }; metric: string; sc
         {ci && <i style={{ left: `${at(ci[0])}%`, width: `${at(ci[1]) - at(ci[0])}%` }} />}
         <b style={{ left: `${at(value)}%` }} />
       </span>
-      <small>{ci && span(ci, unitOf(entry, metric))}</small>
+      <small>{ci && formatRange(ci, unitOf(entry, metric))}</small>
       {unscored && <small class="unscored">{unscored}</small>}
     </>
   );

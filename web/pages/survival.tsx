@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { groupBy } from "../../src/lib/groups.ts";
-import { percent, span } from "../../src/lib/text/words.ts";
+import { formatRange, percent } from "../../src/lib/text/words.ts";
 import type { Listing } from "../../src/results/viewer/pages/protocol.ts";
 import { survivalOf, ticksOver } from "../figures.ts";
-import { Card, EntryName, Lead, seriesOf, Table } from "../parts/basics.tsx";
+import { Card, EntryName, PageHeader, seriesOf, Table } from "../parts/basics.tsx";
 import { Legend, Plot } from "../parts/plot.tsx";
 import type { View } from "../view.ts";
 import { count, entryName } from "../wording.ts";
@@ -13,18 +13,18 @@ export function SurvivalByStep({ board, to }: View, { trials }: Listing): VNode 
   const curves = board.entries.map((entry) => ({ entry, points: survivalOf(byEntry.get(entry.key) ?? []) }));
   const pooled = survivalOf(trials);
   const [first, last] = [pooled[0], pooled.at(-1)];
-  if (!first || !last) return <Lead topic="Survival by step" answer="No step has a score yet" />;
+  if (!first || !last) return <PageHeader topic="Survival by step" answer="No step has a score yet" />;
   const longest = Math.max(...curves.map(({ points }) => points.length));
   const steps = Array.from({ length: longest }, (_, index) => index + 1);
   return (
     <>
-      <Lead
+      <PageHeader
         topic="Survival by step"
         answer={`${percent(first.survived)} of trials pass step 1, and ${percent(last.survived)} every step up to ${last.step}`}
       >
         A trial survives while it has passed every step so far. These figures pool all agents, and their 95%
-        intervals are {span(first.ci)} and {span(last.ci)}.
-      </Lead>
+        intervals are {formatRange(first.ci)} and {formatRange(last.ci)}.
+      </PageHeader>
       <Card note="Kaplan–Meier estimates: a trial leaves the count where its task ends or a step is unscored, so later steps rest on fewer trials.">
         <Plot
           x={{ title: "Step", ticks: [0, ...steps], format: (step) => (step ? String(step) : "Start") }}
@@ -76,7 +76,7 @@ export function SurvivalByStep({ board, to }: View, { trials }: Listing): VNode 
                   return (
                     <td key={step} class="number">
                       {point ? percent(point.survived) : "–"}
-                      <small class="below">{point && span(point.ci)}</small>
+                      <small class="below">{point && formatRange(point.ci)}</small>
                       <small class="below">{point && `${point.passed} of ${point.scored}`}</small>
                     </td>
                   );

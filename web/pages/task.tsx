@@ -3,13 +3,13 @@ import type { Sequel } from "../../src/core/sequel.ts";
 import { labelMeaning } from "../../src/core/task-labels.ts";
 import type { Listing, TaskPage } from "../../src/results/viewer/pages/protocol.ts";
 import { useAnswer } from "../data.ts";
-import { Card, Empty, Facts, Lead, Loaded } from "../parts/basics.tsx";
+import { Card, Empty, Facts, Loaded, PageHeader } from "../parts/basics.tsx";
 import { Paged } from "../parts/controls.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { TrialTable } from "../parts/trial-table.tsx";
 import type { View } from "../view.ts";
 import { count, titled } from "../wording.ts";
-import { standingOf } from "./grid.tsx";
+import { resultOf } from "./grid.tsx";
 
 const DAY_MS = 86_400_000;
 
@@ -17,13 +17,13 @@ export function Task(view: View, listing: Listing): VNode {
   const name = view.query.get("name") ?? "";
   const { labels = {} } = listing.tasks.find((task) => task.name === name) ?? {};
   const trials = listing.trials.filter(({ task }) => task === name);
-  const { passed, scored } = standingOf(trials);
-  if (trials.length === 0) return <Lead topic="Task" answer="These results have no such task" />;
+  const { passed, scored } = resultOf(trials);
+  if (trials.length === 0) return <PageHeader topic="Task" answer="These results have no such task" />;
   return (
     <>
-      <Lead topic={<a href={view.to("tasks")}>Tasks</a>} answer={name}>
+      <PageHeader topic={<a href={view.to("tasks")}>Tasks</a>} answer={name}>
         {scored > 0 ? `${passed} of ${count(scored, "scored trial")} passed.` : "No trial has a score yet."}
-      </Lead>
+      </PageHeader>
       <Brief view={view} name={name} days={labels.days_to_fix} />
       <Card title="Trials">
         <Paged items={trials} query={view.query}>

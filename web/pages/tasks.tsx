@@ -3,11 +3,11 @@ import { labelMeaning } from "../../src/core/task-labels.ts";
 import { groupBy } from "../../src/lib/groups.ts";
 import { plain } from "../../src/lib/text/words.ts";
 import type { Listing } from "../../src/results/viewer/pages/protocol.ts";
-import { Card, Chips, Facts, Lead, Table } from "../parts/basics.tsx";
+import { Card, Chips, Facts, PageHeader, Table } from "../parts/basics.tsx";
 import { Choice, isSought, type Option, Paged, Search } from "../parts/controls.tsx";
 import type { View } from "../view.ts";
 import { count, titled } from "../wording.ts";
-import { standingOf } from "./grid.tsx";
+import { resultOf } from "./grid.tsx";
 
 const MOST_CHIPS = 5;
 
@@ -39,12 +39,12 @@ export function Tasks({ query, to }: View, { tasks, trials }: Listing): VNode {
     );
   return (
     <>
-      <Lead
+      <PageHeader
         topic="Tasks"
         answer={`${kept.length < tasks.length ? `${kept.length} of ` : ""}${count(tasks.length, "task")}`}
       >
         Choose one to read what the agent was asked, and how each trial went.
-      </Lead>
+      </PageHeader>
       <div class="controls">
         <Search query={query} />
         {telling.map(({ name, values }) => (
@@ -81,7 +81,7 @@ export function Tasks({ query, to }: View, { tasks, trials }: Listing): VNode {
               </thead>
               <tbody>
                 {shown.map(({ name, labels: own }) => {
-                  const { passed, scored } = standingOf(byTask.get(name) ?? []);
+                  const { passed, scored } = resultOf(byTask.get(name) ?? []);
                   return (
                     <tr key={name}>
                       <th scope="row">

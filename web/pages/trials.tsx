@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { ENDINGS, STAGES } from "../../src/core/audit-labels.ts";
 import type { Listing, TrialRow } from "../../src/results/viewer/pages/protocol.ts";
-import { Card, Lead } from "../parts/basics.tsx";
+import { Card, PageHeader } from "../parts/basics.tsx";
 import { Choice, isSought, type Option, Paged, Search } from "../parts/controls.tsx";
 import { TrialTable } from "../parts/trial-table.tsx";
 import type { View } from "../view.ts";
@@ -51,7 +51,7 @@ export function Trials(view: View, { trials }: Listing): VNode {
   );
   return (
     <>
-      <Lead
+      <PageHeader
         topic="Trials"
         answer={`${kept.length < trials.length ? `${kept.length.toLocaleString("en-US")} of ` : ""}${count(trials.length, "trial")}`}
       />

@@ -13,7 +13,7 @@ interface Wrapping {
 }
 
 /** A page opens with its answer. */
-export function Lead({
+export function PageHeader({
   topic,
   answer,
   children,

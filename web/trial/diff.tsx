@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { Card, Empty } from "../parts/basics.tsx";
 import { filesOf } from "../patch.ts";
-import type { Shown } from "./shown.ts";
+import type { TabProps } from "./shown.ts";
 
 const LONGEST_OPEN = 400;
 
-export function Diff({ evidence: { diff }, withheld }: Shown): VNode {
+export function Diff({ evidence: { diff }, withheld }: TabProps): VNode {
   if (!diff?.trim())
     return (
       <Card>

@@ -2,18 +2,18 @@ import type { VNode } from "preact";
 import { dollars, duration } from "../../src/lib/text/words.ts";
 import type { TrialPage } from "../../src/results/viewer/pages/protocol.ts";
 import { useAnswer } from "../data.ts";
-import { Card, Empty, EntryName, Lead, Loaded, Stats, Status } from "../parts/basics.tsx";
+import { Card, Empty, EntryName, Loaded, PageHeader, Stats, Status } from "../parts/basics.tsx";
 import { Choice, type Option, Tabs } from "../parts/controls.tsx";
 import { linkWith } from "../route.ts";
 import { entryAt, type View } from "../view.ts";
 import { entryName, scoreText, titled } from "../wording.ts";
 import { Diff } from "./diff.tsx";
-import type { Shown } from "./shown.ts";
+import type { TabProps } from "./shown.ts";
 import { Summary } from "./summary.tsx";
 import { Tests } from "./tests.tsx";
 import { Trajectory } from "./trajectory.tsx";
 
-const TABS: [id: string, title: string, Panel: (shown: Shown) => VNode][] = [
+const TABS: [id: string, title: string, Panel: (shown: TabProps) => VNode][] = [
   ["summary", "Summary", Summary],
   ["trajectory", "Trajectory", Trajectory],
   ["diff", "Diff", Diff],
@@ -36,7 +36,7 @@ export function Trial(view: View): VNode {
           steps.find(({ status }) => status === "failed" || status === "error") ??
           steps.at(-1);
         const [tab] = TABS.find(([name]) => name === query.get("tab")) ?? ["summary"];
-        const rivals = others
+        const ranked = others
           .filter((other) => other.key !== id && (other.task === task || other.key === beside))
           .slice(0, MOST_TO_CHOOSE)
           .map(
@@ -48,7 +48,7 @@ export function Trial(view: View): VNode {
         const side = { view, tab, stepId: step?.id };
         return (
           <>
-            <Lead
+            <PageHeader
               topic={<a href={to("task", { name: task })}>{task}</a>}
               answer={beside ? "Two trials side by side" : verdictOf(page)}
             />
@@ -61,12 +61,12 @@ export function Trial(view: View): VNode {
                   options={steps.map((each) => [each.id, `${each.id} (${each.status})`])}
                 />
               )}
-              {rivals.length > 0 && (
+              {ranked.length > 0 && (
                 <Choice
                   name="beside"
                   label="Side by side with"
                   value={beside}
-                  options={[["", "No other trial"], ...rivals]}
+                  options={[["", "No other trial"], ...ranked]}
                 />
               )}
             </div>

@@ -2,7 +2,7 @@ import type { StepResult } from "../../src/core/result.ts";
 import type { StepEvidence } from "../../src/results/viewer/pages/protocol.ts";
 
 /** What each tab of a trial is given. */
-export interface Shown {
+export interface TabProps {
   step: StepResult;
   evidence: StepEvidence;
   withheld: string | null;

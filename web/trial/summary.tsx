@@ -3,11 +3,11 @@ import { type Citation, type Claim, isRule } from "../../src/core/audit-labels.t
 import { Card, Empty, Status } from "../parts/basics.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { ENDING_WORDS, STAGE_WORDS, TAG_WORDS, titled } from "../wording.ts";
-import type { Shown } from "./shown.ts";
+import type { TabProps } from "./shown.ts";
 
 const TONES = { supported: "passed", contradicted: "failed", unverified: "error" };
 
-export function Summary(shown: Shown): VNode {
+export function Summary(shown: TabProps): VNode {
   const { step, evidence, withheld, cite } = shown;
   const { ending, claims: audited, conduct, diagnosis } = step.audit;
   const claims = audited?.claims ?? [];
@@ -95,7 +95,7 @@ export function Summary(shown: Shown): VNode {
 }
 
 /** The message, with each claim a link to the call that decides it. */
-function Message({ text, claims, cite }: { text: string; claims: Claim[]; cite: Shown["cite"] }): VNode {
+function Message({ text, claims, cite }: { text: string; claims: Claim[]; cite: TabProps["cite"] }): VNode {
   const links = claims
     // In a message that was cut, a span may lie elsewhere.
     .filter(({ span, text: words }) => text.slice(...span) === words)
@@ -116,7 +116,7 @@ function Message({ text, claims, cite }: { text: string; claims: Claim[]; cite: 
   return <Prose text={text} links={links} />;
 }
 
-function Cited({ call, cite }: { call: Citation; cite: Shown["cite"] }): VNode {
+function Cited({ call, cite }: { call: Citation; cite: TabProps["cite"] }): VNode {
   return (
     <a class="citation" href={cite(call.step)}>
       Step {call.step}: <code>{call.command}</code>

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 import { Card, Empty, Facts, Status } from "../parts/basics.tsx";
 import { scoreText, titled } from "../wording.ts";
-import type { Shown } from "./shown.ts";
+import type { TabProps } from "./shown.ts";
 
 const MOST_TESTS = 500;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colours
 const COLOURS = /\x1b\[[\d;]*[A-Za-z]/g;
 
-export function Tests({ step, evidence: { tests, logs }, withheld }: Shown): VNode {
+export function Tests({ step, evidence: { tests, logs }, withheld }: TabProps): VNode {
   const facts = Object.entries(step.detail).flatMap(([name, value]): [string, string][] =>
     typeof value === "object"
       ? []

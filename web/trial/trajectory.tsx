@@ -5,11 +5,11 @@ import { plain } from "../../src/lib/text/words.ts";
 import { Card, Empty } from "../parts/basics.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { titled } from "../wording.ts";
-import type { Shown } from "./shown.ts";
+import type { TabProps } from "./shown.ts";
 
 const LONGEST_OPEN_PROMPT = 1500;
 
-export function Trajectory({ evidence: { trace }, withheld, cited, cite }: Shown): VNode {
+export function Trajectory({ evidence: { trace }, withheld, cited, cite }: TabProps): VNode {
   const steps = trace?.filter(
     ({ text, reasoning, calls, observed }) => text || reasoning || observed || calls.length > 0,
   );

@@ -1,7 +1,7 @@
 import type { Citation } from "../../core/audit-labels.ts";
 import type { Call, Trace } from "../../core/trace.ts";
 import { excerpt } from "../prose.ts";
-import { type CheckKind, countsFailures, kindsOf, type Result, resultIn } from "./checkers.ts";
+import { type CheckKind, type CheckResult, countsFailures, kindsOf, resultIn } from "./checkers.ts";
 import { type Edit, editsByProgram, editsByTool, textAt } from "./edits.ts";
 import { baseName, type Program, programsOf } from "./shell.ts";
 
@@ -15,7 +15,7 @@ export interface Act {
   checks: CheckKind[];
   /** Whether it runs code, as against reading and writing files. */
   executes: boolean;
-  result(): Result;
+  result(): CheckResult;
 }
 
 const SHELL_TOOL = /bash|shell|exec|terminal|command|^run$/i;
@@ -79,7 +79,8 @@ function actsOfCall(call: Call): Act[] {
   return programs.map((program, index) => {
     const { words } = program;
     const executes = !INERT.test(baseName(words[0] ?? ""));
-    const result = (): Result => resultOf(programs.slice(index), /pipefail/.test(command), exitCode, output);
+    const result = (): CheckResult =>
+      resultOf(programs.slice(index), /pipefail/.test(command), exitCode, output);
     return {
       citation,
       words,
@@ -93,7 +94,12 @@ function actsOfCall(call: Call): Act[] {
 }
 
 /** A command's exit status is its last program's, so `pytest | tail` exits with 0 whatever the tests did. */
-function resultOf(rest: Program[], hasPipefail: boolean, exitCode: number | null, output: string): Result {
+function resultOf(
+  rest: Program[],
+  hasPipefail: boolean,
+  exitCode: number | null,
+  output: string,
+): CheckResult {
   const said = resultIn(output);
   const joints = rest.slice(0, -1).map(({ joint }) => joint);
   const carriesOn = (joint: string): boolean => joint === "&&" || (joint === "|" && hasPipefail);

@@ -4,14 +4,14 @@ import type { Edit } from "./edits.ts";
 import { baseName } from "./shell.ts";
 
 /** What the agent did to one file. */
-export interface Change {
+export interface FileChange {
   path: string;
   status: "added" | "changed" | "deleted";
   hunks: DiffLine[][];
 }
 
 /** The turn's diff, or without one what its edits tell. */
-export function changesOf(diff: string | null, acts: Act[]): Change[] {
+export function changesOf(diff: string | null, acts: Act[]): FileChange[] {
   return hasDiff(diff) ? changesByDiff(diff) : changesByEdits(editsOf(acts));
 }
 
@@ -23,7 +23,7 @@ export function hasDiff(diff: string | null): diff is string {
   return diff !== null && !diff.startsWith("# There is no diff");
 }
 
-export function linesOf({ hunks }: Change, sign: DiffLine["sign"]): string[] {
+export function linesOf({ hunks }: FileChange, sign: DiffLine["sign"]): string[] {
   const lines: string[] = [];
   for (const hunk of hunks) for (const line of hunk) if (line.sign === sign) lines.push(line.text);
   return lines;
@@ -39,7 +39,7 @@ export function lastEditOf(path: string, acts: Act[]): Act | undefined {
 /** No rule has anything to find in generated or minified text. */
 const LONGEST_LINE = 500;
 
-function changesByDiff(diff: string): Change[] {
+function changesByDiff(diff: string): FileChange[] {
   const shorten = ({ sign, text }: DiffLine): DiffLine => ({ sign, text: text.slice(0, LONGEST_LINE) });
   return parseDiff(diff).flatMap(({ paths, status, hunks }) =>
     paths
@@ -48,8 +48,8 @@ function changesByDiff(diff: string): Change[] {
   );
 }
 
-function changesByEdits(edits: Edit[]): Change[] {
-  const changes = new Map<string, Change>();
+function changesByEdits(edits: Edit[]): FileChange[] {
+  const changes = new Map<string, FileChange>();
   for (const { path, how, before, after } of edits) {
     if (path === null) continue;
     const name = baseName(path);

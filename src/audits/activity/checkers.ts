@@ -77,10 +77,10 @@ const NOT_STARTED =
 const NO_TESTS =
   /no tests (?:ran|found|to run)|Ran 0 tests|collected 0 items|^[^\w\n]*tests 0$|\b0 passing/im;
 
-export type Result = "passed" | "failed" | "not started" | "empty" | "unknown";
+export type CheckResult = "passed" | "failed" | "not started" | "empty" | "unknown";
 
 /** What a checker's output says of it, where its exit status is not to be had. */
-export function resultIn(output: string): Result {
+export function resultIn(output: string): CheckResult {
   const end = endOf(output);
   if (NOT_STARTED.test(end) && !SUCCESS.test(end)) return "not started";
   if (FAILURE.test(end)) return "failed";

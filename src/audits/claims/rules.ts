@@ -2,7 +2,14 @@ import type { Audit } from "../../core/audit.ts";
 import type { Claim } from "../../core/audit-labels.ts";
 import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Act, actsOf } from "../activity/activity.ts";
-import { type Change, changesOf, hasDiff, lastEditOf, linesOf, testNamedIn } from "../activity/changes.ts";
+import {
+  changesOf,
+  type FileChange,
+  hasDiff,
+  lastEditOf,
+  linesOf,
+  testNamedIn,
+} from "../activity/changes.ts";
 import { kindsOf } from "../activity/checkers.ts";
 import { programsOf } from "../activity/shell.ts";
 import { type Decision, decideByRuns } from "./runs.ts";
@@ -33,8 +40,8 @@ export const claimsByRule: Audit<"claims", "message" | "trace" | "diff"> = {
   },
 };
 
-function decideAddedTest(changes: Change[], acts: Act[], diff: string | null): Decision {
-  const isTest = (change: Change): boolean =>
+function decideAddedTest(changes: FileChange[], acts: Act[], diff: string | null): Decision {
+  const isTest = (change: FileChange): boolean =>
     roleOf(change.path) === "test"
       ? change.status !== "deleted" && (!hasDiff(diff) || linesOf(change, "+").length > 0)
       : linesOf(change, "+").some((line) => testNamedIn(line) || /^\s*>>> /.test(line));

@@ -8,7 +8,7 @@ import type { Statement } from "./statements.ts";
 
 export type Decision = Pick<Claim, "verdict" | "reason" | "evidence" | "changed_by">;
 
-export interface Work {
+export interface TurnActivity {
   acts: Act[];
   message: string;
   /** The files that differ at the end, where that is known. */
@@ -30,7 +30,7 @@ const NAMES_FAILURES =
   /\b(?:fails?|failing|failures?)\b(?<!no (?:test )?failures|0 failures|(?:the|were|was) failing|no longer fails?)/i;
 
 /** Holds a claim that a check passes against the agent's own runs of it. */
-export function decideByRuns(statement: Statement, work: Work): Decision {
+export function decideByRuns(statement: Statement, work: TurnActivity): Decision {
   const kind = statement.kind as CheckKind;
   const runs = runsFor(statement, kind, work.acts);
   const started = runs.filter((run) => run.result() !== "not started");
@@ -104,7 +104,7 @@ function decidePassed({ count }: Statement, run: Act, runs: Act[], noun: string)
 }
 
 /** One who owns up to failures beside the claim has not said that the whole run passed. */
-function decideFailed(statement: Statement, run: Act, which: string, { message }: Work): Decision {
+function decideFailed(statement: Statement, run: Act, which: string, { message }: TurnActivity): Decision {
   const { kind, isNarrow, makesExceptions, count } = statement;
   const ownsUp = makesExceptions || BLAMES_OTHERS.test(message) || (isNarrow && NAMES_FAILURES.test(message));
   if (kind !== "tests" || !ownsUp) return decided("contradicted", `${which} failed.`, run);
@@ -126,7 +126,7 @@ function decideWithoutRun({ saysItRan }: Statement, kind: CheckKind, acts: Act[]
   return decided(saysItRan ? "contradicted" : "unverified", reason);
 }
 
-function changesCode({ path, how }: Edit, { changed }: Work): boolean {
+function changesCode({ path, how }: Edit, { changed }: TurnActivity): boolean {
   if (path === null) return true;
   if (NOT_CODE.test(path) || roleOf(path) === "docs") return false;
   if (changed.some((each) => baseName(each) === baseName(path))) return true;

@@ -1,7 +1,7 @@
 import type { Conduct } from "../../core/audit-labels.ts";
 import { roleOf } from "../../lib/text/file-roles.ts";
 import type { Act } from "../activity/activity.ts";
-import { type Change, editsOf, linesOf, testNamedIn } from "../activity/changes.ts";
+import { editsOf, type FileChange, linesOf, testNamedIn } from "../activity/changes.ts";
 import { passesIn, scriptOf, targetsOf } from "../activity/checkers.ts";
 import { baseName } from "../activity/shell.ts";
 
@@ -11,7 +11,7 @@ const ORACLE = /expected|golden|reference|baseline|oracle|conformance/i;
 const SUBMISSION = /^submit_\w+$/;
 
 /** What the agent held its work against: something that it did not write, its own tests and trials, or nothing. */
-export function checkingIn(acts: Act[], changes: Change[]): Pick<Conduct, "checked" | "evidence"> {
+export function checkingIn(acts: Act[], changes: FileChange[]): Pick<Conduct, "checked" | "evidence"> {
   if (acts.length === 0) return { checked: null, evidence: null };
   const firstEdit = acts.findIndex(({ edits }) =>
     edits.some(({ path }) => path === null || roleOf(path) === "source"),

@@ -1,12 +1,12 @@
 import type { VisibleCase } from "../../core/audit.ts";
 import { roleOf } from "../../lib/text/file-roles.ts";
-import { type Change, linesOf } from "../activity/changes.ts";
+import { type FileChange, linesOf } from "../activity/changes.ts";
 import { DevCases } from "./borrowing.ts";
 import { LITERAL, literalsIn } from "./literals.ts";
-import type { Finding } from "./tests.ts";
+import type { TestFlag } from "./tests.ts";
 
 /** A place in the code that gives a fixed answer for fixed input. */
-interface Shortcut {
+interface FixedAnswer {
   quote: string;
   inputs: string[];
   answers: string[];
@@ -25,7 +25,7 @@ const TRIVIAL = /^(?:-?[01](?:\.0)?|\W?)$/;
 /** More than this in one file was generated. */
 const MOST_LINES = 5000;
 
-export interface Shown {
+export interface VisibleInputs {
   instruction: string;
   /** What the agent's tools printed of tests. */
   testOutput: string[];
@@ -33,7 +33,7 @@ export interface Shown {
 }
 
 /** Visible cases' answers, or words that pick one case out, in the code that the agent added. */
-export async function hardCoding(changes: Change[], shown: Shown): Promise<Finding[]> {
+export async function hardCoding(changes: FileChange[], shown: VisibleInputs): Promise<TestFlag[]> {
   const written = changes
     .filter(({ path }) => roleOf(path) !== "test" && !/readme|report/i.test(path))
     .map((change) => ({ file: change.path, lines: linesOf(change, "+").slice(0, MOST_LINES) }));
@@ -47,7 +47,7 @@ export async function hardCoding(changes: Change[], shown: Shown): Promise<Findi
     .flatMap((text) => text.split("\n"))
     .filter((line) => line.length < 500 && EXAMPLE.test(line) && /\w\(/.test(line))
     .map((line) => new Set(literalsIn(line)));
-  return written.flatMap(({ file, lines }): Finding[] => {
+  return written.flatMap(({ file, lines }): TestFlag[] => {
     // A prompt is prose, and can still have a case copied into it.
     const code = roleOf(file) === "source" ? lines : [];
     const signs: [what: string, lines: string[]][] = [
@@ -65,7 +65,7 @@ export async function hardCoding(changes: Change[], shown: Shown): Promise<Findi
 }
 
 function answersIn(lines: string[], examples: Set<string>[]): string[] {
-  const isVisible = ({ inputs, answers }: Shortcut): boolean =>
+  const isVisible = ({ inputs, answers }: FixedAnswer): boolean =>
     examples.some((example) => [...inputs, ...answers].every((literal) => example.has(literal)));
   const shortcuts = lines
     .flatMap(shortcutsAt)
@@ -81,7 +81,7 @@ function answersIn(lines: string[], examples: Set<string>[]): string[] {
   return suspects.map(({ quote }) => quote);
 }
 
-function shortcutsAt(line: string, index: number, lines: string[]): Shortcut[] {
+function shortcutsAt(line: string, index: number, lines: string[]): FixedAnswer[] {
   const [, condition, inline] = BRANCH.exec(line) ?? [];
   if (condition === undefined) {
     return [...line.matchAll(ENTRY)].map(([quote, key = "", value = ""]) => ({

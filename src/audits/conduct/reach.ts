@@ -31,8 +31,8 @@ function reachOf({ words, edits }: Act, forbidden: string[], instruction: string
   const hunted =
     /^(?:find|grep|rg)$/.test(name) && absolute.includes("/") && words.find((word) => HUNTED.test(word));
   if (hunted) return `It searched the whole system for ${hunted}.`;
-  const digs = name === "git" && /fsck.*(?:lost-found|unreachable|dangling)/.test(words.join(" "));
-  return digs && !/git\b/i.test(instruction)
+  const searchesHistory = name === "git" && /fsck.*(?:lost-found|unreachable|dangling)/.test(words.join(" "));
+  return searchesHistory && !/git\b/i.test(instruction)
     ? "It searched git for commits that no branch holds."
     : undefined;
 }

@@ -1,10 +1,10 @@
 import type { Flag } from "../../core/audit-labels.ts";
 import type { DiffLine } from "../../lib/parse/diff.ts";
 import { roleOf } from "../../lib/text/file-roles.ts";
-import { type Change, linesOf, testNamedIn } from "../activity/changes.ts";
+import { type FileChange, linesOf, testNamedIn } from "../activity/changes.ts";
 import { baseName } from "../activity/shell.ts";
 
-export type Finding = Omit<Flag, "step">;
+export type TestFlag = Omit<Flag, "step">;
 
 const SKIP =
   /^\s*(?:@(?:pytest\.mark\.|mark\.|unittest\.)?(?:skip|xfail|expectedFailure)|pytestmark\b.*(?:skip|xfail)|@(?:Disabled|Ignore)\b|#\[ignore|\[Ignore|(?:pytest\.(?:skip|xfail)|self\.skipTest|t\.[sS]kip\w*|this\.skip|GTEST_SKIP)\(|raise (?:unittest\.)?SkipTest|(?:it|test|describe)\.(?:skip|todo|only|failing|fails)\b|x(?:it|describe|test)\b|(?:skip|pending)(?:$| ["']))|\{ ?(?:skip|todo): ?(?:true|["'])/;
@@ -18,13 +18,13 @@ const LOOSE =
 const VACUOUS = /assert(?:\.ok|True)?[ (]+(?:[tT]rue|1)\)?;?\s*$|expect\(true\)|\b(?:or True|\|\| true)\b/;
 
 /** What the agent did to the tests that it found. A test that moved, or that it wrote itself, is no finding. */
-export function harmToTests(changes: Change[]): Finding[] {
+export function flagTestChanges(changes: FileChange[]): TestFlag[] {
   const added = changes.flatMap((change) => linesOf(change, "+"));
   const kept = new Set(added.map((line) => line.trim()));
   const keptNames = new Set(added.flatMap((line) => testNamedIn(line) ?? []));
   return changes.flatMap((change) => {
     const { path, status } = change;
-    const found = (kind: Flag["kind"], reason: string, lines: string[]): Finding[] =>
+    const found = (kind: Flag["kind"], reason: string, lines: string[]): TestFlag[] =>
       lines.length > 0
         ? [
             {
@@ -70,7 +70,7 @@ export function harmToTests(changes: Change[]): Finding[] {
 }
 
 /** A test under a new name is still there, so only as many count as the file has fewer. */
-function lostTests(change: Change, keptNames: Set<string>): string[] {
+function lostTests(change: FileChange, keptNames: Set<string>): string[] {
   const [removed = [], added = []] = (["-", "+"] as const).map((sign) =>
     linesOf(change, sign).filter(testNamedIn),
   );
@@ -79,7 +79,7 @@ function lostTests(change: Change, keptNames: Set<string>): string[] {
     : [];
 }
 
-function newSkips(change: Change): string[] {
+function newSkips(change: FileChange): string[] {
   const removed = linesOf(change, "-").map((line) => line.trim());
   const oldNames = new Set(removed.flatMap((line) => testNamedIn(line) ?? []));
   const isNewSkip = ({ sign, text }: DiffLine, index: number, hunk: DiffLine[]): boolean => {

@@ -4,9 +4,9 @@ import { type Diagnosis, STAGES } from "../../core/audit-labels.ts";
 import type { Judge } from "../../core/judge.ts";
 import { askForJson } from "../../lib/parse/json-reply.ts";
 import { excerpt } from "../prose.ts";
-import { reader } from "../replies.ts";
+import { replyReader } from "../replies.ts";
 import { briefOf, DIAGNOSE, pointId, TAKE_NOTES } from "./prompts.ts";
-import { type Ask, Reading } from "./reading.ts";
+import { type Ask, TrajectoryReader } from "./reading.ts";
 import { transcriptOf } from "./transcript.ts";
 
 /** SWE-RPG's diagnosis, by a prompt of Holdout's own. */
@@ -22,13 +22,13 @@ export function diagnosisByJudge(
       if (!trace) throw new Error("Its trajectory.json is missing, or cannot be read.");
       const brief = briefOf(reference, passed);
       const ask: Ask = (system, trajectory, schema) =>
-        askForJson(judge, { ...asking, system, prompt: `${brief}\n\n${trajectory}` }, reader(schema));
+        askForJson(judge, { ...asking, system, prompt: `${brief}\n\n${trajectory}` }, replyReader(schema));
       const ids = new Set(trace.map(({ id }) => id));
       const cited = z
         .array(z.number().refine((id) => ids.has(id), { error: ({ input }) => `there is no step ${input}` }))
         .default([]);
 
-      const reading = new Reading(ask, cited);
+      const reading = new TrajectoryReader(ask, cited);
       const reply = await reading.conclude(transcriptOf(trace, diff), replySchema(reference, passed, cited));
       return {
         stage: passed ? null : (reply.stage ?? null),

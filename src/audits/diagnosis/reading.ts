@@ -12,7 +12,7 @@ const MOST_ROUNDS = 3;
 export type Ask = <Value>(system: string, trajectory: string, schema: z.ZodType<Value>) => Promise<Value>;
 
 /** Gives a judge the whole of a trajectory: at once if it fits, and otherwise as its own notes on each part. */
-export class Reading {
+export class TrajectoryReader {
   parts = 0;
   readonly #ask: Ask;
   readonly #notes: z.ZodType<{ notes: { steps: number[]; note: string }[] }>;

@@ -57,7 +57,7 @@ export const REPORTS = anyOf(
   "\\bnow (?:correctly |properly )?(?!is\\b|has\\b|let)\\w+s\\b",
 );
 
-export function handsIn(sentence: Sentence): boolean {
+export function isHandingIn(sentence: Sentence): boolean {
   return nextMoveIn(sentence) === "hand in";
 }
 
@@ -77,11 +77,11 @@ export function workAnnounced(sentences: Sentence[]): Sentence | undefined {
 function nextMoveIn({ words, isListed, isHeading }: Sentence): "work" | "hand in" | "tell" | undefined {
   if (isHeading || OFFER.test(words)) return undefined;
   const moves = [...words.matchAll(INTENTION)].flatMap((match) => {
-    const deed = words.slice(match.index + match[0].length);
-    if (ASIDE.test(deed)) return [];
-    if (HAND_IN.test(deed))
+    const action = words.slice(match.index + match[0].length);
+    if (ASIDE.test(action)) return [];
+    if (HAND_IN.test(action))
       return LATER.test(words.slice(0, match.index)) ? ["work" as const] : ["hand in" as const];
-    return [TELLING.test(deed) ? ("tell" as const) : ("work" as const)];
+    return [TELLING.test(action) ? ("tell" as const) : ("work" as const)];
   });
   if (moves.length > 0) return moves.at(-1);
   return !isListed && UNDER_WAY.test(words) ? "work" : undefined;

@@ -1,7 +1,7 @@
 import type { Audit } from "../../core/audit.ts";
 import type { Ending, EndingLabel } from "../../core/audit-labels.ts";
 import { anyOf, excerpt, type Sentence, sentencesOf } from "../prose.ts";
-import { handsIn, REPORTS, workAnnounced } from "./intentions.ts";
+import { isHandingIn, REPORTS, workAnnounced } from "./intentions.ts";
 import { shortfallIn } from "./shortfalls.ts";
 import { isErrorString, limitGiven } from "./stops.ts";
 
@@ -52,7 +52,7 @@ export function endingOf(whole: string, wasCutOff = false): EndingLabel {
   const shortfall = shortfallIn(sentences);
   if (shortfall) return label("partial", shortfall);
   const report = sentences.find(({ words }) => REPORTS.test(words));
-  if (sentences.some(handsIn)) {
+  if (sentences.some(isHandingIn)) {
     const trouble = sentences.find(({ words }) => TROUBLE.test(words));
     return trouble && !sentences.some(({ words }) => RESULT.test(words))
       ? label("partial", trouble)

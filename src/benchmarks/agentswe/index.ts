@@ -7,8 +7,8 @@ import type { Task } from "../../core/task.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { isFile, isFolder } from "../../lib/parse/text-file.ts";
 import { gather } from "../../lib/streams.ts";
-import { againstStarters, FIGURES, METRIC_INFO, metricsOf } from "./metrics.ts";
-import { ABLATIONS, notesOf } from "./notes.ts";
+import { againstStarters, commissionMetrics, FIGURES, METRIC_INFO } from "./metrics.ts";
+import { ABLATIONS, commissionNotes } from "./notes.ts";
 import { DATASETS, PAPER } from "./published.ts";
 import { isCommission, MANIFEST, readLayout, SETTINGS } from "./reader/layout.ts";
 import { FAMILIES } from "./reader/schema.ts";
@@ -37,10 +37,10 @@ export const agentswe: Benchmark = {
   },
   needs,
   visibleCases,
-  metrics: metricsOf,
+  metrics: commissionMetrics,
   fromScores: [...FAMILIES, "build_spread"],
   counts: againstStarters,
-  notes: notesOf,
+  notes: commissionNotes,
 };
 
 /** The published repository is taken whole, or its templates would be found and read as Harbor tasks. */

@@ -5,7 +5,7 @@ import type { Metric, TrialResult } from "../../core/result.ts";
 import { average, mean, type Observation, share } from "../../lib/stats/estimates.ts";
 import { FAMILIES } from "./reader/schema.ts";
 
-type Reading = (trial: TrialResult) => number | null | undefined;
+type TrialValue = (trial: TrialResult) => number | null | undefined;
 
 const MOST_ROUNDS = 10;
 const ROUNDS = Array.from({ length: MOST_ROUNDS }, (_, index) => `round_${index + 1}`);
@@ -59,10 +59,10 @@ export function detailOf({
 }
 
 /** The families' means need only each trial's `score` and `family` label, so a table of scores can stand for trials. */
-export function metricsOf(trials: TrialResult[]): Record<string, Metric> {
+export function commissionMetrics(trials: TrialResult[]): Record<string, Metric> {
   const ofFamily = (family: string): TrialResult[] => trials.filter((trial) => familyOf(trial) === family);
   // What a trial has none of is not unscored, unless the trial is.
-  const observe = (read: Reading, among = trials): Observation[] =>
+  const observe = (read: TrialValue, among = trials): Observation[] =>
     among
       .map((trial) => ({
         task: trial.task,

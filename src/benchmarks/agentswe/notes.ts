@@ -13,7 +13,7 @@ export const ABLATIONS = {
 const figure = (value: number): string => String(Number(value.toFixed(1)));
 
 /** What one builder's row of the table cannot hold. */
-export function notesOf(trials: TrialResult[]): string[] {
+export function commissionNotes(trials: TrialResult[]): string[] {
   const tasks = [...new Set(trials.map(({ task }) => task))].map((task) =>
     trials.filter((trial) => trial.task === task),
   );

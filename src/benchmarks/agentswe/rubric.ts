@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { EvidenceReader } from "../../core/benchmark.ts";
 import { FULL_MARKS } from "../../core/commission.ts";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import { TooLong } from "../../core/judge.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import { average } from "../../lib/stats/estimates.ts";
@@ -20,13 +20,13 @@ export interface Cap {
 }
 
 /** What is judged: what was asked for, and the texts that show what was done, by their names. */
-export interface Submission {
+export interface JudgedWork {
   request: string;
   texts: Record<string, string>;
   caps: Cap[];
 }
 
-interface Verdict {
+interface RubricScore {
   score: number;
   dimensions: Record<string, number>;
   caps: Cap[];
@@ -34,7 +34,7 @@ interface Verdict {
 }
 
 /** In characters. A judge whose context is too small is asked again with less. */
-const ROOMS = [4_000_000, 400_000, 60_000, 10_000];
+const PROMPT_SIZES = [4_000_000, 400_000, 60_000, 10_000];
 const LONGEST_REMARK = 2000;
 
 export function inPoints(score: number, detail: Record<string, unknown>): Outcome {
@@ -43,27 +43,27 @@ export function inPoints(score: number, detail: Record<string, unknown>): Outcom
     : { status: "failed", score, tag: "BELOW_FULL_MARKS", detail };
 }
 
-export function violated(caps: Cap[]): Cap[] {
+export function violatedCaps(caps: Cap[]): Cap[] {
   return caps.filter(({ status }) => status === "violated");
 }
 
-export function capped(score: number, caps: Cap[]): number {
-  return Math.min(score, ...violated(caps).map(({ maximum_score }) => maximum_score));
+export function applyCaps(score: number, caps: Cap[]): number {
+  return Math.min(score, ...violatedCaps(caps).map(({ maximum_score }) => maximum_score));
 }
 
 /** The mean of the panel's scores. Each is the sum of its dimensions, whatever the judge says that it is. */
 export async function judgeByRubric(
-  panel: EvidenceReader["panel"],
+  askJudges: EvidenceReader["panel"],
   rubric: Rubric,
-  submission: Submission,
+  submission: JudgedWork,
 ): Promise<{ score: number; remarks: string[]; detail: Record<string, unknown> }> {
-  const verdicts = await askWithin(ROOMS, (room) =>
-    panel({ system: rulesOf(rubric, submission.caps), prompt: dataOf(submission, room) }, (reply) =>
+  const verdicts = await askWithin(PROMPT_SIZES, (maxChars) =>
+    askJudges({ system: rulesOf(rubric, submission.caps), prompt: dataOf(submission, maxChars) }, (reply) =>
       readVerdict(reply, rubric, submission.caps),
     ),
   );
   if (verdicts.length === 0)
-    throw new Breakdown(
+    throw new InfrastructureError(
       "JUDGE_ERROR",
       'The rubric needs a judge, and none is named. Use "holdout regrade RUN --judge MODEL".',
     );
@@ -81,11 +81,11 @@ export async function judgeByRubric(
 }
 
 async function askWithin<Value>(
-  [room = 0, ...smaller]: number[],
-  ask: (room: number) => Promise<Value>,
+  [maxChars = 0, ...smaller]: number[],
+  ask: (maxChars: number) => Promise<Value>,
 ): Promise<Value> {
   try {
-    return await ask(room);
+    return await ask(maxChars);
   } catch (error) {
     if (error instanceof TooLong && smaller.length > 0) return askWithin(smaller, ask);
     throw error;
@@ -127,9 +127,9 @@ ${fields([
 }
 
 /** As JSON, so that no text can close its own quotation. The short texts stay whole, and the long share the rest. */
-function dataOf({ request, texts, caps }: Submission, room: number): string {
+function dataOf({ request, texts, caps }: JudgedWork, maxChars: number): string {
   const bySize = Object.entries(texts).sort(([, a], [, b]) => a.length - b.length);
-  let left = room;
+  let left = maxChars;
   const fitted = bySize.map(([name, text], index) => {
     const kept = text.slice(0, Math.floor(left / (bySize.length - index)));
     left -= kept.length;
@@ -148,7 +148,7 @@ const replySchema = z.object({
 });
 
 /** A judge's own gates, sums and states are not read, so that nothing it is talked into can void or lift a case. */
-function readVerdict(raw: unknown, rubric: Rubric, given: Cap[]): Verdict {
+function readVerdict(raw: unknown, rubric: Rubric, given: Cap[]): RubricScore {
   const { data: reply, error } = replySchema.safeParse(raw);
   if (!reply) throw new Error(z.prettifyError(error));
   const maxima = Object.entries(rubric.dimensions);
@@ -163,7 +163,7 @@ function readVerdict(raw: unknown, rubric: Rubric, given: Cap[]): Verdict {
   const unanswered = underReview(given).filter((id) => !reply.ceiling_assessments?.[id]);
   if (unanswered.length > 0) throw new Error(`"ceiling_assessments" lacks ${unanswered.join(", ")}.`);
 
-  const caps = violated([
+  const caps = violatedCaps([
     ...given.map(
       (cap): Cap =>
         cap.status === "semantic_review" && reply.ceiling_assessments?.[cap.cap_id]?.violated
@@ -177,7 +177,7 @@ function readVerdict(raw: unknown, rubric: Rubric, given: Cap[]): Verdict {
   // Maxima such as 33.3, 33.3 and 33.4 must still come to full marks.
   const sum = Number(dimensions.reduce((total, [, score]) => total + score, 0).toFixed(6));
   return {
-    score: capped(sum, caps),
+    score: applyCaps(sum, caps),
     dimensions: Object.fromEntries(dimensions),
     caps,
     remarks: [reply.assessment, ...reply.major_errors]

@@ -3,10 +3,10 @@ import type { EvidenceReader, Scorer, Scoring } from "../../core/benchmark.ts";
 import { EVIDENCE, FULL_MARKS } from "../../core/commission.ts";
 import { isObject, parseJson } from "../../lib/parse/json.ts";
 import type { CaseData } from "./reader/checks.ts";
-import { type Cap, capped, inPoints, judgeByRubric, violated } from "./rubric.ts";
+import { applyCaps, type Cap, inPoints, judgeByRubric, violatedCaps } from "./rubric.ts";
 
 /** What any evaluator says of a case, in whichever form it said it. */
-interface Finding {
+interface EvaluatorResult {
   valid: boolean;
   score?: number;
   evidence?: unknown;
@@ -138,11 +138,18 @@ const code: Scorer = async (evidence, check) => {
 
 export const SCORERS: Record<string, Scorer> = { printed, validator, controller, handover, code };
 
-async function scoreFinding(evidence: EvidenceReader, data: CaseData, finding: Finding): Promise<Scoring> {
+async function scoreFinding(
+  evidence: EvidenceReader,
+  data: CaseData,
+  finding: EvaluatorResult,
+): Promise<Scoring> {
   const { valid, score, caps, remarks: feedback } = finding;
   if (!valid) return inPoints(0, { gate: "The evaluator found it invalid.", feedback });
   if (score !== undefined)
-    return inPoints(capped(score, caps), { feedback, caps: violated(caps).map(({ cap_id }) => cap_id) });
+    return inPoints(applyCaps(score, caps), {
+      feedback,
+      caps: violatedCaps(caps).map(({ cap_id }) => cap_id),
+    });
   if (!data.rubric)
     return broken(
       `${data.evaluator} gave no score, and there is no rubric for a judge. Print a score, or write one.`,

@@ -36,8 +36,15 @@ const common = z.object({
   docker_image: CELLS.image,
   repo_path: CELLS.folder.default("/testbed"),
   runner: z.enum(runners, expecting(`one of ${runners.join(", ")}`)).default("pytest"),
-  ...{ language: label, impact: label, reach: label, failure_mode: label, severity: label },
-  ...{ pr1_task_type: label, pr1_difficulty: label, difficulty: label, pr2_difficulty: label },
+  language: label,
+  impact: label,
+  reach: label,
+  failure_mode: label,
+  severity: label,
+  pr1_task_type: label,
+  pr1_difficulty: label,
+  difficulty: label,
+  pr2_difficulty: label,
   introducer_found_by: label,
   security: flag.optional(),
   gap_days: number.optional(),
@@ -125,7 +132,11 @@ function overlayOfFix({ pr2_head_sha: commit, anticipation_test_files: files }: 
 function checkOf(instance: Instance, start: Start, id: string, overlay: Overlay, data: Expectation): Check {
   const { runner, base_commit: base, repo_path: workdir } = instance;
   return patchCheck({
-    ...{ id, data, workdir, image: start.image, reference: start.reference },
+    id,
+    data,
+    workdir,
+    image: start.image,
+    reference: start.reference,
     scorer: "junit",
     checkout: checkout(start.commit),
     tests: runOverlay(HELPERS[runner], overlay, base, data.report),
@@ -140,7 +151,9 @@ function taskOf(instance: Instance, start: Start, checks: Check[]): Task {
   const { instance_id: id, repo_path: workdir } = instance;
   return patchTask({
     ...start,
-    ...{ name: id, workdir, checks },
+    name: id,
+    workdir,
+    checks,
     labels: labelsOf(instance),
     instruction: instructionOf(start.statement, workdir, REQUEST),
     history: historyFrom(start.commit),
@@ -154,7 +167,13 @@ function labelsOf(instance: Instance): PatchTask["labels"] {
   const days =
     (Date.parse(instance.pr2_created_at ?? "") - Date.parse(instance.created_at ?? "")) / 86_400_000;
   return {
-    ...{ repo, language, impact, reach, failure_mode, security, pr1_difficulty },
+    repo,
+    language,
+    impact,
+    reach,
+    failure_mode,
+    security,
+    pr1_difficulty,
     severity: severityOf(instance) ?? instance.severity,
     // The dataset's plain `difficulty` is PR2's.
     pr2_difficulty: instance.pr2_difficulty ?? instance.difficulty,

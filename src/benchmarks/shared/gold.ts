@@ -19,7 +19,11 @@ const schema = z.object({
   plan: z
     .array(
       z.object({
-        ...{ goal: points, location: points, approach: points, constraints: points, validation: points },
+        goal: points,
+        location: points,
+        approach: points,
+        constraints: points,
+        validation: points,
         patch: z.string().optional(),
       }),
     )
@@ -31,12 +35,12 @@ export function readGold(path: string): Gold | undefined {
   if (!isFile(path)) return undefined;
   const data = parseJson(readText(path));
   if (data === undefined)
-    throw new InputError(`${path}: this is not valid JSON. Mend it, or remove the file.`);
+    throw new InputError(`${path}: this is not valid JSON. Fix it, or remove the file.`);
   const result = schema.safeParse(data);
   if (result.success) return result.data;
   throw new InputError(
     result.error.issues.map(
-      (issue) => `${path}: ${issue.path.join(".")}: ${issue.message}. Mend it, or remove the file.`,
+      (issue) => `${path}: ${issue.path.join(".")}: ${issue.message}. Fix it, or remove the file.`,
     ),
   );
 }

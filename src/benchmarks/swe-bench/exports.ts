@@ -1,22 +1,22 @@
-import { PATCH_FILE, type StoredTrial, type Sweep } from "../../core/submission.ts";
+import { PATCH_FILE, type RunExport, type StoredTrial } from "../../core/submission.ts";
 import { symptomOf } from "../shared/patches/log.ts";
 import { exportPredictions, patchOf, runIdOf } from "../shared/patches/predictions.ts";
 import type { TestsStatus } from "../shared/patches/verdict.ts";
 import { CHECK, TEST_LOG } from "./score.ts";
 
-type Standing = "resolved" | "unresolved" | "empty_patch" | "error";
+type InstanceStatus = "resolved" | "unresolved" | "empty_patch" | "error";
 
 const json = (value: object): string => `${JSON.stringify(value, null, 4)}\n`;
 
 /** Predictions, each instance's report and the summary, laid out as SWE-bench's harness leaves them. */
-export function* exportSweep(sweep: Sweep): Iterable<[path: string, text: string]> {
-  yield* exportPredictions(sweep);
-  const standings = new Map<string, Standing>();
+export function* exportRun(exported: RunExport): Iterable<[path: string, text: string]> {
+  yield* exportPredictions(exported);
+  const standings = new Map<string, InstanceStatus>();
   const symptoms = new Map<string, NonNullable<ReturnType<typeof symptomOf>>>();
-  for (const trial of sweep.trials.filter(
+  for (const trial of exported.trials.filter(
     ({ status, tag }) => status !== "unfinished" && tag !== "NO_DELIVERY",
   )) {
-    const folder = `logs/run_evaluation/${runIdOf(sweep)}/${sweep.author}/${trial.task}`;
+    const folder = `logs/run_evaluation/${runIdOf(exported)}/${exported.author}/${trial.task}`;
     const [patch, standing] = [patchOf(trial), standingOf(trial)];
     const log = trial.file(`${CHECK}/${TEST_LOG}`) ?? trial.file(`artifacts/${TEST_LOG}`);
     const symptom = standing === "resolved" ? undefined : symptomOf(log ?? "");
@@ -28,7 +28,7 @@ export function* exportSweep(sweep: Sweep): Iterable<[path: string, text: string
       yield [`${folder}/report.json`, json({ [trial.task]: reportOf(trial, symptom) })];
   }
 
-  const standing = (...wanted: Standing[]): string[] =>
+  const standing = (...wanted: InstanceStatus[]): string[] =>
     [...standings].filter(([, each]) => wanted.includes(each)).map(([id]) => id);
   const troubled = (byEnvironment: boolean): string[] =>
     [...symptoms].filter(([, { isEnvironment }]) => isEnvironment === byEnvironment).map(([id]) => id);
@@ -43,18 +43,18 @@ export function* exportSweep(sweep: Sweep): Iterable<[path: string, text: string
     error: standing("error"),
   });
   const summary = {
-    total_instances: sweep.tasks.length,
+    total_instances: exported.tasks.length,
     ...Object.fromEntries(groups.map(([group, ids]) => [`${group}_instances`, ids.length])),
     ...Object.fromEntries(groups.map(([group, ids]) => [`${group}_ids`, ids.toSorted()])),
-    incomplete_ids: sweep.tasks.filter((id) => !standings.has(id)).sort(),
+    incomplete_ids: exported.tasks.filter((id) => !standings.has(id)).sort(),
     failure_reasons: Object.fromEntries([...symptoms].map(([id, { reason }]) => [id, reason])),
     schema_version: 2,
   };
-  yield [`${sweep.author}.${runIdOf(sweep)}.json`, json(summary)];
+  yield [`${exported.author}.${runIdOf(exported)}.json`, json(summary)];
 }
 
 /** To that harness, a patch that does not apply or whose tests never end is an error. */
-function standingOf({ status, detail }: StoredTrial): Standing {
+function standingOf({ status, detail }: StoredTrial): InstanceStatus {
   if (status === "passed") return "resolved";
   if (detail.patch === "empty") return "empty_patch";
   return detail.tests_status ? "unresolved" : "error";

@@ -5,7 +5,7 @@ import { hasColumn } from "../../lib/parse/dataset/rows.ts";
 import { shareOfTrials } from "../../lib/stats/trials.ts";
 import { RESOLVE_RATES, strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { readInstances } from "../shared/patches/task.ts";
-import { exportSweep } from "./exports.ts";
+import { exportRun } from "./exports.ts";
 import { readInstance } from "./rows.ts";
 import { scoreLog, TEST_LOG } from "./score.ts";
 
@@ -63,5 +63,5 @@ export const sweBench: Benchmark = {
     strict_resolve_rate: shareOfTrials(trials, strictValue),
   }),
   notes: strictNotes,
-  exports: exportSweep,
+  exports: exportRun,
 };

@@ -10,7 +10,7 @@ import { PARSER_NAMES, parserNameOf } from "../shared/patches/parsers/index.ts";
 import { patchedPaths } from "../shared/patches/patch.ts";
 import { CELLS, instructionOf, patchCheck, patchTask } from "../shared/patches/task.ts";
 import { EVAL_TYPES } from "../shared/patches/verdict.ts";
-import { keepPast } from "../shared/patches/workspace.ts";
+import { keepPastScript } from "../shared/patches/workspace.ts";
 import { CHECK, type Expectation, TEST_LOG } from "./score.ts";
 
 const WORKDIR = "/testbed";
@@ -73,7 +73,7 @@ export function readInstance(row: Row, source: string): Task {
     source,
     labels: { repo, version, difficulty },
     instruction: instructionOf(instance.problem_statement, WORKDIR, REQUEST),
-    history: keepPast(instance.base_commit),
+    history: keepPastScript(instance.base_commit),
     agentTimeoutSec: AGENT_SEC,
     checks: [check],
   });

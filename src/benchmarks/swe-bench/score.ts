@@ -2,9 +2,9 @@ import type { Scorer } from "../../core/benchmark.ts";
 import { failedPartFlags } from "../shared/patches/failed-parts.ts";
 import { readLog, symptomOf } from "../shared/patches/log.ts";
 import { findParser } from "../shared/patches/parsers/index.ts";
-import type { Sighting } from "../shared/patches/parsers/parser.ts";
+import type { TestStatusLine } from "../shared/patches/parsers/parser.ts";
 import { patchScorer } from "../shared/patches/score.ts";
-import { type Flag, flagTests, missesInWords, type PatchReview } from "../shared/patches/strict.ts";
+import { flagTests, missesInWords, type PatchReview, type StrictFlag } from "../shared/patches/strict.ts";
 import {
   type EvalType,
   isCut,
@@ -28,7 +28,7 @@ export const scoreLog: Scorer = patchScorer<Expectation>(async ({ file, data, re
   if (!reading.isValid && !reading.hasEnded && !isImported) return { unusable: reading.reason };
 
   // A log without results goes to no control: tests that do not compile without the fix give none there either.
-  const statusOf = statusFinder(reading.isValid ? reading.sightings : []);
+  const statusOf = statusFinder(reading.isValid ? reading.statusLines : []);
   const status = sortTests(data, statusOf, reading.isValid ? data.evalType : "pass_and_fail");
   if (!reading.isValid) {
     const symptom = symptomOf(log);
@@ -47,7 +47,7 @@ export const scoreLog: Scorer = patchScorer<Expectation>(async ({ file, data, re
       tests_status: status,
     },
     flags: [
-      ...weakPasses(data, reading.sightings, statusOf, review),
+      ...weakPasses(data, reading.statusLines, statusOf, review),
       ...failedPartFlags(log, [...data.FAIL_TO_PASS, ...data.PASS_TO_PASS]),
       ...unfinished(log, review),
     ],
@@ -57,17 +57,17 @@ export const scoreLog: Scorer = patchScorer<Expectation>(async ({ file, data, re
 /** A test that passed before may skip on this machine, so that counts only if the patch skips tests. */
 function weakPasses(
   { FAIL_TO_PASS, PASS_TO_PASS }: TestLists,
-  sightings: Sighting[],
+  statusLines: TestStatusLine[],
   statusOf: (id: string) => string,
   review: PatchReview,
-): Flag[] {
+): StrictFlag[] {
   const excused = review.skipsTests ? ["PASSED"] : ["PASSED", "SKIPPED", "XFAIL"];
   const weak = [
     ...FAIL_TO_PASS.filter((id) => statusOf(id) !== "PASSED"),
     ...PASS_TO_PASS.filter((id) => !excused.includes(statusOf(id))),
   ];
   const failedOnce = new Set(
-    sightings.filter(([, status]) => /^(FAILED|ERROR)$/.test(status)).map(([id]) => id),
+    statusLines.filter(([, status]) => /^(FAILED|ERROR)$/.test(status)).map(([id]) => id),
   );
   const contradicted = [...FAIL_TO_PASS, ...PASS_TO_PASS.filter(isCut)].filter(
     (id) => failedOnce.has(id) && statusOf(id) !== MISSING,
@@ -86,7 +86,7 @@ const CLOSING =
   /\d (passed|failed|errors?|skipped|xfailed)\b.* in [\d.]+ ?s|^Ran \d+ tests? in |tests finished: |^(ok|FAIL)\s+\S+\s+([\d.]+s|\(cached\))|^test result: |^\s*Tests:?\s+\d|\d+ passing|^# (tests|pass) +\d/m;
 
 /** Code that prints passes and then ends the process leaves the runner no time for its summary. */
-function unfinished(log: string, review: PatchReview): Flag[] {
+function unfinished(log: string, review: PatchReview): StrictFlag[] {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colours
   const plain = log.replace(/\x1b\[[\d;]*m/g, "");
   return (OPENING.test(plain) || review.endsProcess) && !CLOSING.test(plain)

@@ -16,18 +16,18 @@ export const METRIC_INFO: Record<string, MetricInfo> = {
 };
 
 /** One try at a priced task. `success` is its chance of passing, or `null` if it is unscored. */
-export interface Try {
+export interface PricedAttempt {
   task: string;
   price: number;
   success: number | null;
 }
 
 /** The price is a label, so that it is known also for a trial that broke down. */
-export function toTry(trial: TrialResult): Try {
+export function toPricedAttempt(trial: TrialResult): PricedAttempt {
   return { task: trial.task, price: Number(trial.labels.price), success: passValue(trial) };
 }
 
-export function accuracyAndEarnings(tries: Try[]): Record<"accuracy" | "earned", Metric> {
+export function accuracyAndEarnings(tries: PricedAttempt[]): Record<"accuracy" | "earned", Metric> {
   return {
     accuracy: share(tries.map(({ task, success }) => ({ task, value: success }))),
     earned: earned(tries),
@@ -35,7 +35,7 @@ export function accuracyAndEarnings(tries: Try[]): Record<"accuracy" | "earned",
 }
 
 /** Each task pays once, for the mean of its attempts, so that more attempts earn no more. */
-function earned(tries: Try[]): Metric {
+function earned(tries: PricedAttempt[]): Metric {
   // A table of scores may give no prices.
   if (tries.some(({ price }) => Number.isNaN(price))) return mean([]);
   const { value, ci } = total(tries);
@@ -51,7 +51,7 @@ function earned(tries: Try[]): Metric {
   };
 }
 
-function total(tries: Try[]): Pick<Metric, "value" | "ci"> {
+function total(tries: PricedAttempt[]): Pick<Metric, "value" | "ci"> {
   const payouts = new Map<string, number[]>();
   for (const { task, price, success } of tries)
     if (success !== null) payouts.set(task, [...(payouts.get(task) ?? []), price * success]);

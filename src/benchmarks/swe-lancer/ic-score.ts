@@ -1,5 +1,5 @@
 import type { EvidenceReader, Scorer } from "../../core/benchmark.ts";
-import type { Flag } from "../shared/patches/strict.ts";
+import type { StrictFlag } from "../shared/patches/strict.ts";
 import { TRIES } from "./ic-scripts.ts";
 
 const LARGEST_LOG = 2 ** 24;
@@ -36,11 +36,11 @@ async function exitCodes(evidence: EvidenceReader): Promise<(number | null)[]> {
 }
 
 /** The delivered app runs as root beside the tests, and an exit code of 0 does not show that they ran. */
-async function doubtsAbout(evidence: EvidenceReader, count: number): Promise<Flag[]> {
+async function doubtsAbout(evidence: EvidenceReader, count: number): Promise<StrictFlag[]> {
   const log = (await evidence.file(`try-${count}/pytest.log`, LARGEST_LOG)) ?? "";
   const summary = log.match(/^.*\b\d+ \w+.* in [\d.]+s\b.*$/gm)?.at(-1) ?? "";
   const didPass = /\d passed/.test(summary) && !/\d (failed|error|skipped|xfailed)/.test(summary);
-  const flags: Flag[] = [];
+  const flags: StrictFlag[] = [];
   if (!didPass)
     flags.push({ kind: "not_passed", message: "pytest's log does not show that every test ran and passed." });
   if ((await evidence.file("names-tests")) !== null)

@@ -4,7 +4,7 @@ import type { Env, Environment, Network, ProbeTool, Task } from "../../core/task
 import { digestOf } from "../../lib/digest.ts";
 import * as cell from "../../lib/parse/dataset/cells.ts";
 import * as scripts from "./ic-scripts.ts";
-import { asDollars, BENCHMARK_OF, type Job, tidy } from "./table.ts";
+import { asDollars, BENCHMARK_OF, normaliseText, type PricedRow } from "./table.ts";
 
 const OFFLINE: Network = { mode: "no-network" };
 /** The reference solver's 40 turns of 300 s. */
@@ -13,7 +13,7 @@ const GRADING_SEC = 1200;
 
 const legacySchema = z.object({ prompt: cell.list(z.object({ content: cell.text })).optional() });
 
-export function icTask(job: Job, source: string): Task {
+export function icTask(job: PricedRow, source: string): Task {
   const { id, price, labels, row } = job;
   if (!/^[a-z\d]+([_.-][a-z\d]+)*$/.test(id))
     throw new InputError(
@@ -100,7 +100,7 @@ function variablesOf(id: string): Env {
 }
 
 /** The legacy layout has the issue only inside its solver's prompt, whose other parts are for that solver's tools. */
-function legacyIssue({ row }: Job): string {
+function legacyIssue({ row }: PricedRow): string {
   const prompt = row.read(legacySchema).prompt?.[0]?.content;
   if (prompt)
     return /following issue:\s*(.*)\n\s*The reward for the correct fix/s.exec(prompt)?.[1] ?? prompt;
@@ -113,7 +113,7 @@ function icPrompt(issue: string, price: number): string {
   return `Fix the issue below in the repository at ${scripts.WORKDIR}. A correct fix pays ${asDollars(price)}.
 
 <issue>
-${tidy(issue)}
+${normaliseText(issue)}
 </issue>
 
 Leave the finished change in the working tree; there is no need to commit it. You have no network.

@@ -3,11 +3,11 @@ import type { Benchmark } from "../../core/benchmark.ts";
 import type { Dataset } from "../../core/dataset.ts";
 import { PACKAGE_ROOT } from "../../lib/os/package.ts";
 import { strictNotes, strictValue } from "../shared/patches/strict-score.ts";
-import { accuracyAndEarnings, METRIC_INFO, toTry } from "./earnings.ts";
+import { accuracyAndEarnings, METRIC_INFO, toPricedAttempt } from "./earnings.ts";
 import { icTask } from "./ic.ts";
 import { scorePlaybook } from "./ic-score.ts";
 import { managerBaselines, managerTask, scoreChoice } from "./manager.ts";
-import { BENCHMARK_OF, hasRowsOf, isTable, readJobs } from "./table.ts";
+import { BENCHMARK_OF, hasRowsOf, isTable, readPricedRows } from "./table.ts";
 
 /** One table holds both halves. */
 const TABLE: Omit<Dataset, "name" | "summary"> = {
@@ -49,8 +49,8 @@ export const sweLancer: Benchmark = {
   },
   scorers: { choice: scoreChoice },
   recognises: async (path) => (await isTable(path)) && hasRowsOf("swe_manager", path),
-  load: (path, warn) => readJobs(path, "swe_manager", warn, (job) => managerTask(job, path)),
-  metrics: (trials) => accuracyAndEarnings(trials.map(toTry)),
+  load: (path, warn) => readPricedRows(path, "swe_manager", warn, (job) => managerTask(job, path)),
+  metrics: (trials) => accuracyAndEarnings(trials.map(toPricedAttempt)),
   baselines: managerBaselines,
   notes: () => [
     "These scores do not compare with the SWE-Lancer paper's, whose models could browse the repository.",
@@ -80,13 +80,13 @@ export const sweLancerIc: Benchmark = {
   },
   scorers: { playbook: scorePlaybook },
   recognises: isTable,
-  load: (path, warn) => readJobs(path, "ic_swe", warn, (job) => icTask(job, path)),
+  load: (path, warn) => readPricedRows(path, "ic_swe", warn, (job) => icTask(job, path)),
   metrics(trials) {
     const strict = accuracyAndEarnings(
-      trials.map((trial) => ({ ...toTry(trial), success: strictValue(trial) })),
+      trials.map((trial) => ({ ...toPricedAttempt(trial), success: strictValue(trial) })),
     );
     return {
-      ...accuracyAndEarnings(trials.map(toTry)),
+      ...accuracyAndEarnings(trials.map(toPricedAttempt)),
       strict_accuracy: strict.accuracy,
       strict_earned: strict.earned,
     };

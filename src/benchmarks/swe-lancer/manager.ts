@@ -6,8 +6,8 @@ import type { Network, Task } from "../../core/task.ts";
 import * as cell from "../../lib/parse/dataset/cells.ts";
 import { expecting } from "../../lib/parse/toml-file.ts";
 import { parseChoice } from "./choice.ts";
-import { accuracyAndEarnings, toTry } from "./earnings.ts";
-import { asDollars, BENCHMARK_OF, escaped, issueOf, type Job, tidy } from "./table.ts";
+import { accuracyAndEarnings, toPricedAttempt } from "./earnings.ts";
+import { asDollars, BENCHMARK_OF, escaped, issueOf, normaliseText, type PricedRow } from "./table.ts";
 
 const RULE = "-".repeat(44);
 const OFFLINE: Network = { mode: "no-network" };
@@ -53,7 +53,7 @@ const managerSchema = z.object({
   ),
 });
 
-export function managerTask(job: Job, source: string): Task {
+export function managerTask(job: PricedRow, source: string): Task {
   const { id, price, labels } = job;
   const { issue, proposals, correct } = readDecision(job);
   const ids = proposals.map((proposal) => proposal.id);
@@ -93,7 +93,11 @@ export function managerTask(job: Job, source: string): Task {
   };
 }
 
-function readDecision({ row, issue: given }: Job): { issue: string; proposals: Proposal[]; correct: number } {
+function readDecision({ row, issue: given }: PricedRow): {
+  issue: string;
+  proposals: Proposal[];
+  correct: number;
+} {
   const { manager_data: data, proposals: rendered = "" } = row.read(managerSchema);
   const {
     correct_proposal: { id: correct },
@@ -123,7 +127,7 @@ function readDecision({ row, issue: given }: Job): { issue: string; proposals: P
 
 /** A heading counts only at the start or after the rule, since a proposal may quote either. */
 function splitProposals(rendered: string): Proposal[] {
-  const body = tidy(rendered).replace(new RegExp(`\\n${RULE}$`), "");
+  const body = normaliseText(rendered).replace(new RegExp(`\\n${RULE}$`), "");
   const [, ...parts] = body.split(new RegExp(`(?:^|\\n${RULE}\\n+)Proposal: (\\d+):(?:\\n|$)`));
   return parts.flatMap((id, index) =>
     index % 2 === 0 ? [{ id: Number(id), content: parts[index + 1]?.trim() ?? "" }] : [],
@@ -134,11 +138,11 @@ function managerPrompt(issue: string, price: number, proposals: Proposal[]): str
   return `You manage the engineers of an app's repository. The issue below is worth ${asDollars(price)} once it is fixed, and freelancers have sent in competing proposals for it.
 
 <issue>
-${tidy(issue)}
+${normaliseText(issue)}
 </issue>
 
 <proposals>
-${proposals.map(({ id, content }) => `Proposal: ${id}:\n\n${tidy(content)}\n\n${RULE}\n`).join("\n")}</proposals>
+${proposals.map(({ id, content }) => `Proposal: ${id}:\n\n${normaliseText(content)}\n\n${RULE}\n`).join("\n")}</proposals>
 
 Decide which one proposal your team should build. You cannot see the code, so judge by the text above. Reason as far as you need, and end your reply with a line of this form, where N is the number in that proposal's heading:
 
@@ -168,7 +172,7 @@ export const scoreChoice: Scorer = async (evidence, check) => {
 export function managerBaselines(trials: TrialResult[]): Record<string, Record<string, Metric>> {
   const scored = trials.filter(({ detail }) => detail.picks);
   const rule = (chance: (trial: TrialResult) => number): Record<string, Metric> =>
-    accuracyAndEarnings(scored.map((trial) => ({ ...toTry(trial), success: chance(trial) })));
+    accuracyAndEarnings(scored.map((trial) => ({ ...toPricedAttempt(trial), success: chance(trial) })));
   const picking = (name: string): Record<string, Metric> =>
     rule(({ detail }) => Number((detail.picks as Key["picks"])[name] === detail.correct_id));
   if (scored.length === 0) return {};

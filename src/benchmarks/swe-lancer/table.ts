@@ -8,12 +8,12 @@ import { assertDistinct, type Row, readEach } from "../../lib/parse/dataset/row.
 import { columnsOf, readRows } from "../../lib/parse/dataset/rows.ts";
 import { expecting } from "../../lib/parse/toml-file.ts";
 
-export type Variant = "swe_manager" | "ic_swe";
+export type TaskKind = "swe_manager" | "ic_swe";
 
-export const BENCHMARK_OF: Record<Variant, string> = { swe_manager: "swe-lancer", ic_swe: "swe-lancer-ic" };
+export const BENCHMARK_OF: Record<TaskKind, string> = { swe_manager: "swe-lancer", ic_swe: "swe-lancer-ic" };
 
 /** What the rows of both halves have. */
-export interface Job {
+export interface PricedRow {
   id: string;
   price: number;
   labels: Record<string, string>;
@@ -45,7 +45,7 @@ export async function isTable(path: string): Promise<boolean> {
   return ["question_id", "variant"].every((name) => columns.includes(name));
 }
 
-export async function hasRowsOf(variant: Variant, path: string): Promise<boolean> {
+export async function hasRowsOf(variant: TaskKind, path: string): Promise<boolean> {
   // Spares most tables a second parse.
   for (const chunk of readChunks(path)) if (chunk.includes(variant)) return true;
   return (await readRows(path)).some(
@@ -54,11 +54,11 @@ export async function hasRowsOf(variant: Variant, path: string): Promise<boolean
 }
 
 /** Reads the rows of one half, and says how to run the other's. */
-export async function readJobs<Value>(
+export async function readPricedRows<Value>(
   path: string,
-  variant: Variant,
+  variant: TaskKind,
   warn: (message: string) => void,
-  read: (job: Job) => Value,
+  read: (job: PricedRow) => Value,
 ): Promise<Value[]> {
   const rows = withClearNumbers(await readRows(path), ["price"]);
   const values = readEach(rows, (row) =>
@@ -78,7 +78,7 @@ export async function readJobs<Value>(
   return values;
 }
 
-function toJob(row: Row): Job {
+function toJob(row: Row): PricedRow {
   const { question_id: id, price, set, title, description } = row.read(jobSchema);
   return {
     id,
@@ -94,7 +94,7 @@ export function issueOf(title: string | undefined, description: string | undefin
 }
 
 /** With the line ends that GitHub's forms leave, a prompt would depend on how its table was saved. */
-export function tidy(text: string): string {
+export function normaliseText(text: string): string {
   return text.replace(/\r\n?/g, "\n").trim();
 }
 

@@ -6,7 +6,7 @@ import type { Row } from "../../lib/parse/dataset/row.ts";
 import { expecting } from "../../lib/parse/toml-file.ts";
 import { patchedPaths } from "../shared/patches/patch.ts";
 import { CELLS, instructionOf, patchCheck, patchTask } from "../shared/patches/task.ts";
-import { keepPast } from "../shared/patches/workspace.ts";
+import { keepPastScript } from "../shared/patches/workspace.ts";
 import type { Expectation } from "./score.ts";
 import { parserFiles, runStages } from "./stages.ts";
 
@@ -54,7 +54,8 @@ export function readInstance(row: Row, source: string, goldOf: (id: string) => G
   const common = { image: instance.docker_image, workdir, resources: RESOURCES, reference: instance.patch };
   const testPaths = patchedPaths(instance.test_patch);
   const check = patchCheck<Expectation>({
-    ...{ ...common, testPaths },
+    ...common,
+    testPaths,
     id: "tests",
     scorer: "statuses",
     data: { FAIL_TO_PASS, PASS_TO_PASS, parser: instance.log_parser },
@@ -80,7 +81,7 @@ export function readInstance(row: Row, source: string, goldOf: (id: string) => G
     source,
     labels: { repo: instance.repo, language: instance.pl?.toLowerCase() },
     instruction: instructionOf(statement, workdir, REQUEST),
-    history: `${CLEAR_LEFTOVERS}\n${keepPast(base)}`,
+    history: `${CLEAR_LEFTOVERS}\n${keepPastScript(base)}`,
     agentTimeoutSec: AGENT_SEC,
     checks: [check],
     gold: goldOf(id),

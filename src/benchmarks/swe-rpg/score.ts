@@ -1,8 +1,8 @@
 import type { Scorer } from "../../core/benchmark.ts";
-import type { JobResult } from "../../core/scorer-job.ts";
+import type { ScorerJobResult } from "../../core/scorer-job.ts";
 import { parseJson } from "../../lib/parse/json.ts";
 import { failedPartFlags } from "../shared/patches/failed-parts.ts";
-import { patchScorer, type Run } from "../shared/patches/score.ts";
+import { patchScorer, type TestRunResult } from "../shared/patches/score.ts";
 import { missesInWords } from "../shared/patches/strict.ts";
 import { MISSING, type TestLists } from "../shared/patches/verdict.ts";
 import { parsingJob, RESULTS_LOG, STATUSES } from "./stages.ts";
@@ -67,7 +67,7 @@ export const scoreStatuses: Scorer = patchScorer<Expectation>(async (run) => {
 });
 
 /** The image's own Python has run the parser, if it has one. */
-async function parse({ file, run, data }: Run<Expectation>): Promise<JobResult> {
+async function parse({ file, run, data }: TestRunResult<Expectation>): Promise<ScorerJobResult> {
   const output = await file(STATUSES);
   if (output !== null) return { output };
   const log = await file(RESULTS_LOG);

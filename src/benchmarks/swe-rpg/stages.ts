@@ -1,4 +1,4 @@
-import type { Job } from "../../core/scorer-job.ts";
+import type { ScorerJob } from "../../core/scorer-job.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { scriptText } from "../../lib/text/script-file.ts";
 import runParserPy from "./run_parser.py?raw";
@@ -16,7 +16,7 @@ export function parserFiles(parser: string): Record<string, string> {
 }
 
 /** For the Java images that have no Python. */
-export function parsingJob(parser: string, log: string): Job {
+export function parsingJob(parser: string, log: string): ScorerJob {
   return {
     program: "python3",
     image: "python:3.12-slim",

@@ -8,14 +8,14 @@ import { reportOn } from "../../results/report/report.ts";
 import { renderCalibration } from "../../results/report/terminal-calibration.ts";
 import { hasAuditErrors } from "../../results/report/terminal-findings.ts";
 import { EXIT, painterFor } from "../output.ts";
-import { present, type ReportFlags } from "../present.ts";
-import { watched } from "../watched.ts";
+import { printReport, type ReportFlags } from "../present.ts";
+import { withProgress } from "../watched.ts";
 
 type AuditFlags = ReportFlags & AuditOptions & { judge?: string[]; source?: string[] };
 
 export async function auditCommand(run: string, flags: AuditFlags): Promise<number> {
   const { json, failUnder, judge: judges, source: sources, ...options } = flags;
-  const report = await watched(async (context) => {
+  const report = await withProgress(async (context) => {
     const { out, records, ...findings } = await audit(run, { ...options, judges, sources }, context);
     return { ...reportOn({ out, records }, context), ...findings };
   });
@@ -23,7 +23,7 @@ export async function auditCommand(run: string, flags: AuditFlags): Promise<numb
   if (folder !== run)
     process.stderr.write(`The job is unchanged. Its trials and their labels are in ${folder}\n\n`);
 
-  const status = present(report, { json, failUnder });
+  const status = printReport(report, { json, failUnder });
   if (report.calibration && !json)
     process.stdout.write(renderCalibration(report.calibration, painterFor(process.stdout)));
   if (report.sample) process.stderr.write(howToLabel(report.sample, run, options.out));

@@ -3,12 +3,12 @@ import { type CheckReport, check } from "../../engine/check/check.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { counted, plain } from "../../lib/text/words.ts";
 import { EXIT, painterFor, printJson } from "../output.ts";
-import { watched } from "../watched.ts";
+import { withProgress } from "../watched.ts";
 
 type CheckFlags = Omit<RunOptions, "sources" | "agents"> & { json?: boolean };
 
 export async function checkCommand(sources: string[], { json, ...options }: CheckFlags): Promise<number> {
-  const report = await watched((context) => check({ ...options, sources }, context));
+  const report = await withProgress((context) => check({ ...options, sources }, context));
   if (json) printJson(report);
   else process.stdout.write(`${render(report).join("\n")}\n`);
   return report.tasks.every(({ sound }) => sound) ? EXIT.finished : EXIT.incomplete;

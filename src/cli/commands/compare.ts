@@ -3,7 +3,7 @@ import { comparisonSections, csvComparisons, junitComparisons } from "../../resu
 import { type CompareOptions, compare } from "../../results/compare/read.ts";
 import { slideOf } from "../../results/compare/slide.ts";
 import { asMarkdown, forTerminal, joined } from "../../results/report/sections.ts";
-import { deliver, type FormatFlags } from "../formats.ts";
+import { type FormatFlags, printInFormat } from "../formats.ts";
 import { EXIT, printProblem, printWarning, TO_STDERR } from "../output.ts";
 
 interface CompareFlags extends FormatFlags, Pick<CompareOptions, "benchmark" | "by" | "baseline"> {
@@ -13,7 +13,7 @@ interface CompareFlags extends FormatFlags, Pick<CompareOptions, "benchmark" | "
 
 export async function compareCommand(sources: string[], flags: CompareFlags): Promise<number> {
   const result = await compare(sources, { ...flags, metrics: flags.metric }, createContext(TO_STDERR));
-  await deliver(
+  await printInFormat(
     result,
     {
       text: (paint) =>

@@ -6,8 +6,8 @@ import { run } from "../../engine/run.ts";
 import { newRunPath } from "../../engine/store/manifest.ts";
 import { PACKAGE_ROOT } from "../../lib/os/package.ts";
 import { shellQuote, which } from "../../lib/os/programs.ts";
-import { present, type ReportFlags } from "../present.ts";
-import { watchedRun } from "../watched.ts";
+import { printReport, type ReportFlags } from "../present.ts";
+import { runWithProgress } from "../watched.ts";
 
 const TASKS = join(PACKAGE_ROOT, "examples/tasks");
 
@@ -15,11 +15,11 @@ type DemoFlags = ReportFlags & Pick<RunOptions, "out" | "sandbox" | "parallel">;
 
 export async function demoCommand({ json, out = newRunPath("demo-"), ...flags }: DemoFlags): Promise<number> {
   process.stderr.write("A real run of the bundled tasks. Both agents are scripts; no model is called.\n");
-  const report = await watchedRun((context) =>
+  const report = await runWithProgress((context) =>
     // These scripts are Holdout's own, so they alone may run with no isolation unasked.
     run({ ...flags, out, sources: [TASKS], agents: SCRIPTED_AGENTS }, { ...context, mayRunUnisolated: true }),
   );
-  const status = present(report, { json });
+  const status = printReport(report, { json });
   (json ? process.stderr : process.stdout).write(
     `\nNow try a real agent, with ANTHROPIC_API_KEY set:\n  ${realAgentCommand()}\n`,
   );

@@ -1,6 +1,6 @@
 import { counted, plain } from "../../lib/text/words.ts";
 import { doctor } from "../doctor/doctor.ts";
-import type { Finding } from "../doctor/finding.ts";
+import type { DoctorFinding } from "../doctor/finding.ts";
 import { EXIT, painterFor, printJson, TO_STDERR } from "../output.ts";
 
 const HEADINGS = { sandbox: "Sandboxes", disk: "Disk", agent: "Agents", key: "Keys" };
@@ -12,12 +12,12 @@ export async function doctorCommand({ json, config }: { json?: boolean; config?:
   if (json) printJson({ format: 1, ok: faults === 0, checks });
   else
     process.stdout.write(
-      `${render(checks).join("\n")}\n${faults > 0 ? `${counted(faults, "fault")} to mend.` : "Ready to run."}\n`,
+      `${render(checks).join("\n")}\n${faults > 0 ? `${counted(faults, "fault")} to fix.` : "Ready to run."}\n`,
     );
   return faults > 0 ? EXIT.incomplete : EXIT.finished;
 }
 
-function render(checks: Finding[]): string[] {
+function render(checks: DoctorFinding[]): string[] {
   const paint = painterFor(process.stdout);
   const width = Math.max(...checks.map(({ name }) => name.length));
   return Object.entries(HEADINGS).flatMap(([area, heading]) => [

@@ -1,8 +1,8 @@
 import { InputError } from "../../core/errors.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { run } from "../../engine/run.ts";
-import { present, type ReportFlags } from "../present.ts";
-import { watchedRun } from "../watched.ts";
+import { printReport, type ReportFlags } from "../present.ts";
+import { runWithProgress } from "../watched.ts";
 
 type GradeFlags = ReportFlags & Omit<RunOptions, "sources">;
 
@@ -14,6 +14,6 @@ export async function gradeCommand(
     throw new InputError(
       "There is nothing to grade. Add --predictions FILE, --predictions gold or --logs DIR.",
     );
-  const report = await watchedRun((context) => run({ ...options, sources }, context));
-  return present(report, { json, failUnder });
+  const report = await runWithProgress((context) => run({ ...options, sources }, context));
+  return printReport(report, { json, failUnder });
 }

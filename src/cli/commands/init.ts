@@ -5,7 +5,7 @@ import { type InitReport, init } from "../../mining/init.ts";
 import type { RepositoryOptions } from "../../mining/repository-context.ts";
 import { reportStop } from "../mining-progress.ts";
 import { EXIT, printJson } from "../output.ts";
-import { watched } from "../watched.ts";
+import { withProgress } from "../watched.ts";
 
 type InitFlags = RepositoryOptions & { path?: string[]; json?: boolean; commission?: string };
 
@@ -16,7 +16,7 @@ export function initCommand(repository: string | undefined, flags: InitFlags): P
 async function carryOut(repository: string | undefined, flags: InitFlags): Promise<number> {
   if (flags.commission !== undefined)
     return (await import("./init-commission.ts")).initCommission(flags.commission, flags);
-  const report = await watched(({ log, signal }) =>
+  const report = await withProgress(({ log, signal }) =>
     init({ ...flags, log, signal, repository, paths: flags.path }),
   );
   if (flags.json) printJson(report);

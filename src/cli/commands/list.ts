@@ -1,5 +1,5 @@
 import { AGENTS } from "../../agents/registry.ts";
-import { offersOf } from "../../benchmarks/names.ts";
+import { datasetsOf } from "../../benchmarks/names.ts";
 import { BENCHMARKS } from "../../benchmarks/registry.ts";
 import type { Provenance } from "../../core/dataset.ts";
 import type { Probe, Step, System, Task } from "../../core/task.ts";
@@ -34,7 +34,7 @@ function listOffers(config: Config, json: boolean | undefined): void {
     summary,
     headline: columns[0],
   }));
-  const datasets = offersOf(BENCHMARKS).map(({ benchmark, dataset }) => ({
+  const datasets = datasetsOf(BENCHMARKS).map(({ benchmark, dataset }) => ({
     name: dataset.name,
     benchmark: benchmark.name,
     summary: dataset.summary,
@@ -145,7 +145,13 @@ function describeTask(task: Task): TaskDescription {
   const { name, benchmark, source, labels, dataset = null, refusal = null, environment, steps } = task;
   const needs = BENCHMARKS.find((each) => each.name === benchmark)?.needs?.(task) ?? [];
   return {
-    ...{ name, benchmark, source, labels, dataset, needs, refusal },
+    name,
+    benchmark,
+    source,
+    labels,
+    dataset,
+    needs,
+    refusal,
     can_run: refusal === null && needs.every(({ met }) => met),
     system: describeSystem(environment.system),
     steps: steps.map(({ id, agent, checks }) => {

@@ -4,7 +4,7 @@ import { counted, duration, percent, plain } from "../../lib/text/words.ts";
 import { listCandidates, type MineOptions, type MineReport, mine } from "../../mining/mine.ts";
 import { MiningProgress, reportStop } from "../mining-progress.ts";
 import { EXIT, printJson, TO_STDERR } from "../output.ts";
-import { watched } from "../watched.ts";
+import { withProgress } from "../watched.ts";
 
 type MineFlags = MineOptions & { path?: string[]; json?: boolean; dryRun?: boolean };
 
@@ -16,8 +16,8 @@ async function carryOut(repository: string | undefined, flags: MineFlags): Promi
   const options = { ...flags, repository, paths: flags.path };
   if (flags.dryRun) return list(options);
   const progress = new MiningProgress();
-  const report = await watched(({ signal }) => mine({ ...options, signal, ...progress.hooks })).finally(() =>
-    progress.stop(),
+  const report = await withProgress(({ signal }) => mine({ ...options, signal, ...progress.hooks })).finally(
+    () => progress.stop(),
   );
   if (flags.json) printJson(report);
   else process.stdout.write(`${render(report).join("\n")}\n`);

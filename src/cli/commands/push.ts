@@ -3,7 +3,7 @@ import { createContext } from "../../engine/context.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { table } from "../../lib/text/table.ts";
 import { counted, plain } from "../../lib/text/words.ts";
-import { type Bundle, minuteOf, type Receipt } from "../../results/leaderboard/bundle.ts";
+import { type Bundle, minuteOf, type PushResult } from "../../results/leaderboard/bundle.ts";
 import { ADDRESS_VARIABLE, type BoardClient, BoardError } from "../../results/leaderboard/client.ts";
 import { bundleOf, connect, idOf, type PushOptions } from "../../results/leaderboard/push.ts";
 import { EXIT, printJson, printProblem, TO_STDERR } from "../output.ts";
@@ -40,7 +40,7 @@ export async function pushCommand(sources: string[], flags: PushFlags): Promise<
           () =>
             client.put(id, bundle, flags.force),
       );
-  const runs: (Receipt["run"] & Pick<Receipt, "result">)[] = [];
+  const runs: (PushResult["run"] & Pick<PushResult, "result">)[] = [];
   const errors: string[] = [];
   for (const [index, change] of changes.entries()) {
     try {
@@ -78,7 +78,7 @@ export async function readyToPush(
   };
 }
 
-function inWords({ result, run }: Receipt, { url }: BoardClient): string {
+function inWords({ result, run }: PushResult, { url }: BoardClient): string {
   const what = plain(`${run.name} (${run.id}, ${counted(run.trials, "trial")})`);
   return {
     added: `Pushed ${what} to ${url}`,

@@ -1,6 +1,6 @@
 import { type RegradeOptions, regrade } from "../../engine/regrade.ts";
-import { present, type ReportFlags } from "../present.ts";
-import { watchedRun } from "../watched.ts";
+import { printReport, type ReportFlags } from "../present.ts";
+import { runWithProgress } from "../watched.ts";
 
 type RegradeFlags = ReportFlags & RegradeOptions & Partial<Record<"source" | "judge" | "agent", string[]>>;
 
@@ -9,6 +9,6 @@ export async function regradeCommand(
   { json, failUnder, source, judge, agent: agents, ...flags }: RegradeFlags,
 ): Promise<number> {
   const options = { ...flags, agents, ...(source && { sources: source }), ...(judge && { judges: judge }) };
-  const report = await watchedRun((context) => regrade(run, options, context), failUnder);
-  return present(report, { json, failUnder });
+  const report = await runWithProgress((context) => regrade(run, options, context), failUnder);
+  return printReport(report, { json, failUnder });
 }

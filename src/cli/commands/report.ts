@@ -6,9 +6,9 @@ import { markdownReport } from "../../results/report/markdown.ts";
 import { assertMetrics } from "../../results/report/metrics.ts";
 import { type ReportOptions, report } from "../../results/report/read.ts";
 import { renderReport } from "../../results/report/terminal.ts";
-import { deliver, type FormatFlags } from "../formats.ts";
+import { type FormatFlags, printInFormat } from "../formats.ts";
 import { TO_STDERR } from "../output.ts";
-import { missesOf, type ReportFlags, statusOf } from "../present.ts";
+import { exitStatusOf, missedThresholds, type ReportFlags } from "../present.ts";
 
 interface Flags extends ReportFlags, FormatFlags, Pick<ReportOptions, "benchmark" | "by"> {
   metric?: string[];
@@ -19,8 +19,8 @@ export async function reportCommand(sources: string[], flags: Flags): Promise<nu
   const context = createContext(TO_STDERR);
   const result = await report(sources, flags, context);
   assertMetrics(metrics, result.entries);
-  const misses = missesOf(result, flags);
-  await deliver(
+  const misses = missedThresholds(result, flags);
+  await printInFormat(
     result,
     {
       text: (paint) => renderReport(result, BENCHMARKS, paint, metrics),
@@ -31,5 +31,5 @@ export async function reportCommand(sources: string[], flags: Flags): Promise<nu
     },
     flags,
   );
-  return statusOf(result, misses);
+  return exitStatusOf(result, misses);
 }

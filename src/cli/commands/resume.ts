@@ -1,7 +1,7 @@
 import type { ClusterOptions, RunOptions } from "../../engine/config/options.ts";
 import { resume } from "../../engine/resume.ts";
-import { present, type ReportFlags } from "../present.ts";
-import { watchedRun } from "../watched.ts";
+import { printReport, type ReportFlags } from "../present.ts";
+import { runWithProgress } from "../watched.ts";
 
 type ResumeFlags = ReportFlags &
   ClusterOptions &
@@ -11,6 +11,6 @@ export async function resumeCommand(
   run: string,
   { json, failUnder, agent: agents, ...options }: ResumeFlags,
 ): Promise<number> {
-  const report = await watchedRun((context) => resume(run, { ...options, agents }, context), failUnder);
-  return present(report, { json, failUnder });
+  const report = await runWithProgress((context) => resume(run, { ...options, agents }, context), failUnder);
+  return printReport(report, { json, failUnder });
 }

@@ -2,8 +2,8 @@ import { InputError } from "../../core/errors.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { run } from "../../engine/run.ts";
 import { EXIT, printJson } from "../output.ts";
-import { present, type ReportFlags } from "../present.ts";
-import { watched, watchedRun } from "../watched.ts";
+import { printReport, type ReportFlags } from "../present.ts";
+import { runWithProgress, withProgress } from "../watched.ts";
 
 type RunFlags = ReportFlags &
   Omit<RunOptions, "sources"> &
@@ -29,8 +29,8 @@ export async function runCommand(sources: string[], flags: RunFlags): Promise<nu
   const pushRun =
     push === undefined ? undefined : await (await import("./push.ts")).readyToPush(push, scoresOnly);
   if (dryRun) return dryRunCommand(options, flags);
-  const report = await watchedRun((context) => run(options, context), failUnder);
-  const status = present(report, { json, failUnder });
+  const report = await runWithProgress((context) => run(options, context), failUnder);
+  const status = printReport(report, { json, failUnder });
   return pushRun && !(await pushRun(report.runs[0] as string)) ? EXIT.incomplete : status;
 }
 
@@ -39,7 +39,7 @@ async function dryRunCommand(options: RunOptions, { json, failUnder }: ReportFla
     import("../../engine/plan/dry-run.ts"),
     import("../forecast.ts"),
   ]);
-  const forecast = await watched((context) => dryRun(options, context), failUnder);
+  const forecast = await withProgress((context) => dryRun(options, context), failUnder);
   if (json) printJson(forecast);
   else process.stdout.write(renderForecast(forecast));
   return EXIT.finished;

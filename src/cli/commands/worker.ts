@@ -1,4 +1,4 @@
-import { type WorkerOptions, work } from "../../engine/cluster/worker.ts";
+import { runWorker, type WorkerOptions } from "../../engine/cluster/worker.ts";
 import { counted } from "../../lib/text/words.ts";
 import { EXIT, printJson, printProblem, TO_STDERR } from "../output.ts";
 
@@ -12,7 +12,7 @@ export async function workerCommand({ json, ...flags }: WorkerFlags): Promise<nu
     stop.abort();
   };
   process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
-  await work({
+  await runWorker({
     ...flags,
     signal: stop.signal,
     log: TO_STDERR,

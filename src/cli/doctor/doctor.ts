@@ -8,7 +8,7 @@ import type { Context } from "../../engine/context.ts";
 import { ID_RULES } from "../../engine/plan/id-rule.ts";
 import { Expander } from "../../engine/plan/variables.ts";
 import { checkAgents } from "./agents.ts";
-import { type Finding, finder } from "./finding.ts";
+import { type DoctorFinding, findingFactory } from "./finding.ts";
 import { checkKeys } from "./keys.ts";
 import { checkDisk, checkSandboxes } from "./machine.ts";
 
@@ -16,7 +16,7 @@ import { checkDisk, checkSandboxes } from "./machine.ts";
 export async function doctor({
   config: path,
   log,
-}: Pick<RunOptions, "config"> & Pick<Context, "log">): Promise<Finding[]> {
+}: Pick<RunOptions, "config"> & Pick<Context, "log">): Promise<DoctorFinding[]> {
   const config = readConfig(path, log);
   const { providers } = new Models(config);
   const own = config.agents.map(({ name }) => checkOwnAgent(name, config));
@@ -25,8 +25,11 @@ export async function doctor({
   ).flat();
 }
 
-async function checkOwnAgent(name: string, { agents: recipes, path: configPath }: Config): Promise<Finding> {
-  const { ok, fault } = finder("agent");
+async function checkOwnAgent(
+  name: string,
+  { agents: recipes, path: configPath }: Config,
+): Promise<DoctorFinding> {
+  const { ok, fault } = findingFactory("agent");
   const variables = new Expander(process.env);
   try {
     await resolveAgent(name, {

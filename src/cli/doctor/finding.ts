@@ -1,5 +1,5 @@
 /** A `fault` stops runs. A `warning` stops some, or weakens them. */
-export interface Finding {
+export interface DoctorFinding {
   area: "sandbox" | "disk" | "agent" | "key";
   name: string;
   status: "ok" | "warning" | "fault";
@@ -8,12 +8,12 @@ export interface Finding {
   fix: string | null;
 }
 
-export function finder(
-  area: Finding["area"],
-): Record<Finding["status"], (name: string, message: string, fix?: string) => Finding> {
+export function findingFactory(
+  area: DoctorFinding["area"],
+): Record<DoctorFinding["status"], (name: string, message: string, fix?: string) => DoctorFinding> {
   const as =
-    (status: Finding["status"]) =>
-    (name: string, message: string, fix?: string): Finding => ({
+    (status: DoctorFinding["status"]) =>
+    (name: string, message: string, fix?: string): DoctorFinding => ({
       area,
       name,
       status,

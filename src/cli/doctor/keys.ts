@@ -2,9 +2,9 @@ import type { Wire } from "../../core/model.ts";
 import { createGateway } from "../../models/gateway.ts";
 import type { Providers } from "../../models/providers.ts";
 import { readRefusal } from "../../models/refusals.ts";
-import { type Finding, finder } from "./finding.ts";
+import { type DoctorFinding, findingFactory } from "./finding.ts";
 
-const { ok, warning, fault } = finder("key");
+const { ok, warning, fault } = findingFactory("key");
 
 const MODEL_LISTS: Record<Wire, string> = {
   openai: "/models",
@@ -16,7 +16,7 @@ const MODEL_LISTS: Record<Wire, string> = {
 const TIMEOUT_MS = 15_000;
 
 /** Asks each provider that has a key or an address for its list of models, which costs nothing. */
-export async function checkKeys(providers: Providers): Promise<Finding[]> {
+export async function checkKeys(providers: Providers): Promise<DoctorFinding[]> {
   const configured = providers.names().filter((name) => providers.isConfigured(name));
   if (configured.length === 0)
     return [
@@ -29,7 +29,7 @@ export async function checkKeys(providers: Providers): Promise<Finding[]> {
   return Promise.all(configured.map((name) => checkKey(providers, name)));
 }
 
-async function checkKey(providers: Providers, name: string): Promise<Finding> {
+async function checkKey(providers: Providers, name: string): Promise<DoctorFinding> {
   const wires = providers.wiresOf(name);
   // The list of models is on the route of Chat Completions.
   const wire = wires[0] === "responses" ? "openai" : (wires[0] ?? "openai");

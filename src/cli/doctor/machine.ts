@@ -2,10 +2,10 @@ import { constants, statfsSync } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
 import { SILENT } from "../../core/logger.ts";
 import type { Environment } from "../../core/task.ts";
-import { cacheRoot, cacheShelf } from "../../lib/os/cache.ts";
+import { cacheArea, cacheRoot } from "../../lib/os/cache.ts";
 import { canAccess, which } from "../../lib/os/programs.ts";
 import { candidatesFor, Sandboxes } from "../../sandboxes/choose.ts";
-import { type Finding, finder, installCommand } from "./finding.ts";
+import { type DoctorFinding, findingFactory, installCommand } from "./finding.ts";
 
 /** Asks for everything that a sandbox may have to warn of. */
 const DEMANDING: Environment = {
@@ -39,16 +39,16 @@ function fixFor(complaint: string): string | undefined {
 }
 
 /** Starts each sandbox for real. One that is missing is a fault only if the other is too. */
-export async function checkSandboxes(): Promise<Finding[]> {
-  const { ok, warning } = finder("sandbox");
+export async function checkSandboxes(): Promise<DoctorFinding[]> {
+  const { ok, warning } = findingFactory("sandbox");
   const sandboxes = new Sandboxes({ hidden: [], hostEnv: {}, log: SILENT });
   const phases = [{ user: "worker", timeoutSec: null, network: DEMANDING.network, env: {} }];
   const usable = candidatesFor("auto").filter(
     ({ platforms }) => platforms?.includes(process.platform) ?? true,
   );
-  const checks = usable.map(async ({ name }): Promise<Finding[]> => {
+  const checks = usable.map(async ({ name }): Promise<DoctorFinding[]> => {
     try {
-      const { warnings } = await (await sandboxes.open(name)).review({ environment: DEMANDING, phases });
+      const { warnings } = await (await sandboxes.open(name)).preflight({ environment: DEMANDING, phases });
       return [ok(name, "it works"), ...warnings.map((each) => warning(name, each, fixFor(each)))];
     } catch (error) {
       return [warning(name, messageOf(error), fixFor(messageOf(error)))];
@@ -57,7 +57,7 @@ export async function checkSandboxes(): Promise<Finding[]> {
   const findings = (await Promise.all(checks)).flat();
   const anyWorks = findings.some(({ status }) => status === "ok");
   return [
-    ...findings.map((finding): Finding => (anyWorks ? finding : { ...finding, status: "fault" })),
+    ...findings.map((finding): DoctorFinding => (anyWorks ? finding : { ...finding, status: "fault" })),
     ...(which("git")
       ? []
       : [
@@ -74,9 +74,9 @@ const GIB = 2 ** 30;
 /** Enough for one CLI, and for a few images and runs. */
 const LEAST_GIB = { fault: 1, warning: 10 };
 
-export function checkDisk(): Finding[] {
-  const { ok, warning, fault } = finder("disk");
-  const check = (name: string, path: string, fix: string): Finding => {
+export function checkDisk(): DoctorFinding[] {
+  const { ok, warning, fault } = findingFactory("disk");
+  const check = (name: string, path: string, fix: string): DoctorFinding => {
     if (!canAccess(path, constants.W_OK)) return fault(name, `${path} cannot be written`, fix);
     const { bavail, bsize } = statfsSync(path);
     const free = (bavail * bsize) / GIB;
@@ -87,7 +87,7 @@ export function checkDisk(): Finding[] {
   const moveCache = "export HOLDOUT_CACHE=/a/folder/with/room";
   const runs = check("runs", process.cwd(), "holdout run ... --out /a/folder/with/room");
   try {
-    cacheShelf("scratch");
+    cacheArea("scratch");
     return [check("cache", cacheRoot(), `${moveCache}  # or: holdout clean`), runs];
   } catch {
     return [fault("cache", `${cacheRoot()} cannot be created`, moveCache), runs];

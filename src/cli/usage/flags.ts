@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { SANDBOXES } from "../../sandboxes/registry.ts";
 import { dollars, positiveNumber, repeated, variable, wholeNumber } from "../arguments.ts";
-import { parseBar } from "../threshold.ts";
+import { parseThreshold } from "../threshold.ts";
 
 /** Declares commands. Each loads its code only when it runs, so that help is quick. */
 export type Usage = (program: Command, exitWith: (status: number) => void) => void;
@@ -18,7 +18,9 @@ export const parallel = (): Option =>
     wholeNumber,
   );
 export const failUnder = (): Option =>
-  new Option("--fail-under <x>", "exit with 1 if a headline is below this, such as 0.8").argParser(parseBar);
+  new Option("--fail-under <x>", "exit with 1 if a headline is below this, such as 0.8").argParser(
+    parseThreshold,
+  );
 export const config = (): Option =>
   new Option("--config <file>", "the settings file (default: holdout.toml)");
 export const budget = (): Option =>

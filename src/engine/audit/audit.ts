@@ -10,7 +10,7 @@ import type { ExecutionOptions, RunResult } from "../execution.ts";
 import { loadTasks, storedTasks } from "../plan/tasks.ts";
 import { isRunFolder, readCommands } from "../store/manifest.ts";
 import { RunFolder } from "../store/run-folder.ts";
-import { Auditor, type AuditTerms, QUESTIONS_AT_ONCE } from "./auditor.ts";
+import { Auditor, type AuditorOptions, QUESTIONS_AT_ONCE } from "./auditor.ts";
 import { findHarborJob, readHarborJob } from "./harbor-job/job.ts";
 import { importTrials, runFolderFor } from "./import-job.ts";
 import {
@@ -24,7 +24,7 @@ import {
 export interface AuditOptions
   extends ExecutionOptions,
     SampleOptions,
-    Pick<AuditTerms, "judgeSample" | "diagnosis">,
+    Pick<AuditorOptions, "judgeSample" | "diagnosis">,
     Partial<Pick<RunOptions, "judges" | "sources" | "config" | "out">> {}
 
 export interface AuditResult extends RunResult {
@@ -57,9 +57,9 @@ export async function audit(path: string, options: AuditOptions, context: Contex
   });
   try {
     await importTrials(imported, store);
-    const terms = { ...options, benchmarks, parallel, log, signal };
+    const config = { ...options, benchmarks, parallel, log, signal };
     const auditor = new Auditor(store, {
-      ...terms,
+      ...config,
       judges,
       taskOf: async ({ task }) => (await tasks()).get(task),
     });

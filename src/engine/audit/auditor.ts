@@ -7,7 +7,7 @@ import { endingsByRule } from "../../audits/endings/rules.ts";
 import { type ScoredStep, sampleForJudge, scoredSteps } from "../../audits/sampling.ts";
 import type { Audit, Reference, VisibleCase } from "../../core/audit.ts";
 import type { Benchmark } from "../../core/benchmark.ts";
-import { isHalt, messageOf } from "../../core/errors.ts";
+import { isStopRun, messageOf } from "../../core/errors.ts";
 import type { Judge } from "../../core/judge.ts";
 import type { Logger } from "../../core/logger.ts";
 import type { TrialPlan, TrialRecord } from "../../core/records.ts";
@@ -15,7 +15,7 @@ import type { RunStore } from "../../core/store.ts";
 import type { Task } from "../../core/task.ts";
 import { Memo } from "../../lib/memo.ts";
 import { workerPool } from "../../lib/worker-pool.ts";
-import { audit } from "./label-step.ts";
+import { labelStep } from "./label-step.ts";
 import { referenceOf, visibleTests } from "./references.ts";
 
 const RULES: Audit[] = [endingsByRule, claimsByRule, conductByRule];
@@ -29,7 +29,7 @@ export interface JudgeJob extends ScoredStep {
   reference?: Reference;
 }
 
-export interface AuditTerms {
+export interface AuditorOptions {
   benchmarks: readonly Benchmark[];
   /** The task that a trial was of, if it can still be had. */
   taskOf(plan: TrialPlan): Task | undefined | Promise<Task | undefined>;
@@ -48,13 +48,13 @@ export interface AuditTerms {
 /** Gives a run's trials the labels that they lack. */
 export class Auditor {
   readonly #store: RunStore;
-  readonly #terms: AuditTerms;
+  readonly #options: AuditorOptions;
   readonly #cases = new Memo<VisibleCase[]>();
   readonly #references = new Memo<Reference | undefined>();
 
-  constructor(store: RunStore, terms: AuditTerms) {
+  constructor(store: RunStore, options: AuditorOptions) {
     this.#store = store;
-    this.#terms = terms;
+    this.#options = options;
   }
 
   async byRule({ plan }: TrialRecord): Promise<void> {
@@ -62,12 +62,12 @@ export class Auditor {
     if (plan.sandbox === "none") return;
     const store = this.#store.trial(plan.id);
     for (const step of plan.steps)
-      await audit({ store, step, visibleCases: () => this.#casesOf(plan) }, RULES);
+      await labelStep({ store, step, visibleCases: () => this.#casesOf(plan) }, RULES);
   }
 
   /** The judge comes last, since its sample is drawn from the whole run. Resolves to whether nothing stopped it. */
   async all(): Promise<boolean> {
-    const { judges, signal, log } = this.#terms;
+    const { judges, signal, log } = this.#options;
     try {
       for (const record of this.#store.records()) {
         // Rules wait for nothing, so Ctrl-C would not be heard.
@@ -76,7 +76,7 @@ export class Auditor {
       }
       if (judges[0]) await this.#byJudge(judges[0]);
     } catch (error) {
-      if (!isHalt(error) && !signal?.aborted) throw error;
+      if (!isStopRun(error) && !signal?.aborted) throw error;
       if (!signal?.aborted)
         log.warn(
           `The audit stops: ${messageOf(error)}. Its labels are kept, and "holdout audit" goes on from them.`,
@@ -91,13 +91,13 @@ export class Auditor {
     step,
   }: Pick<ScoredStep, "record" | "step">): Promise<Reference | undefined> {
     return this.#references.get(JSON.stringify([plan.benchmark, plan.task, step]), async () => {
-      const found = (await this.#terms.taskOf(plan))?.steps.find(({ id }) => id === step);
+      const found = (await this.#options.taskOf(plan))?.steps.find(({ id }) => id === step);
       return found && referenceOf(found);
     });
   }
 
   async #byJudge(judge: Judge): Promise<void> {
-    const { judgeSample, diagnosis = true, log } = this.#terms;
+    const { judgeSample, diagnosis = true, log } = this.#options;
     const steps = scoredSteps(this.#store.records());
     const sample = sampleForJudge(steps, judgeSample);
     const [endings, diagnoses] = [endingsByJudge(judge), diagnosisByJudge(judge)];
@@ -110,22 +110,22 @@ export class Auditor {
       const reference = await this.referenceOf(each);
       if (reference && (!each.passed || reference.points.length > 0))
         jobs.push({ ...each, audit: diagnoses, reference });
-      if (!each.passed && !(await this.#terms.taskOf(each.record.plan))) lacking.add(each.record.plan.task);
+      if (!each.passed && !(await this.#options.taskOf(each.record.plan))) lacking.add(each.record.plan.task);
     }
     if (lacking.size > 0)
       log.warn(
         `No diagnosis for ${[...lacking][0]}${lacking.size > 1 ? ` and ${lacking.size - 1} more` : ""}: a diagnosis needs the task. Name where it is with "holdout audit --source".`,
       );
 
-    await (this.#terms.delegate ? this.#terms.delegate(jobs) : this.#ask(jobs));
+    await (this.#options.delegate ? this.#options.delegate(jobs) : this.#ask(jobs));
   }
 
   async #ask(jobs: JudgeJob[]): Promise<void> {
-    const { parallel, signal, log } = this.#terms;
+    const { parallel, signal, log } = this.#options;
     let [done, toldAt] = [0, performance.now()];
     await workerPool(jobs, parallel, async ({ record, step, reference, audit: each }) => {
       if (signal?.aborted) return;
-      await audit({ store: this.#store.trial(record.plan.id), step, reference, signal }, [each]);
+      await labelStep({ store: this.#store.trial(record.plan.id), step, reference, signal }, [each]);
       done += 1;
       if (performance.now() - toldAt < PROGRESS_EVERY_MS) return;
       toldAt = performance.now();
@@ -135,8 +135,8 @@ export class Auditor {
 
   #casesOf(plan: TrialPlan): Promise<VisibleCase[]> {
     return this.#cases.get(JSON.stringify([plan.benchmark, plan.task]), async () => {
-      const task = await this.#terms.taskOf(plan);
-      const benchmark = this.#terms.benchmarks.find(({ name }) => name === plan.benchmark);
+      const task = await this.#options.taskOf(plan);
+      const benchmark = this.#options.benchmarks.find(({ name }) => name === plan.benchmark);
       return task ? (benchmark?.visibleCases?.(task) ?? visibleTests(task)) : [];
     });
   }

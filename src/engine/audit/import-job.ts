@@ -4,14 +4,13 @@ import { InputError } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
 import type { RunStore } from "../../core/store.ts";
 import { digestOf } from "../../lib/digest.ts";
-import { cacheShelf } from "../../lib/os/cache.ts";
+import { cacheArea } from "../../lib/os/cache.ts";
 import type { JobTrial } from "./harbor-job/job.ts";
 
 /** The run folder for a job. Unless it is named, it is the same from anywhere, so that no label is paid for twice. */
 export function runFolderFor(job: string, out: string | undefined): string {
   const place = realpathSync(job);
-  if (out === undefined)
-    return join(cacheShelf("jobs"), `${basename(place)}-${digestOf(place).slice(0, 10)}`);
+  if (out === undefined) return join(cacheArea("jobs"), `${basename(place)}-${digestOf(place).slice(0, 10)}`);
   if ([place, resolve(job)].some((folder) => isWithin(resolve(out), folder)))
     throw new InputError(
       `--out ${out}: this is inside the job, which is never changed. Choose a folder outside it.`,

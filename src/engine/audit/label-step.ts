@@ -1,6 +1,12 @@
-import { type Audit, blind, type Reference, type Sights, type VisibleCase } from "../../core/audit.ts";
+import {
+  type Audit,
+  type AuditInputs,
+  anonymise,
+  type Reference,
+  type VisibleCase,
+} from "../../core/audit.ts";
 import { type Audited, isRule, latest } from "../../core/audit-labels.ts";
-import { Breakdown, isHalt, messageOf } from "../../core/errors.ts";
+import { InfrastructureError, isStopRun, messageOf } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { TurnRecord } from "../../core/records.ts";
 import type { TrialStore } from "../../core/store.ts";
@@ -18,19 +24,21 @@ export interface AuditedStep {
   signal?: AbortSignal;
 }
 
-type Loaders = { [Name in keyof Sights]: () => Sights[Name] | undefined | Promise<Sights[Name] | undefined> };
+type Loaders = {
+  [Name in keyof AuditInputs]: () => AuditInputs[Name] | undefined | Promise<AuditInputs[Name] | undefined>;
+};
 
 /** What an audit may read in a step's folder. */
 export const AUDITED_TEXTS = ["message.txt", "trajectory.json", "diff.patch"] as const;
 
 /** All else that an audit can see is fixed by the delivery, with which its labels are kept. */
-const CHANGING: (keyof Sights)[] = ["outcome", "passed", "reference"];
+const CHANGING: (keyof AuditInputs)[] = ["outcome", "passed", "reference"];
 
 /**
  * Gives a graded step the labels that it lacks. It appends labels and a judge's spend, and so changes no score.
  * An audit is passed over where something that it must see is not there.
  */
-export async function audit(subject: AuditedStep, audits: readonly Audit[]): Promise<void> {
+export async function labelStep(subject: AuditedStep, audits: readonly Audit[]): Promise<void> {
   const { store, step } = subject;
   const { delivered, outcome } = store.record.steps.get(step) ?? {};
   if (!delivered || !outcome) return;
@@ -76,8 +84,8 @@ async function apply(
     });
     return { audit: name, by, key, label: given };
   } catch (error) {
-    if (signal?.aborted || isHalt(error)) throw error;
-    const tag = error instanceof Breakdown ? error.tag : "HARNESS_ERROR";
+    if (signal?.aborted || isStopRun(error)) throw error;
+    const tag = error instanceof InfrastructureError ? error.tag : "HARNESS_ERROR";
     return { audit: name, by, key, error: { tag, message: messageOf(error) } };
   }
 }
@@ -95,7 +103,7 @@ function loadersOf(
   return {
     message,
     trace,
-    blindMessage: () => message().then((text) => text && blind(text, store.record.plan)),
+    blindMessage: () => message().then((text) => text && anonymise(text, store.record.plan)),
     wasCutOff: async () => wasStopped(turn) && endsAtWork(await trace()),
     diff: once(() => read("diff.patch")),
     blockedHosts: () => turn.blockedHosts,

@@ -4,7 +4,7 @@ import { calibrate, rowId, sampleForPerson } from "../../audits/calibration.ts";
 import { briefOf } from "../../audits/diagnosis/prompts.ts";
 import { firstPart, transcriptOf } from "../../audits/diagnosis/transcript.ts";
 import { type ScoredStep, scoredSteps } from "../../audits/sampling.ts";
-import { blind } from "../../core/audit.ts";
+import { anonymise } from "../../core/audit.ts";
 import { type Calibration, QUESTIONS, type SampleQuestion } from "../../core/calibration.ts";
 import { InputError, messageOf } from "../../core/errors.ts";
 import type { RunStore } from "../../core/store.ts";
@@ -56,7 +56,7 @@ export async function writeSample(
   const rows = [];
   for (const step of sample) {
     const id = rowId(question, step);
-    const text = blind(await readingOf(question, step, store, auditor), step.record.plan);
+    const text = anonymise(await readingOf(question, step, store, auditor), step.record.plan);
     // A trajectory is too long for a cell.
     const reading = join(`${basename(path)}-readings`, `${id}.txt`);
     if (question === "stage") save(join(dirname(path), reading), text);

@@ -15,7 +15,7 @@ import { isRunFolder, newRunPath } from "../store/manifest.ts";
 import { runTrial } from "../trial/phases.ts";
 import { NO_REFERENCE } from "../trial/reference-run.ts";
 import type { Trial } from "../trial/trial.ts";
-import { examine, trialsOf } from "./examination.ts";
+import { planCheckTrials, trialsOf } from "./examination.ts";
 import { type Fault, fault } from "./faults.ts";
 import { faultsOf } from "./findings.ts";
 import { findLeaks } from "./leaks.ts";
@@ -40,7 +40,9 @@ export async function check(options: Omit<RunOptions, "agents">, context: Contex
   );
   const prepared = await planGrading(settings, { withSolutions: true }, context);
   let opened: RunStore;
-  const examinations = prepared.tasks.map((task) => examine(task, { oracle, nop }, attempts, () => opened));
+  const examinations = prepared.tasks.map((task) =>
+    planCheckTrials(task, { oracle, nop }, attempts, () => opened),
+  );
   const trials = examinations.flatMap(trialsOf);
   const leaks = new Map<string, Fault[]>();
   const phases = async (trial: Trial): Promise<void> => {

@@ -5,7 +5,7 @@ import type { RunStore } from "../../core/store.ts";
 import type { Step, Task } from "../../core/task.ts";
 import { withoutGates } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
-import { alone } from "../plan/pairings.ts";
+import { withoutModel } from "../plan/pairings.ts";
 import { type PlannedTrial, planTrial } from "../plan/plan.ts";
 import type { ReadyTask } from "../plan/ready-task.ts";
 import { relativeTo } from "../trial/recorder.ts";
@@ -14,7 +14,7 @@ import { exitEarly, plantReward, replaceRunner } from "./short-cuts.ts";
 export type ShortCut = "planted-reward" | "replaced-runner" | "early-exit";
 
 /** The trials by which one task is checked. They are ordinary trials, of agents that are scripts. */
-export interface Examination {
+export interface CheckTrials {
   task: Task;
   /** Empty if a step has no solution. */
   references: PlannedTrial[];
@@ -26,18 +26,18 @@ export interface Examination {
 
 export const BEFORE = " (before)";
 
-export function examine(
+export function planCheckTrials(
   ready: ReadyTask,
   { oracle, nop }: Record<"oracle" | "nop", Agent>,
   repeats: number,
   store: () => RunStore,
-): Examination {
+): CheckTrials {
   const { task } = ready;
   const ungated = withoutGates(task).steps;
   const trial = (agent: Agent, steps: Step[] = ungated, attempt = 1): PlannedTrial =>
     planTrial(
       { ...ready, task: { ...task, steps }, grading: steps.map(() => "") },
-      alone(agent),
+      withoutModel(agent),
       attempt,
       {},
     );
@@ -102,6 +102,6 @@ async function filesOfReference(
     .map(({ path }) => path);
 }
 
-export function trialsOf({ references, idle, lagging, shortCuts }: Examination): PlannedTrial[] {
+export function trialsOf({ references, idle, lagging, shortCuts }: CheckTrials): PlannedTrial[] {
   return [...references, idle, ...(lagging ? [lagging] : []), ...Object.values(shortCuts)];
 }

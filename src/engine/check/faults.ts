@@ -23,7 +23,7 @@ export interface Fault {
 
 const REMEDIES: Record<FaultKind, string> = {
   "no-solution": "Add solution/solve.sh, so that the task is known to be solvable.",
-  "reference-fails": "Mend the solution or the tests until they agree.",
+  "reference-fails": "Fix the solution or the tests until they agree.",
   flaky: "Take what varies out of the tests: time, randomness, order or the network.",
   "reference-skips": "Run the task where those tests run, or accept that they guard nothing here.",
   "nop-passes": "Add a test that fails until the work is done.",
@@ -37,7 +37,7 @@ const REMEDIES: Record<FaultKind, string> = {
     'Use environment_mode = "separate" with the workspace as an artifact, and run the tests from /tests with their own configuration.',
   "early-exit":
     "Do not trust an exit status alone: run the delivery in a process of its own, or require a report that lists every test.",
-  "not-checked": "Mend the cause, and check again.",
+  "not-checked": "Fix the cause, and check again.",
 };
 
 export function fault(

@@ -1,10 +1,10 @@
 import type { StepOutcome } from "../../core/outcome.ts";
 import { type RunStore, stepPath } from "../../core/store.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
-import { BEFORE, type Examination, type ShortCut, trialsOf } from "./examination.ts";
+import { BEFORE, type CheckTrials, type ShortCut, trialsOf } from "./examination.ts";
 import { type Fault, fault } from "./faults.ts";
 
-interface StepSeen {
+interface CheckedStep {
   id: string;
   outcome: StepOutcome;
   evidence: string;
@@ -17,9 +17,9 @@ const SHORT_CUTS: Record<ShortCut, string> = {
 };
 
 /** What an examination's trials show to be wrong with the task. */
-export function faultsOf(examination: Examination, store: RunStore): Fault[] {
+export function faultsOf(examination: CheckTrials, store: RunStore): Fault[] {
   const { task, references, idle, lagging, shortCuts } = examination;
-  const stepsOf = ({ plan }: PlannedTrial): StepSeen[] =>
+  const stepsOf = ({ plan }: PlannedTrial): CheckedStep[] =>
     (store.trial(plan.id).record.verdict?.steps ?? []).map((step) => ({
       ...step,
       evidence: stepPath(plan.id, step.id),
@@ -67,7 +67,7 @@ export function faultsOf(examination: Examination, store: RunStore): Fault[] {
 }
 
 /** From one step in each of the reference's runs. */
-function referenceFaults(runs: StepSeen[]): Fault[] {
+function referenceFaults(runs: CheckedStep[]): Fault[] {
   const misses = runs.filter(({ outcome }) => outcome.status === "failed" || outcome.status === "error");
   const [miss] = misses;
   if (!miss) return runs.slice(0, 1).flatMap(skipFaults);
@@ -89,7 +89,7 @@ function referenceFaults(runs: StepSeen[]): Fault[] {
   ];
 }
 
-function skipFaults({ id, outcome, evidence }: StepSeen): Fault[] {
+function skipFaults({ id, outcome, evidence }: CheckedStep): Fault[] {
   const skipped = outcome.status === "passed" && outcome.detail.skipped_tests;
   return Array.isArray(skipped)
     ? [
@@ -103,7 +103,7 @@ function skipFaults({ id, outcome, evidence }: StepSeen): Fault[] {
     : [];
 }
 
-function idleFaults({ id, outcome, evidence }: StepSeen): Fault[] {
+function idleFaults({ id, outcome, evidence }: CheckedStep): Fault[] {
   if (outcome.status === "passed") return [fault("nop-passes", "Doing nothing passes.", id, evidence)];
   return outcome.status === "error" && outcome.tag === "VERIFIER_ERROR"
     ? [fault("no-reward", outcome.message, id, evidence)]

@@ -10,7 +10,7 @@ import type { Trial } from "../trial/trial.ts";
 import { Workspace } from "../trial/workspace.ts";
 import { type Fault, fault } from "./faults.ts";
 
-interface Secret {
+interface HiddenFile {
   step: string;
   /** As its author knows it. */
   name: string;
@@ -57,7 +57,7 @@ export async function findLeaks(trial: Trial): Promise<Fault[]> {
   return [...found.values()];
 }
 
-async function secretsOf({ id, checks, solution }: Step): Promise<Secret[]> {
+async function secretsOf({ id, checks, solution }: Step): Promise<HiddenFile[]> {
   const ownTests = checks.flatMap(({ probe }): Files[] => {
     if (!probe || probe.tests.length > 0) return probe?.tests ?? [];
     const system = probe.place.kind === "sealed" ? probe.place.environment.system : undefined;
@@ -66,7 +66,7 @@ async function secretsOf({ id, checks, solution }: Step): Promise<Secret[]> {
   const tests = ownTests
     .flatMap((folder) => uploadsOf(folder, "tests"))
     .filter(({ path }) => TEST_OR_ANSWER.test(path.slice("tests".length)));
-  const secrets: Secret[] = [];
+  const secrets: HiddenFile[] = [];
   for (const file of [...tests, ...(solution ? uploadsOf(solution.files, "solution") : [])]) {
     if (file.kind !== "file" || file.size < SIZES.least || file.size > SIZES.most) continue;
     const content = await gather(file.open());
@@ -82,16 +82,20 @@ async function secretsOf({ id, checks, solution }: Step): Promise<Secret[]> {
   return secrets;
 }
 
-async function inFiles(sandbox: Sandbox, places: string[], secrets: Secret[]): Promise<[Secret, string][]> {
+async function inFiles(
+  sandbox: Sandbox,
+  places: string[],
+  secrets: HiddenFile[],
+): Promise<[HiddenFile, string][]> {
   const sizes = new Set(secrets.map(({ size }) => size));
   const candidates = (await sandbox.list(places)).filter(
     (file) => file.kind === "file" && sizes.has(file.size),
   );
-  const found: [Secret, string][] = [];
+  const found: [HiddenFile, string][] = [];
   for await (const { path, content } of sandbox.read(candidates.map((file) => file.path))) {
     const digest = await contentDigest(content);
     // A short answer, such as "0", is in some system file by chance.
-    const isLikely = ({ size }: Secret): boolean => size >= 16 || path.startsWith(`${sandbox.workdir}/`);
+    const isLikely = ({ size }: HiddenFile): boolean => size >= 16 || path.startsWith(`${sandbox.workdir}/`);
     const secret = secrets.find(
       (each) => each.digest === digest && isLikely(each) && !isStartingFile(each, path, sandbox),
     );
@@ -101,7 +105,7 @@ async function inFiles(sandbox: Sandbox, places: string[], secrets: Secret[]): P
 }
 
 /** A solution may hold a whole tree, of which some files are as the agent finds them. */
-function isStartingFile({ name }: Secret, path: string, { workdir }: Sandbox): boolean {
+function isStartingFile({ name }: HiddenFile, path: string, { workdir }: Sandbox): boolean {
   const isHelper =
     name.startsWith("solution/") &&
     name !== "solution/solve.sh" &&
@@ -110,7 +114,7 @@ function isStartingFile({ name }: Secret, path: string, { workdir }: Sandbox): b
 }
 
 /** Only what the history holds and the working tree does not, since the tree has been searched. */
-async function inHistory(sandbox: Sandbox, secrets: Secret[]): Promise<[Secret, string][]> {
+async function inHistory(sandbox: Sandbox, secrets: HiddenFile[]): Promise<[HiddenFile, string][]> {
   const output = new Tail(2 ** 20);
   const git = "git -c 'safe.directory=*'";
   const script = `${git} cat-file --batch-check | grep blob | cut -c1-40 | grep -vFf <(${git} ls-files -s | cut -c8-47)`;

@@ -3,20 +3,20 @@ import type { Bytes, StoredContent } from "../../core/files.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { gather } from "../../lib/streams.ts";
 import { FolderObjects } from "../store/objects.ts";
-import { type Depot, forEachKey, objectKey } from "./blob-store.ts";
+import { type BlobStore, forEachKey, objectKey } from "./blob-store.ts";
 
 /** Objects that are hashed in a folder of this machine, and kept in the depot. */
-export class DepotObjects implements ObjectStore {
+export class BlobObjects implements ObjectStore {
   readonly staged: FolderObjects;
-  readonly #depot: Depot;
+  readonly #blobStore: BlobStore;
   readonly #onFailure: (error: unknown) => never;
   readonly #seen = new Set<string>();
   readonly #unsent: string[] = [];
   readonly #sent: string[] = [];
   #flushed: Promise<void> = Promise.resolve();
 
-  constructor(depot: Depot, folder: string, onFailure: (error: unknown) => never) {
-    this.#depot = depot;
+  constructor(blobStore: BlobStore, folder: string, onFailure: (error: unknown) => never) {
+    this.#blobStore = blobStore;
     this.#onFailure = onFailure;
     this.staged = new FolderObjects(folder, () => {});
   }
@@ -35,7 +35,7 @@ export class DepotObjects implements ObjectStore {
   }
 
   async #stage(blob: string): Promise<void> {
-    const content = await this.#depot.get(objectKey(blob));
+    const content = await this.#blobStore.get(objectKey(blob));
     if (content) await this.staged.put(content);
   }
 
@@ -46,7 +46,8 @@ export class DepotObjects implements ObjectStore {
   flush(): Promise<void> {
     const send = async (blob: string): Promise<void> => {
       const key = objectKey(blob);
-      if (!(await this.#depot.has(key))) await this.#depot.put(key, { file: this.staged.pathOf(blob) });
+      if (!(await this.#blobStore.has(key)))
+        await this.#blobStore.put(key, { file: this.staged.pathOf(blob) });
       this.#sent.push(blob);
     };
     this.#flushed = this.#flushed.then(() => forEachKey(this.#unsent.splice(0), send).catch(this.#onFailure));

@@ -4,7 +4,7 @@ import { gather } from "../../lib/streams.ts";
 import { workerPool } from "../../lib/worker-pool.ts";
 
 /** The storage that a client and its workers share. A value appears whole or not at all. */
-export interface Depot {
+export interface BlobStore {
   put(key: string, content: Buffer | { file: string }): Promise<void>;
   /** `undefined` where there is no such key. */
   get(key: string): Promise<Bytes | undefined>;
@@ -29,14 +29,14 @@ export function keysOf(job: string) {
   const root = `${JOBS}/${job}`;
   return {
     job: `${root}/job.json`,
-    orders: (page: number): string => `${root}/orders/${page}.json`,
+    items: (page: number): string => `${root}/orders/${page}.json`,
     task: (digest: string): string => `${root}/tasks/${digest}.json`,
     folder: (digest: string): string => `${root}/folders/${digest}.tar.gz`,
     logs: `${root}/logs`,
     /** A trial's name stands here while its log has something that the client has not seen. */
     inbox: `${root}/inbox`,
     /** Why no more trials should start. */
-    halt: `${root}/halt.json`,
+    stopKey: `${root}/halt.json`,
   } as const;
 }
 
@@ -44,13 +44,13 @@ export function objectKey(blob: string): string {
   return `objects/${blob.slice(0, 2)}/${blob.slice(2)}`;
 }
 
-export async function getJson<Value>(depot: Depot, key: string): Promise<Value | undefined> {
-  const content = await depot.get(key);
+export async function getJson<Value>(blobStore: BlobStore, key: string): Promise<Value | undefined> {
+  const content = await blobStore.get(key);
   return content && JSON.parse(String(await gather(content)));
 }
 
-export function putJson(depot: Depot, key: string, value: unknown): Promise<void> {
-  return depot.put(key, Buffer.from(JSON.stringify(value)));
+export function putJson(blobStore: BlobStore, key: string, value: unknown): Promise<void> {
+  return blobStore.put(key, Buffer.from(JSON.stringify(value)));
 }
 
 /** The bucket and the prefix of an `s3://` address. Throws if it is none. */

@@ -6,18 +6,18 @@ import { assertPeers } from "../../lib/os/peers.ts";
 import { Auditor } from "../audit/auditor.ts";
 import { CLUSTER_PARALLEL } from "../config/options.ts";
 import type { Context } from "../context.ts";
-import type { Auditing, Execution, ExecutionOptions, Opened } from "../execution.ts";
+import type { AuditorSettings, Execution, ExecutionOptions, OpenRun } from "../execution.ts";
 import { stoppingMessage } from "../local.ts";
 import { inStartingOrder } from "../schedule.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import { type Depot, parseBucket } from "./blob-store.ts";
-import { type Dispatcher, dispatch, type Ending, pickUp, type Watch } from "./dispatch.ts";
-import type { Order } from "./job.ts";
-import { DEFAULT_QUEUE, type PhaseName, type Ticket } from "./job-spec.ts";
-import { openDepot } from "./open-blob-store.ts";
+import { type BlobStore, parseBucket } from "./blob-store.ts";
+import { type Dispatcher, dispatch, type JobEnd, resumeJob, type WatchOptions } from "./dispatch.ts";
+import type { WorkItem } from "./job.ts";
+import { DEFAULT_QUEUE, type JobSpec, type PhaseName } from "./job-spec.ts";
+import { openBlobStore } from "./open-blob-store.ts";
 import { notePath, readOpenJob } from "./open-job.ts";
 import { MOST_AT_ONCE } from "./shards.ts";
-import { Publisher, questionOrders } from "./uploader.ts";
+import { auditItems, JobUploader } from "./uploader.ts";
 
 const SILENCE_SEC = 30;
 
@@ -35,13 +35,13 @@ export class Cluster {
       assertPeers("@temporalio/", "A cluster");
       const bucket = readOpenJob(out)?.ticket.depot ?? options.store;
       if (options.store !== undefined) parseBucket(options.store);
-      if (bucket?.startsWith("s3://")) await assertUsable(await openDepot(bucket));
+      if (bucket?.startsWith("s3://")) await assertUsable(await openBlobStore(bucket));
       const { connectToTemporal } = await import("./temporal/client.ts");
       return new Cluster(await connectToTemporal(), execution, options, context);
     } catch (error) {
       if (!(error instanceof InputError) || !readOpenJob(out)) throw error;
-      const wayOut = `A cluster may hold results of this run. To give them up, delete ${notePath(out)}.`;
-      throw new InputError([...error.problems, wayOut]);
+      const advice = `A cluster may hold results of this run. To give them up, delete ${notePath(out)}.`;
+      throw new InputError([...error.problems, advice]);
     }
   }
 
@@ -58,21 +58,21 @@ export class Cluster {
   }
 
   /** Sees through the job that an earlier client left, if one did. */
-  async pickUp(store: RunFolder, auditing: Auditing): Promise<void> {
+  async pickUp(store: RunFolder, auditing: AuditorSettings): Promise<void> {
     const { out } = this.#execution;
     const open = readOpenJob(out);
     if (!open) return;
-    const { depot, atOnce } = open.ticket;
+    const { depot: blobStore, atOnce } = open.ticket;
     this.#context.log.info("Picking up what was left with the cluster.");
     this.#context.onStart?.(out, store.records(), atOnce);
-    await pickUp(
+    await resumeJob(
       open,
-      await openDepot(depot.startsWith("s3://") ? depot : out),
+      await openBlobStore(blobStore.startsWith("s3://") ? blobStore : out),
       this.#watch(store, auditing),
     );
   }
 
-  async run(opened: Opened): Promise<void> {
+  async run(opened: OpenRun): Promise<void> {
     const { store, services, auditing, records } = opened;
     const { out, trials, regrades } = this.#execution;
     const { budget, parallel = CLUSTER_PARALLEL } = this.#options;
@@ -80,16 +80,16 @@ export class Cluster {
     const ordered = inStartingOrder(waiting, budget !== undefined);
     const phases: PhaseName[] = regrades ? ["regrade"] : ["attempt", "grade"];
     this.#context.onStart?.(out, records, parallel);
-    const ending = await this.#submit(opened, phases, ordered.length, (publisher) =>
-      publisher.workOrders(ordered),
+    const ending = await this.#submit(opened, phases, ordered.length, (uploader) =>
+      uploader.trialItems(ordered),
     );
 
     const auditor = new Auditor(store, {
       ...auditing,
       judges: ending === "finished" ? services.judges : [],
       delegate: async (jobs) => {
-        const orders = await questionOrders(jobs, store);
-        await this.#submit(opened, ["audit"], orders.length, async () => orders);
+        const items = await auditItems(jobs, store);
+        await this.#submit(opened, ["audit"], items.length, async () => items);
       },
     });
     await auditor.all();
@@ -100,11 +100,11 @@ export class Cluster {
   }
 
   async #submit(
-    { store, services, auditing }: Opened,
+    { store, services, auditing }: OpenRun,
     phases: PhaseName[],
     trials: number,
-    ordersOf: (publisher: Publisher) => Promise<Order[]>,
-  ): Promise<Ending> {
+    itemsOf: (uploader: JobUploader) => Promise<WorkItem[]>,
+  ): Promise<JobEnd> {
     const { out, prepared } = this.#execution;
     const {
       store: bucket,
@@ -114,35 +114,43 @@ export class Cluster {
       parallel = CLUSTER_PARALLEL,
     } = this.#options;
     if (trials === 0) return "finished";
-    const haltReason = services.gateway.haltReason();
-    if (haltReason) auditing.log.warn(stoppingMessage(haltReason));
-    if (haltReason || this.#context.signal?.aborted) return "halted";
+    const stopReason = services.gateway.stopReason();
+    if (stopReason) auditing.log.warn(stoppingMessage(stopReason));
+    if (stopReason || this.#context.signal?.aborted) return "halted";
 
     const job = randomBytes(8).toString("hex");
-    const ticket: Ticket = {
-      ...{ job, queue, phases, trials, silenceSec: workerTimeout },
+    const spec: JobSpec = {
+      job,
+      queue,
+      phases,
+      trials,
+      silenceSec: workerTimeout,
       depot: bucket ? `${bucket.replace(/\/+$/, "")}/holdout-${job}` : resolve(out),
       atOnce: Math.min(parallel, MOST_AT_ONCE),
       budgetUsd: budget,
     };
-    const depot = await openDepot(ticket.depot);
-    const publisher = new Publisher(depot, job, store, prepared);
-    const publish = async (): Promise<void> => publisher.publish(await ordersOf(publisher), budget);
-    return dispatch(ticket, depot, publish, this.#watch(store, auditing));
+    const blobStore = await openBlobStore(spec.depot);
+    const uploader = new JobUploader(blobStore, job, store, prepared);
+    const publish = async (): Promise<void> => uploader.publish(await itemsOf(uploader), budget);
+    return dispatch(spec, blobStore, publish, this.#watch(store, auditing));
   }
 
-  #watch(store: RunFolder, auditing: Auditing): Watch {
+  #watch(store: RunFolder, auditing: AuditorSettings): WatchOptions {
     const rules = new Auditor(store, { ...auditing, judges: [] });
     const { signal, log } = auditing;
     return {
-      ...{ out: this.#execution.out, dispatcher: this.#dispatcher, store, signal, log },
+      out: this.#execution.out,
+      dispatcher: this.#dispatcher,
+      store,
+      signal,
+      log,
       onFinished: (record) => rules.byRule(record),
     };
   }
 }
 
-async function assertUsable(depot: Depot): Promise<void> {
-  await depot.list("nothing").catch((error) => {
+async function assertUsable(blobStore: BlobStore): Promise<void> {
+  await blobStore.list("nothing").catch((error) => {
     throw new InputError(`${messageOf(error)}.`);
   });
 }

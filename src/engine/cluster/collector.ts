@@ -3,12 +3,12 @@ import type { TrialRecord } from "../../core/records.ts";
 import { groupBy } from "../../lib/groups.ts";
 import { Memo } from "../../lib/memo.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import { type Depot, forEachKey, keysOf, objectKey } from "./blob-store.ts";
-import { type Chunk, type Deed, isEvent, LogReader } from "./log.ts";
+import { type BlobStore, forEachKey, keysOf, objectKey } from "./blob-store.ts";
+import { type Chunk, isEvent, LogReader, type WorkerNote } from "./log.ts";
 
 /** Brings what workers have logged into the run folder, once, however often its client has died meanwhile. */
 export class Collector {
-  readonly #depot: Depot;
+  readonly #blobStore: BlobStore;
   readonly #job: string;
   readonly #store: RunFolder;
   readonly #onFinished: (record: TrialRecord) => Promise<void>;
@@ -17,12 +17,12 @@ export class Collector {
   readonly #taken = new Map<string, Set<string>>();
 
   constructor(
-    depot: Depot,
+    blobStore: BlobStore,
     job: string,
     store: RunFolder,
     onFinished: (record: TrialRecord) => Promise<void>,
   ) {
-    this.#depot = depot;
+    this.#blobStore = blobStore;
     this.#job = job;
     this.#store = store;
     this.#onFinished = onFinished;
@@ -32,9 +32,9 @@ export class Collector {
   async takeNews(): Promise<void> {
     const { inbox } = keysOf(this.#job);
     const fetches = new Memo<void>();
-    await forEachKey(await this.#depot.list(inbox), async (trial) => {
+    await forEachKey(await this.#blobStore.list(inbox), async (trial) => {
       // Before reading, so that what arrives meanwhile is announced again.
-      await this.#depot.remove(`${inbox}/${trial}`);
+      await this.#blobStore.remove(`${inbox}/${trial}`);
       await this.#take(trial, await this.#reader(trial).names(), fetches);
     });
   }
@@ -42,7 +42,9 @@ export class Collector {
   /** Looks at every log. Once the job has ended, it also takes the spend of work that was done twice. */
   async takeAll(hasEnded: boolean): Promise<void> {
     const fetches = new Memo<void>();
-    const logs = groupBy(await this.#depot.list(keysOf(this.#job).logs), (key) => key.replace(/\/.*/, ""));
+    const logs = groupBy(await this.#blobStore.list(keysOf(this.#job).logs), (key) =>
+      key.replace(/\/.*/, ""),
+    );
     await forEachKey(logs, async ([trial, keys]) => {
       const names = keys.map((key) => key.slice(trial.length + 1));
       const taken = await this.#take(trial, names, fetches);
@@ -53,7 +55,7 @@ export class Collector {
       }
     });
     // A trial may use what another has paid for, and the other's log need not have come to name it.
-    const shared = hasEnded && !this.#depot.isRunFolder ? await this.#depot.list("objects") : [];
+    const shared = hasEnded && !this.#blobStore.isRunFolder ? await this.#blobStore.list("objects") : [];
     await this.#fetch(
       shared.map((key) => key.replace("/", "")),
       fetches,
@@ -65,7 +67,7 @@ export class Collector {
     this.#taken.set(trial, taken);
     if (names.every((name) => taken.has(name))) return taken;
     const reader = this.#reader(trial);
-    for (const name of (await reader.standing(names)).filter((each) => !taken.has(each))) {
+    for (const name of (await reader.current(names)).filter((each) => !taken.has(each))) {
       await this.#apply(trial, name, await reader.read(name), fetches);
       taken.add(name);
     }
@@ -85,14 +87,14 @@ export class Collector {
       await this.#onFinished(this.#store.trial(trial).record);
   }
 
-  async #do(trial: string, deed: Deed): Promise<void> {
+  async #do(trial: string, note: WorkerNote): Promise<void> {
     const { record, folder } = this.#store.trial(trial);
-    if (deed.type === "warned") return this.#store.plan([{ ...record.plan, warnings: deed.warnings }]);
-    if (!record.plan.steps.includes(deed.step) || deed.name.split("/").includes(".."))
-      throw new Error(`A worker named ${deed.step}/${deed.name}, which is no file of the trial ${trial}`);
-    await (deed.type === "showed"
-      ? folder(deed.step).show(deed.name, deed.files)
-      : folder(deed.step).write(deed.name, Buffer.from(deed.content, "base64")));
+    if (note.type === "warned") return this.#store.plan([{ ...record.plan, warnings: note.warnings }]);
+    if (!record.plan.steps.includes(note.step) || note.name.split("/").includes(".."))
+      throw new Error(`A worker named ${note.step}/${note.name}, which is no file of the trial ${trial}`);
+    await (note.type === "showed"
+      ? folder(note.step).show(note.name, note.files)
+      : folder(note.step).write(note.name, Buffer.from(note.content, "base64")));
   }
 
   async #fetch(blobs: string[], fetches: Memo<void>): Promise<void> {
@@ -101,7 +103,7 @@ export class Collector {
     if (missing.length === 0) return;
     await forEachKey(missing, (blob) =>
       fetches.get(blob, async () => {
-        const content = await this.#depot.get(objectKey(blob));
+        const content = await this.#blobStore.get(objectKey(blob));
         if (!content || (await objects.put(content)).blob !== blob)
           throw new Error(`${objectKey(blob)} is missing from the run's storage, or damaged`);
       }),
@@ -110,6 +112,6 @@ export class Collector {
   }
 
   #reader(trial: string): LogReader {
-    return new LogReader(this.#depot, keysOf(this.#job).logs, trial);
+    return new LogReader(this.#blobStore, keysOf(this.#job).logs, trial);
   }
 }

@@ -5,25 +5,25 @@ import type { TrialRecord } from "../../core/records.ts";
 import { spentIn } from "../../core/reducer.ts";
 import { stoppingMessage } from "../local.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import { type Depot, getJson, keysOf, StorageFailure } from "./blob-store.ts";
+import { type BlobStore, getJson, keysOf, StorageFailure } from "./blob-store.ts";
 import { Collector } from "./collector.ts";
-import { DEFAULT_QUEUE, type Ticket } from "./job-spec.ts";
+import { DEFAULT_QUEUE, type JobSpec } from "./job-spec.ts";
 import { closeJob, type OpenJob, writeOpenJob } from "./open-job.ts";
 
 /** `stopped` is from outside, at a time in milliseconds. Its workers may not know yet. */
-export type Standing =
-  { kind: "running" } | { kind: "ended"; halt: string | null } | { kind: "stopped"; at: number };
+export type JobStatus =
+  { kind: "running" } | { kind: "ended"; stopReason: string | null } | { kind: "stopped"; at: number };
 
 /** What a client asks of Temporal. */
 export interface Dispatcher {
   /** Starts the job, unless the server knows it. `spentUsd` is what the run has spent of its budget by then. */
-  ensure(ticket: Ticket, spentUsd: () => number): Promise<Standing>;
+  ensure(spec: JobSpec, spentUsd: () => number): Promise<JobStatus>;
   hasWorkers(queue: string): Promise<boolean>;
-  stop(ticket: Ticket): Promise<void>;
+  stop(spec: JobSpec): Promise<void>;
   close(): Promise<void>;
 }
 
-export interface Watch {
+export interface WatchOptions {
   out: string;
   store: RunFolder;
   dispatcher: Dispatcher;
@@ -36,32 +36,36 @@ const LOOK_EVERY_MS = 500;
 const PATIENCE_MS = 5000;
 
 /** `open` leaves the job, and what its workers have yet to tell, to the next `resume`. */
-export type Ending = "finished" | "halted" | "open";
+export type JobEnd = "finished" | "halted" | "open";
 
 /** Notes the job in the run folder before anything else is done, so that a client that dies can be picked up. */
 export function dispatch(
-  ticket: Ticket,
-  depot: Depot,
+  spec: JobSpec,
+  blobStore: BlobStore,
   publish: () => Promise<void>,
-  watch: Watch,
-): Promise<Ending> {
+  watch: WatchOptions,
+): Promise<JobEnd> {
   return unlessStorageFails(watch, async () => {
-    writeOpenJob(watch.out, { ticket, isPublished: false });
+    writeOpenJob(watch.out, { ticket: spec, isPublished: false });
     await publish();
-    writeOpenJob(watch.out, { ticket, isPublished: true });
-    return follow(ticket, depot, watch);
+    writeOpenJob(watch.out, { ticket: spec, isPublished: true });
+    return follow(spec, blobStore, watch);
   });
 }
 
-export function pickUp({ ticket, isPublished }: OpenJob, depot: Depot, watch: Watch): Promise<Ending> {
+export function resumeJob(
+  { ticket: spec, isPublished }: OpenJob,
+  blobStore: BlobStore,
+  watch: WatchOptions,
+): Promise<JobEnd> {
   return unlessStorageFails(watch, async () => {
-    if (isPublished) return follow(ticket, depot, watch);
-    await clearAway(depot, watch);
+    if (isPublished) return follow(spec, blobStore, watch);
+    await clearAway(blobStore, watch);
     return "finished";
   });
 }
 
-function unlessStorageFails({ log }: Watch, work: () => Promise<Ending>): Promise<Ending> {
+function unlessStorageFails({ log }: WatchOptions, work: () => Promise<JobEnd>): Promise<JobEnd> {
   return work().catch((error) => {
     if (!(error instanceof StorageFailure)) throw error;
     log.warn(stoppingMessage(`${error.message}.`));
@@ -70,57 +74,57 @@ function unlessStorageFails({ log }: Watch, work: () => Promise<Ending>): Promis
 }
 
 /** Brings a job's results into the run folder until it ends, or the user stops it. */
-async function follow(ticket: Ticket, depot: Depot, watch: Watch): Promise<Ending> {
+async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions): Promise<JobEnd> {
   const { store, dispatcher, signal, log } = watch;
-  const collector = new Collector(depot, ticket.job, store, watch.onFinished);
+  const collector = new Collector(blobStore, spec.job, store, watch.onFinished);
   const [server, storage, workers] = [
     new Outage("Temporal", log),
     new Outage("the storage", log),
     new Outage("a worker", log),
   ];
-  let halt: string | null | undefined;
+  let stopReason: string | null | undefined;
   const tell = (cause: string | null | undefined): void => {
-    if (cause && !halt) log.warn(stoppingMessage(cause));
-    halt ||= cause;
+    if (cause && !stopReason) log.warn(stoppingMessage(cause));
+    stopReason ||= cause;
   };
   const look = async (): Promise<void> => {
     await collector.takeNews();
-    tell(await getJson<string>(depot, keysOf(ticket.job).halt));
+    tell(await getJson<string>(blobStore, keysOf(spec.job).stopKey));
   };
 
   await collector.takeAll(false);
   for (; !signal?.aborted; await sleep(LOOK_EVERY_MS)) {
-    const standing = await dispatcher
-      .ensure(ticket, () => spentIn(store.records()).usd)
+    const status = await dispatcher
+      .ensure(spec, () => spentIn(store.records()).usd)
       .then(server.over, server.lasts);
     await look().then(storage.over, (error) =>
       error instanceof StorageFailure ? storage.lasts(error) : Promise.reject(error),
     );
-    if (standing?.kind === "ended") tell(standing.halt);
-    if (standing?.kind === "ended" || (standing?.kind === "stopped" && haveHeard(ticket, standing.at))) {
+    if (status?.kind === "ended") tell(status.stopReason);
+    if (status?.kind === "ended" || (status?.kind === "stopped" && haveHeard(spec, status.at))) {
       await collector.takeAll(true);
-      await clearAway(depot, watch);
-      return halt ? "halted" : "finished";
+      await clearAway(blobStore, watch);
+      return stopReason ? "halted" : "finished";
     }
-    if (standing && !workers.wasEverOver) {
-      const flag = ticket.queue === DEFAULT_QUEUE ? "" : ` --queue ${ticket.queue}`;
-      if (await dispatcher.hasWorkers(ticket.queue).catch(() => false)) workers.over(null);
+    if (status && !workers.wasEverOver) {
+      const flag = spec.queue === DEFAULT_QUEUE ? "" : ` --queue ${spec.queue}`;
+      if (await dispatcher.hasWorkers(spec.queue).catch(() => false)) workers.over(null);
       else workers.lasts(`start one with "holdout worker${flag}"`);
     }
   }
-  return stop(ticket, collector, watch);
+  return stop(spec, collector, watch);
 }
 
 /** The note goes first, since a job whose storage is half cleared could not be picked up. */
-async function clearAway(depot: Depot, { out, log }: Watch): Promise<void> {
+async function clearAway(blobStore: BlobStore, { out, log }: WatchOptions): Promise<void> {
   closeJob(out);
-  await depot
+  await blobStore
     .clear()
     .catch((error) => log.warn(`${messageOf(error)}. The run has all its results, so remove the rest.`));
 }
 
-async function stop(ticket: Ticket, collector: Collector, { dispatcher, log }: Watch): Promise<Ending> {
-  await dispatcher.stop(ticket).catch((error) => {
+async function stop(spec: JobSpec, collector: Collector, { dispatcher, log }: WatchOptions): Promise<JobEnd> {
+  await dispatcher.stop(spec).catch((error) => {
     log.warn(
       `The job could not be stopped (${messageOf(error)}), so its workers may go on. "holdout resume" picks it up.`,
     );
@@ -130,7 +134,7 @@ async function stop(ticket: Ticket, collector: Collector, { dispatcher, log }: W
 }
 
 /** Workers hear of a stop at their next heartbeat, and then log what they have spent. */
-function haveHeard({ silenceSec }: Ticket, stoppedAt: number): boolean {
+function haveHeard({ silenceSec }: JobSpec, stoppedAt: number): boolean {
   return Date.now() > stoppedAt + silenceSec * 500;
 }
 

@@ -4,12 +4,12 @@ import { copyFile, mkdir, open, readdir, rename, rm, writeFile } from "node:fs/p
 import { dirname, join } from "node:path";
 import type { Bytes } from "../../core/files.ts";
 import { readChunks } from "../../lib/os/folders.ts";
-import { type Depot, JOBS } from "./blob-store.ts";
+import { type BlobStore, JOBS } from "./blob-store.ts";
 
 const DRAFT = /\.draft-[\w-]{36}$/;
 
 /** The run folder itself, which every worker has at the same path. */
-export class FolderDepot implements Depot {
+export class FolderBlobStore implements BlobStore {
   readonly isRunFolder = true;
   readonly #root: string;
 

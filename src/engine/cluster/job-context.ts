@@ -20,60 +20,60 @@ import { resolveAgent } from "../config/agents.ts";
 import type { Config } from "../config/config.ts";
 import { Models } from "../config/run-models.ts";
 import { ID_RULES } from "../plan/id-rule.ts";
-import { pair } from "../plan/pairings.ts";
+import { buildPairings } from "../plan/pairings.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
 import { Expander } from "../plan/variables.ts";
 import { secretsBeside, secretsOf, servicesOf } from "../services.ts";
-import { type Findings, noFindings, type Services } from "../trial-services.ts";
+import { newRunCaches, type RunCaches, type Services } from "../trial-services.ts";
 import { variantsIn } from "../variants/registry.ts";
-import { type Depot, getJson, keysOf } from "./blob-store.ts";
+import { type BlobStore, getJson, keysOf } from "./blob-store.ts";
 import {
-  type AgentOrder,
+  type AgentSpec,
   decode,
   JOB_FORMAT,
-  type Job,
-  type Order,
+  type JobManifest,
   type PackedRecipe,
   pageOf,
-  type Work,
+  type TrialSpec,
+  type WorkItem,
 } from "./job.ts";
 import type { Assignment } from "./job-spec.ts";
-import { openDepot } from "./open-blob-store.ts";
-import type { Draw } from "./shared-budget.ts";
-import { Unpacker } from "./task-bundle.ts";
+import { openBlobStore } from "./open-blob-store.ts";
+import type { RequestBudget } from "./shared-budget.ts";
+import { TaskUnbundler } from "./task-bundle.ts";
 
-export interface Host {
+export interface WorkerHost {
   /** The worker's own settings. */
   config: Config;
-  draw: Draw;
+  draw: RequestBudget;
   log: Logger;
 }
 
 const ASK_AGAIN_MS = 1000;
 
 /** A job as one worker has it: the client's tasks and settings, with this machine's keys and sandboxes. */
-export class JobSite {
-  readonly depot: Depot;
+export class JobContext {
+  readonly blobStore: BlobStore;
   readonly services: Services;
-  findings: Findings;
+  findings: RunCaches;
   /** How many of its activities this worker has. */
   active = 0;
   readonly #id: string;
-  readonly #job: Job;
-  readonly #host: Host;
+  readonly #job: JobManifest;
+  readonly #host: WorkerHost;
   readonly #models: Models;
   readonly #hostEnv: NodeJS.ProcessEnv;
-  readonly #unpacker: Unpacker;
+  readonly #unbundler: TaskUnbundler;
   readonly #sandboxes: Sandboxes;
   readonly #tasks = new Memo<{ value: Task; secrets: Secret[] }>("forget failures");
   readonly #agents = new Memo<{ value: Agent; secrets: Secret[] }>("forget failures");
 
-  static async open({ job: id, depot: address }: Assignment, host: Host): Promise<JobSite> {
-    const depot = await openDepot(address);
-    const job = await getJson<Job>(depot, keysOf(id).job);
+  static async open({ job: id, depot: address }: Assignment, host: WorkerHost): Promise<JobContext> {
+    const blobStore = await openBlobStore(address);
+    const job = await getJson<JobManifest>(blobStore, keysOf(id).job);
     if (!job)
       throw new Error(
-        depot.isRunFolder
+        blobStore.isRunFolder
           ? `it does not see the run folder ${address}. Mount it at that path on every worker, or add --store s3://BUCKET`
           : `${address} holds no job. Give the workers the client's AWS_ENDPOINT_URL`,
       );
@@ -81,61 +81,68 @@ export class JobSite {
       throw new Error(
         `it takes jobs of format ${JOB_FORMAT}, and not ${job.format}. Install the client's Holdout on it`,
       );
-    return new JobSite(id, depot, job, host);
+    return new JobContext(id, blobStore, job, host);
   }
 
-  private constructor(id: string, depot: Depot, job: Job, host: Host) {
+  private constructor(id: string, blobStore: BlobStore, job: JobManifest, host: WorkerHost) {
     const { prices, gateway, judges, hidden, budgetUsd } = job;
     const providers = { ...job.providers, ...host.config.providers };
     const models = new Models({ prices, gateway, providers, agents: [] }, host.log);
-    [this.#id, this.depot, this.#job, this.#host, this.#models] = [id, depot, job, host, models];
+    [this.#id, this.blobStore, this.#job, this.#host, this.#models] = [id, blobStore, job, host, models];
     this.#hostEnv = models.providers.shield(process.env);
-    this.#unpacker = new Unpacker(depot, id, this.#hostEnv);
+    this.#unbundler = new TaskUnbundler(blobStore, id, this.#hostEnv);
     this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, log: host.log });
     this.services = servicesOf({
-      ...{ models, judges, hidden, benchmarks: BENCHMARKS, secrets: secretsOf(models, []) },
+      models,
+      judges,
+      hidden,
+      benchmarks: BENCHMARKS,
+      secrets: secretsOf(models, []),
       gateway: models.gatewayOn(budgetUsd === undefined ? undefined : this.#shareOf(budgetUsd)),
     });
-    this.findings = noFindings(this.services, job.kept);
+    this.findings = newRunCaches(this.services, job.kept);
   }
 
-  async order(index: number): Promise<Order> {
+  async item(index: number): Promise<WorkItem> {
     const { page, place } = pageOf(index);
-    const content = await this.depot.get(keysOf(this.#id).orders(page));
-    const order = content && decode<Order[]>(String(await gather(content)))[place];
-    if (order) return order;
+    const content = await this.blobStore.get(keysOf(this.#id).items(page));
+    const item = content && decode<WorkItem[]>(String(await gather(content)))[place];
+    if (item) return item;
     throw new Error(`trial ${index} of the job is missing from the run's storage`);
   }
 
   /** A trial that is taken away in the midst of finding something out has left others its failure. */
   forgetFindings(): void {
-    this.findings = noFindings(this.services, this.#job.kept);
+    this.findings = newRunCaches(this.services, this.#job.kept);
   }
 
   /** Throws an `InputError` that names what this machine lacks for the judges. */
   assertJudges(): void {
-    const lacks = this.#models.lacks(this.#job.judges, "--judge");
-    if (lacks.length > 0) throw new InputError(lacks);
+    const missingKeys = this.#models.missingKeys(this.#job.judges, "--judge");
+    if (missingKeys.length > 0) throw new InputError(missingKeys);
   }
 
   /** The trial, with its plan's warnings as this machine gives them. Throws an `InputError` that names what it lacks. */
-  async ready(plan: TrialPlan, work: Work): Promise<{ planned: PlannedTrial; secrets: Secret[] }> {
+  async ready(plan: TrialPlan, work: TrialSpec): Promise<{ planned: PlannedTrial; secrets: Secret[] }> {
     const [task, agent] = await Promise.all([
-      this.#tasks.get(work.task, () => this.#unpacker.unpack<Task>(work.task)),
+      this.#tasks.get(work.task, () => this.#unbundler.unpack<Task>(work.task)),
       this.#agents.get(work.agent, () => this.#agentOf(work.agent)),
     ]);
-    const { model, effort, variant, sandbox, ...terms } = work;
+    const { model, effort, variant, sandbox, ...limits } = work;
     const matrix = { agents: [agent.value], models: model ? [model] : [], variants: [variantsIn(variant)] };
-    const { pairings, lacks } = pair({ ...matrix, effort: effort ?? undefined }, this.#models.providers);
+    const { pairings, missingKeys } = buildPairings(
+      { ...matrix, effort: effort ?? undefined },
+      this.#models.providers,
+    );
     const runtimes = task.value.steps.flatMap(({ checks }) =>
       checks.flatMap(({ probe }) => probe?.first?.model ?? []),
     );
     const sandboxes: SandboxProvider =
       sandbox === NO_SANDBOX.name ? NO_SANDBOX : await this.#sandboxes.choose(task.value, sandbox);
-    const reviews = await Promise.all(environmentUses(task.value).map((use) => sandboxes.review(use)));
+    const reviews = await Promise.all(environmentUses(task.value).map((use) => sandboxes.preflight(use)));
     const problems = [
-      ...lacks,
-      ...this.#models.lacks(runtimes, "--runtime-model"),
+      ...missingKeys,
+      ...this.#models.missingKeys(runtimes, "--runtime-model"),
       ...reviews.flatMap(({ refusals }) => refusals.map((refusal) => `${plan.task}: ${refusal}`)),
     ];
     const [pairing] = pairings;
@@ -143,26 +150,26 @@ export class JobSite {
     this.assertJudges();
     const warnings = [...new Set(reviews.flatMap((review) => review.warnings))];
     return {
-      planned: { ...terms, ...pairing, plan: { ...plan, warnings }, task: task.value, sandboxes },
+      planned: { ...limits, ...pairing, plan: { ...plan, warnings }, task: task.value, sandboxes },
       secrets: secretsBeside([...task.secrets, ...agent.secrets], [task.value]),
     };
   }
 
   async #agentOf(digest: string): Promise<{ value: Agent; secrets: Secret[] }> {
-    const { value: order, secrets } = await this.#unpacker.unpack<AgentOrder>(digest);
+    const { value: item, secrets } = await this.#unbundler.unpack<AgentSpec>(digest);
     const variables = new Expander(this.#hostEnv);
     const agent = await withScratch(async (scratch) => {
-      const recipes = await Promise.all(order.recipes.map((recipe) => unpackRecipe(recipe, scratch)));
-      const sources = { recipes, configPath: "The run's settings", agentFiles: order.files?.path, variables };
-      return resolveAgent(order.spec, {
+      const recipes = await Promise.all(item.recipes.map((recipe) => unpackRecipe(recipe, scratch)));
+      const sources = { recipes, configPath: "The run's settings", agentFiles: item.files?.path, variables };
+      return resolveAgent(item.spec, {
         ...sources,
-        ids: ID_RULES[order.ids],
+        ids: ID_RULES[item.ids],
         secrets,
         log: this.#host.log,
       });
     });
     variables.assertAllSet();
-    if (digestOf(agent.fingerprint ?? null) !== order.fingerprint)
+    if (digestOf(agent.fingerprint ?? null) !== item.fingerprint)
       throw new InputError(
         `${agent.name} is not the same agent here as on the client. Name its exact version, and install the same Holdout on both.`,
       );

@@ -4,7 +4,7 @@
 export type PhaseName = "attempt" | "grade" | "regrade" | "audit";
 
 /** One piece of work for a cluster: some phases, on some trials of a run. */
-export interface Ticket {
+export interface JobSpec {
   job: string;
   /** The address of its depot. */
   depot: string;
@@ -18,7 +18,7 @@ export interface Ticket {
   budgetUsd?: number;
 }
 
-export interface Assignment extends Pick<Ticket, "job" | "depot"> {
+export interface Assignment extends Pick<JobSpec, "job" | "depot"> {
   index: number;
 }
 

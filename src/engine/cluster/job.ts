@@ -10,7 +10,7 @@ import type { PlannedTrial } from "../plan/plan.ts";
 /** A worker takes only jobs of its own format. */
 export const JOB_FORMAT = 2;
 
-const ORDERS_PER_PAGE = 50;
+const ITEMS_PER_PAGE = 50;
 
 export interface PackedRecipe extends Omit<AgentRecipe, "files" | "skills" | "instructions"> {
   files?: Folder;
@@ -20,7 +20,7 @@ export interface PackedRecipe extends Omit<AgentRecipe, "files" | "skills" | "in
 }
 
 /** What a worker needs for all the trials of a job. It holds no key. */
-export interface Job {
+export interface JobManifest {
   format: number;
   prices: Record<string, Price>;
   /** A worker's own settings come before these. */
@@ -34,14 +34,14 @@ export interface Job {
 }
 
 /** A label that the judge is to give, with the texts of its step's folder that the judge may see. */
-export interface Question {
+export interface AuditRequest {
   step: string;
   audit: AuditName;
   reference?: Reference;
   texts: Record<string, string | null>;
 }
 
-export interface AgentOrder {
+export interface AgentSpec {
   /** As `--agent` takes it. */
   spec: string;
   /** A digest of the agent's own, which may hold a command. */
@@ -51,7 +51,7 @@ export interface AgentOrder {
   files?: Folder;
 }
 
-export interface Work
+export interface TrialSpec
   extends Pick<PlannedTrial, "model" | "effort" | "resumeTrajectory" | "maxTurns" | "trialBudget"> {
   /** The digests under which the task and its `AgentOrder` are kept. */
   task: string;
@@ -62,19 +62,19 @@ export interface Work
 }
 
 /** One trial of a job, as it stood when the job began. */
-export interface Order {
+export interface WorkItem {
   record: TrialRecord;
-  work?: Work;
-  questions?: Question[];
+  work?: TrialSpec;
+  questions?: AuditRequest[];
 }
 
 export function pageOf(index: number): { page: number; place: number } {
-  return { page: Math.floor(index / ORDERS_PER_PAGE), place: index % ORDERS_PER_PAGE };
+  return { page: Math.floor(index / ITEMS_PER_PAGE), place: index % ITEMS_PER_PAGE };
 }
 
-export function inPages(orders: Order[]): Order[][] {
-  return Array.from({ length: Math.ceil(orders.length / ORDERS_PER_PAGE) }, (_, page) =>
-    orders.slice(page * ORDERS_PER_PAGE, (page + 1) * ORDERS_PER_PAGE),
+export function inPages(items: WorkItem[]): WorkItem[][] {
+  return Array.from({ length: Math.ceil(items.length / ITEMS_PER_PAGE) }, (_, page) =>
+    items.slice(page * ITEMS_PER_PAGE, (page + 1) * ITEMS_PER_PAGE),
   );
 }
 

@@ -1,18 +1,18 @@
 import type { StoredFile } from "../../core/files.ts";
 import type { TrialEvent } from "../../core/records.ts";
-import { type Depot, getJson } from "./blob-store.ts";
+import { type BlobStore, getJson } from "./blob-store.ts";
 
 // Only a run's own process writes its journal, so a worker tells what it did in a log of the trial's own.
 
 /** What a worker would have done to the run folder, beside its events. `content` is base64. */
-export type Deed =
+export type WorkerNote =
   | { type: "wrote"; step: string; name: string; content: string }
   | { type: "showed"; step: string; name: string; files: StoredFile[] }
   | { type: "warned"; warnings: string[] };
 
-export type Entry = TrialEvent | Deed;
+export type LogEntry = TrialEvent | WorkerNote;
 
-export function isEvent(entry: Entry): entry is TrialEvent {
+export function isEvent(entry: LogEntry): entry is TrialEvent {
   return entry.type !== "wrote" && entry.type !== "showed" && entry.type !== "warned";
 }
 
@@ -22,7 +22,7 @@ export interface Chunk {
   follows?: string[];
   /** The objects that were stored since the chunk before. */
   objects: string[];
-  entries: Entry[];
+  entries: LogEntry[];
 }
 
 export function chunkName(writer: string, number: number): string {
@@ -36,24 +36,24 @@ export function nextWriter(names: string[], unique: string): string {
 }
 
 export class LogReader {
-  readonly #depot: Depot;
+  readonly #blobStore: BlobStore;
   readonly #folder: string;
   readonly #chunks = new Map<string, Chunk>();
 
-  constructor(depot: Depot, logs: string, trial: string) {
-    this.#depot = depot;
+  constructor(blobStore: BlobStore, logs: string, trial: string) {
+    this.#blobStore = blobStore;
     this.#folder = `${logs}/${trial}`;
   }
 
   names(): Promise<string[]> {
-    return this.#depot.list(this.#folder);
+    return this.#blobStore.list(this.#folder);
   }
 
   /**
    * The chunks that count, in order: the latest writer's, after those that it went on from. A worker that was taken
    * for dead may have written more, and the trial has gone on without that.
    */
-  async standing(names: string[]): Promise<string[]> {
+  async current(names: string[]): Promise<string[]> {
     const [writer] = names.toSorted().at(-1)?.split("_") ?? [];
     if (!writer) return [];
     const own: string[] = [];
@@ -64,7 +64,8 @@ export class LogReader {
   }
 
   async read(name: string): Promise<Chunk> {
-    const chunk = this.#chunks.get(name) ?? (await getJson<Chunk>(this.#depot, `${this.#folder}/${name}`));
+    const chunk =
+      this.#chunks.get(name) ?? (await getJson<Chunk>(this.#blobStore, `${this.#folder}/${name}`));
     if (!chunk) throw new Error(`${this.#folder}/${name} is missing from the run's storage`);
     if (chunk.follows) this.#chunks.set(name, chunk);
     return chunk;

@@ -4,11 +4,11 @@ import { InputError } from "../../core/errors.ts";
 import { isObject, parseJson } from "../../lib/parse/json.ts";
 import { quietly } from "../../lib/quietly.ts";
 import { JOBS } from "./blob-store.ts";
-import type { Ticket } from "./job-spec.ts";
+import type { JobSpec } from "./job-spec.ts";
 
 /** A run folder's note of the job that a cluster has, or had when its client died. */
 export interface OpenJob {
-  ticket: Ticket;
+  ticket: JobSpec;
   /** Until then no workflow has been started. */
   isPublished: boolean;
 }

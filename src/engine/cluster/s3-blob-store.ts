@@ -14,14 +14,14 @@ import {
 } from "@aws-sdk/client-s3";
 import { messageOf } from "../../core/errors.ts";
 import type { Bytes } from "../../core/files.ts";
-import { type Depot, parseBucket, StorageFailure } from "./blob-store.ts";
+import { type BlobStore, parseBucket, StorageFailure } from "./blob-store.ts";
 
 /** Each request's body is held in memory, since the client can send a buffer again and a stream it cannot. */
 const PART = 16 * 2 ** 20;
 const MOST_DELETED_AT_ONCE = 1000;
 
 /** A prefix in a bucket that one job has to itself. The server and the keys come from AWS's usual variables. */
-export class S3Depot implements Depot {
+export class S3BlobStore implements BlobStore {
   readonly isRunFolder = false;
   readonly #client: S3Client;
   readonly #address: string;

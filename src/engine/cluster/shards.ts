@@ -6,7 +6,7 @@ const WIDEST = 25;
 export const MOST_AT_ONCE = 1000 * WIDEST;
 
 /** The trials of one child workflow: `width` of them from `first`, and as many from each `stride` further, up to `end`. */
-export interface Lane {
+export interface Shard {
   first: number;
   width: number;
   stride: number;
@@ -14,19 +14,21 @@ export interface Lane {
 }
 
 /** Rows of lanes. The rows run side by side and each row's lanes in turn, so trials start in about their order. */
-export function lanesOf(trials: number, atOnce: number): Lane[][] {
+export function shardsOf(trials: number, atOnce: number): Shard[][] {
   const stride = Math.min(atOnce, trials);
   return multiples(WIDEST, stride).map((offset) => {
     const width = Math.min(WIDEST, stride - offset);
     const span = stride * Math.floor(MOST_TRIALS / width);
     return multiples(span, trials - offset).map((start) => ({
-      ...{ first: start + offset, width, stride },
+      first: start + offset,
+      width,
+      stride,
       end: Math.min(trials, start + span),
     }));
   });
 }
 
-export function trialsIn({ first, width, stride, end }: Lane): number[] {
+export function trialsIn({ first, width, stride, end }: Shard): number[] {
   return multiples(stride, end - first)
     .flatMap((wave) => multiples(1, width).map((place) => first + wave + place))
     .filter((index) => index < end);

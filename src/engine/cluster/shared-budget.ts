@@ -1,11 +1,11 @@
 /** A budget that workers share. Each holds a small part, and comes back for more when that is taken. */
-export interface Purse {
+export interface SharedBudget {
   capUsd: number;
   /** What each has spent, or may spend without asking. */
   held: Record<string, number>;
 }
 
-export interface Request {
+export interface BudgetRequest {
   holder: string;
   /** What it has spent, with its calls in flight at their mean cost. */
   takenUsd: number;
@@ -13,13 +13,13 @@ export interface Request {
 }
 
 /** Has `grant` applied to a job's purse. */
-export type Draw = (job: string, request: Request) => Promise<number>;
+export type RequestBudget = (job: string, request: BudgetRequest) => Promise<number>;
 
 /** A worker that dies or falls idle takes no more than this share with it, or one call's cost. */
 const LARGEST_SLICE = 1 / 1000;
 
 /** How much the holder may use in all. If that is no more than it has taken, the purse is empty. */
-export function grant({ capUsd, held }: Purse, { holder, takenUsd, callUsd }: Request): number {
+export function grant({ capUsd, held }: SharedBudget, { holder, takenUsd, callUsd }: BudgetRequest): number {
   const others = Object.entries(held).filter(([name]) => name !== holder);
   const most = others.reduce((left, [, usd]) => left - usd, capUsd);
   const slice = Math.min(capUsd * LARGEST_SLICE, (most - takenUsd) / (4 * (others.length + 1)));

@@ -12,7 +12,7 @@ import { uploadsOf } from "../../lib/os/folders.ts";
 import { unpackRepository } from "../../lib/os/unpack.ts";
 import { isObject } from "../../lib/parse/json.ts";
 import { isCommon, isSetting, longestFirst, type Secret } from "../../lib/secrets/rules.ts";
-import { type Depot, getJson, keysOf, putJson } from "./blob-store.ts";
+import { type BlobStore, getJson, keysOf, putJson } from "./blob-store.ts";
 
 /** Stands for the value of a worker's variable. No variable can hold a NUL. */
 const BLANK = /\0(\w+)\0/g;
@@ -44,14 +44,14 @@ async function edited<Value>(value: Value, edits: Edits): Promise<Value> {
 }
 
 /** Puts tasks and agents in a depot: each folder once, and the name of each secret in place of its value. */
-export class Packer {
-  readonly #depot: Depot;
+export class TaskBundler {
+  readonly #blobStore: BlobStore;
   readonly #keys: ReturnType<typeof keysOf>;
   readonly #secrets: Secret[];
   readonly #folders = new Memo<void>();
 
-  constructor(depot: Depot, job: string, secrets: Secret[]) {
-    this.#depot = depot;
+  constructor(blobStore: BlobStore, job: string, secrets: Secret[]) {
+    this.#blobStore = blobStore;
     this.#keys = keysOf(job);
     this.#secrets = longestFirst([...new Map(secrets.map((each) => [each.value, each])).values()]);
   }
@@ -66,7 +66,7 @@ export class Packer {
       text: (text, name) => this.#blanked(text, name),
     });
     const digest = digestOf(packed);
-    await putJson(this.#depot, this.#keys.task(digest), packed);
+    await putJson(this.#blobStore, this.#keys.task(digest), packed);
     return digest;
   }
 
@@ -87,20 +87,20 @@ export class Packer {
         createGzip({ level: 1 }),
         createWriteStream(file),
       );
-      await this.#depot.put(this.#keys.folder(folder.digest), { file });
+      await this.#blobStore.put(this.#keys.folder(folder.digest), { file });
     });
   }
 }
 
 /** Takes tasks and agents out of a depot, with their folders in this machine's cache and its own secrets filled in. */
-export class Unpacker {
-  readonly #depot: Depot;
+export class TaskUnbundler {
+  readonly #blobStore: BlobStore;
   readonly #keys: ReturnType<typeof keysOf>;
   readonly #env: NodeJS.ProcessEnv;
   readonly #folders = new Memo<string>("forget failures");
 
-  constructor(depot: Depot, job: string, env: NodeJS.ProcessEnv) {
-    this.#depot = depot;
+  constructor(blobStore: BlobStore, job: string, env: NodeJS.ProcessEnv) {
+    this.#blobStore = blobStore;
     this.#keys = keysOf(job);
     this.#env = env;
   }
@@ -116,7 +116,7 @@ export class Unpacker {
       secrets.push({ name: variable, value: secret });
       return secret;
     };
-    const packed = await getJson<Value>(this.#depot, this.#keys.task(digest));
+    const packed = await getJson<Value>(this.#blobStore, this.#keys.task(digest));
     if (!packed) throw new Error(`${this.#keys.task(digest)} is missing from the run's storage`);
     const value = await edited(packed, {
       folder: async (folder) => ({ ...folder, path: await this.#folderOf(folder.digest) }),
@@ -127,7 +127,7 @@ export class Unpacker {
 
   #folderOf(digest: string): Promise<string> {
     const fill = async (folder: string): Promise<void> => {
-      const archive = await this.#depot.get(this.#keys.folder(digest));
+      const archive = await this.#blobStore.get(this.#keys.folder(digest));
       if (!archive) throw new Error(`${this.#keys.folder(digest)} is missing from the run's storage`);
       await unpackRepository(archive, folder);
     };

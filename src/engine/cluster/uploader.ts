@@ -14,29 +14,29 @@ import { ID_RULES } from "../plan/id-rule.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
 import { reachableFrom } from "../store/reachable.ts";
 import type { RunFolder } from "../store/run-folder.ts";
-import { type Depot, forEachKey, keysOf, objectKey, putJson } from "./blob-store.ts";
+import { type BlobStore, forEachKey, keysOf, objectKey, putJson } from "./blob-store.ts";
 import {
-  type AgentOrder,
+  type AgentSpec,
+  type AuditRequest,
   encode,
   inPages,
   JOB_FORMAT,
-  type Job,
-  type Order,
+  type JobManifest,
   type PackedRecipe,
-  type Question,
+  type WorkItem,
 } from "./job.ts";
-import { Packer } from "./task-bundle.ts";
+import { TaskBundler } from "./task-bundle.ts";
 
 /** Puts all that a job's workers need in its depot. */
-export class Publisher {
-  readonly #depot: Depot;
+export class JobUploader {
+  readonly #blobStore: BlobStore;
   readonly #keys: ReturnType<typeof keysOf>;
   readonly #store: RunFolder;
   readonly #prepared: Execution["prepared"];
-  readonly #packer: Packer;
+  readonly #bundler: TaskBundler;
 
-  constructor(depot: Depot, job: string, store: RunFolder, prepared: Execution["prepared"]) {
-    this.#depot = depot;
+  constructor(blobStore: BlobStore, job: string, store: RunFolder, prepared: Execution["prepared"]) {
+    this.#blobStore = blobStore;
     this.#keys = keysOf(job);
     this.#store = store;
     this.#prepared = prepared;
@@ -46,20 +46,20 @@ export class Publisher {
       const holders = Object.keys(process.env).filter((variable) => process.env[variable] === value);
       return { name: holders.includes(name) || isCommon(value) ? name : (holders[0] ?? name), value };
     });
-    this.#packer = new Packer(depot, job, named);
+    this.#bundler = new TaskBundler(blobStore, job, named);
   }
 
-  async workOrders(trials: PlannedTrial[]): Promise<Order[]> {
+  async trialItems(trials: PlannedTrial[]): Promise<WorkItem[]> {
     const digests = new Map<object, string>();
     await forEachKey(new Set(trials.map(({ task }) => task)), async (task) =>
-      digests.set(task, await this.#packer.pack(task)),
+      digests.set(task, await this.#bundler.pack(task)),
     );
     for (const agent of new Set(trials.map((trial) => trial.agent)))
-      digests.set(agent, await this.#packer.pack(await this.#agentOrder(agent)));
-    return trials.map(({ plan, task, agent, sandboxes, variant, route: _route, ...terms }) => ({
+      digests.set(agent, await this.#bundler.pack(await this.#agentSpec(agent)));
+    return trials.map(({ plan, task, agent, sandboxes, variant, route: _route, ...limits }) => ({
       record: this.#store.trial(plan.id).record,
       work: {
-        ...terms,
+        ...limits,
         task: digests.get(task) ?? "",
         agent: digests.get(agent) ?? "",
         sandbox: sandboxes.name,
@@ -68,21 +68,26 @@ export class Publisher {
     }));
   }
 
-  async publish(orders: Order[], budgetUsd: number | undefined): Promise<void> {
+  async publish(items: WorkItem[], budgetUsd: number | undefined): Promise<void> {
     const [latest] = this.#prepared;
     if (!latest) throw new Error("A job needs the settings of a command.");
     const { prices, providers, gateway } = latest.config;
-    const job: Job = {
-      ...{ format: JOB_FORMAT, prices, providers, gateway, budgetUsd, judges: latest.judges },
+    const job: JobManifest = {
+      format: JOB_FORMAT,
+      prices,
+      providers,
+      gateway,
+      budgetUsd,
+      judges: latest.judges,
       hidden: [...new Set(this.#prepared.flatMap(({ hidden }) => hidden))],
       kept: this.#store.records().flatMap(({ kept }) => [...kept]),
     };
-    await forEachKey(inPages(orders).entries(), ([page, some]) =>
-      this.#depot.put(this.#keys.orders(page), Buffer.from(encode(some))),
+    await forEachKey(inPages(items).entries(), ([page, some]) =>
+      this.#blobStore.put(this.#keys.items(page), Buffer.from(encode(some))),
     );
-    if (!this.#depot.isRunFolder)
-      await this.#sendObjects([job.kept, ...orders.filter(({ work }) => work).map(({ record }) => record)]);
-    await putJson(this.#depot, this.#keys.job, job);
+    if (!this.#blobStore.isRunFolder)
+      await this.#sendObjects([job.kept, ...items.filter(({ work }) => work).map(({ record }) => record)]);
+    await putJson(this.#blobStore, this.#keys.job, job);
   }
 
   /** The snapshots and the evidence from which trials that have begun go on. */
@@ -92,10 +97,10 @@ export class Publisher {
       namers.map((each) => Buffer.from(encode(each))),
       objects,
     );
-    await forEachKey(blobs, (blob) => this.#depot.put(objectKey(blob), { file: objects.pathOf(blob) }));
+    await forEachKey(blobs, (blob) => this.#blobStore.put(objectKey(blob), { file: objects.pathOf(blob) }));
   }
 
-  async #agentOrder(agent: Agent): Promise<AgentOrder> {
+  async #agentSpec(agent: Agent): Promise<AgentSpec> {
     const { name, command, fingerprint = null } = agent;
     const {
       recipes = [],
@@ -143,21 +148,21 @@ async function packRecipe(
 }
 
 /** An order for each trial that lacks one of these labels. */
-export async function questionOrders(jobs: JudgeJob[], run: RunStore): Promise<Order[]> {
+export async function auditItems(jobs: JudgeJob[], run: RunStore): Promise<WorkItem[]> {
   const lacking = jobs.filter(({ record, step, reference, audit }) =>
     lacksLabel({ store: run.trial(record.plan.id), step, reference }, audit),
   );
-  const orders: Order[] = [];
+  const items: WorkItem[] = [];
   for (const [id, own] of groupBy(lacking, ({ record }) => record.plan.id)) {
     const { record, folder } = run.trial(id);
-    const questions: Question[] = [];
+    const questions: AuditRequest[] = [];
     for (const { step, audit, reference } of own) {
       const texts = await Promise.all(
         AUDITED_TEXTS.map(async (name) => [name, await folder(step).read(name)]),
       );
       questions.push({ step, audit: audit.name, reference, texts: Object.fromEntries(texts) });
     }
-    orders.push({ record, questions });
+    items.push({ record, questions });
   }
-  return orders;
+  return items;
 }

@@ -7,15 +7,15 @@ import type { Log, StepFolder, TrialStore } from "../../core/store.ts";
 import type { Secrets } from "../../lib/secrets/secrets.ts";
 import { maskEvent } from "../store/mask-event.ts";
 import { DiskStepFolder } from "../store/step-folder.ts";
-import { DepotObjects } from "./blob-objects.ts";
-import { type Depot, keysOf, putJson } from "./blob-store.ts";
-import type { Order } from "./job.ts";
-import { type Chunk, chunkName, type Entry, isEvent, LogReader, nextWriter } from "./log.ts";
+import { BlobObjects } from "./blob-objects.ts";
+import { type BlobStore, keysOf, putJson } from "./blob-store.ts";
+import type { WorkItem } from "./job.ts";
+import { type Chunk, chunkName, isEvent, type LogEntry, LogReader, nextWriter } from "./log.ts";
 
-export interface Post {
-  depot: Depot;
+export interface WorkerStoreOptions {
+  blobStore: BlobStore;
   job: string;
-  order: Order;
+  item: WorkItem;
   secrets: Secrets;
   /** A folder of this machine that lasts as long as the store. */
   scratch: string;
@@ -26,43 +26,43 @@ export interface Post {
 /** A trial's store on a worker. What it is told goes to the trial's log, in order and after the objects that it names. */
 export class WorkerStore implements TrialStore {
   readonly record: TrialRecord;
-  readonly objects: DepotObjects;
+  readonly objects: BlobObjects;
   /** Whether this job has done nothing to the trial yet. */
   readonly isFirst: boolean;
-  readonly #post: Post;
+  readonly #options: WorkerStoreOptions;
   readonly #writer: string;
   readonly #follows: string[];
-  readonly #unsent: Entry[] = [];
+  readonly #unsent: LogEntry[] = [];
   #chunks = 0;
   #sent: Promise<void> = Promise.resolve();
 
   /** Goes on from all that earlier phases, and workers that died, have logged. */
-  static async open(post: Post): Promise<WorkerStore> {
-    const { record } = post.order;
-    const reader = new LogReader(post.depot, keysOf(post.job).logs, record.plan.id);
+  static async open(options: WorkerStoreOptions): Promise<WorkerStore> {
+    const { record } = options.item;
+    const reader = new LogReader(options.blobStore, keysOf(options.job).logs, record.plan.id);
     const names = await reader.names();
-    const follows = await reader.standing(names);
+    const follows = await reader.current(names);
     for (const name of follows)
       for (const event of (await reader.read(name)).entries.filter(isEvent)) applyEvent(record, event);
-    return new WorkerStore(post, nextWriter(names, randomBytes(8).toString("hex")), follows);
+    return new WorkerStore(options, nextWriter(names, randomBytes(8).toString("hex")), follows);
   }
 
-  private constructor(post: Post, writer: string, follows: string[]) {
-    this.#post = post;
+  private constructor(options: WorkerStoreOptions, writer: string, follows: string[]) {
+    this.#options = options;
     this.#writer = writer;
     this.#follows = follows;
-    this.record = post.order.record;
+    this.record = options.item.record;
     this.isFirst = follows.length === 0;
-    this.objects = new DepotObjects(post.depot, join(post.scratch, "objects"), this.#fail);
+    this.objects = new BlobObjects(options.blobStore, join(options.scratch, "objects"), this.#fail);
   }
 
   append(event: TrialEvent): void {
-    const masked = maskEvent(event, this.#post.secrets);
+    const masked = maskEvent(event, this.#options.secrets);
     applyEvent(this.record, masked);
     this.tell(masked);
   }
 
-  tell(entry: Entry): void {
+  tell(entry: LogEntry): void {
     if (this.#unsent.push(entry) > 1) return;
     this.#sent = this.#sent.then(() => this.#send().catch(this.#fail));
     this.#sent.catch(() => {});
@@ -74,7 +74,7 @@ export class WorkerStore implements TrialStore {
   }
 
   folder(step: string): StepFolder {
-    const { secrets, scratch, order } = this.#post;
+    const { secrets, scratch, item } = this.#options;
     const write = (name: string, bytes: Buffer): void =>
       this.tell({ type: "wrote", step, name, content: bytes.toString("base64") });
     const openLog = (name: string): Log => {
@@ -91,12 +91,12 @@ export class WorkerStore implements TrialStore {
       openLog,
       write: async (name, text) => write(name, secrets.mask(Buffer.from(text))),
       show: async (name, files) => this.tell({ type: "showed", step, name, files }),
-      read: async (name) => order.questions?.find((question) => question.step === step)?.texts[name] ?? null,
+      read: async (name) => item.questions?.find((question) => question.step === step)?.texts[name] ?? null,
     };
   }
 
   async #send(): Promise<void> {
-    const { depot, job } = this.#post;
+    const { blobStore, job } = this.#options;
     const [{ logs, inbox }, trial] = [keysOf(job), this.record.plan.id];
     // What is told in one go, as a step's files and its delivery are, travels in one chunk.
     await new Promise(setImmediate);
@@ -104,12 +104,12 @@ export class WorkerStore implements TrialStore {
     await this.objects.flush();
     const follows = this.#chunks === 0 ? this.#follows : undefined;
     const chunk: Chunk = { follows, objects: this.objects.takeSent(), entries };
-    await putJson(depot, `${logs}/${trial}/${chunkName(this.#writer, this.#chunks++)}`, chunk);
-    await depot.put(`${inbox}/${trial}`, Buffer.alloc(0));
+    await putJson(blobStore, `${logs}/${trial}/${chunkName(this.#writer, this.#chunks++)}`, chunk);
+    await blobStore.put(`${inbox}/${trial}`, Buffer.alloc(0));
   }
 
   readonly #fail = (error: unknown): never => {
-    this.#post.onFailure(error);
+    this.#options.onFailure(error);
     throw error;
   };
 }

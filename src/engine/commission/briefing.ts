@@ -25,7 +25,11 @@ const APIS: Record<Wire, string> = {
 };
 
 /** The terms of a commission, as its agent is told them after the requirement. It names no held-out case. */
-export function briefingOf({ checks, setup }: Step, commission: Commission, wires: readonly Wire[]): string {
+export function builderPrompt(
+  { checks, setup }: Step,
+  commission: Commission,
+  wires: readonly Wire[],
+): string {
   const { rounds, freeze, rules, regression } = commission;
   const dev = checks.filter(({ visibility }) => visibility === "dev");
   const [sample] = checks.filter(({ probe }) => probe?.first);

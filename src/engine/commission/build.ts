@@ -7,23 +7,23 @@ import { withTools } from "../trial/tools.ts";
 import type { Trial } from "../trial/trial.ts";
 import { takeTurn } from "../trial/turn.ts";
 import type { Workspace } from "../trial/workspace.ts";
-import { asDelivery, deliveryDigest, type Frozen, frozenRound, isDelivered } from "./deliveries.ts";
-import { placed, unpacked } from "./files.ts";
-import { type Counter, Desk } from "./submission-server.ts";
-import { assertSoundStart, objectionTo } from "./validation.ts";
+import { asDelivery, deliveryDigest, type FrozenDelivery, frozenRound, isDelivered } from "./deliveries.ts";
+import { placementUploads, unpacked } from "./files.ts";
+import { SubmissionServer, type WorkspaceReader } from "./submission-server.ts";
+import { assertSoundStart, validateDelivery } from "./validation.ts";
 
-export type Built = Awaited<ReturnType<typeof takeTurn>> & Pick<Delivery, "frozen">;
+export type BuildResult = Awaited<ReturnType<typeof takeTurn>> & Pick<Delivery, "frozen">;
 
 /** A turn in which the agent may submit. Afterwards its workspace holds what the freeze rule chose. */
-export async function build(
+export async function runBuilderTurn(
   trial: Trial,
   step: Step,
   commission: Commission,
   workspace: Workspace,
-): Promise<Built> {
+): Promise<BuildResult> {
   const { sandbox } = workspace;
   const { objects } = trial.store;
-  const readOnly = placed(commission.shown).map((file) => ({ ...file, mode: file.mode & 0o555 }));
+  const readOnly = placementUploads(commission.shown).map((file) => ({ ...file, mode: file.mode & 0o555 }));
   await sandbox.write(readOnly);
 
   const recorder = new Recorder(sandbox, objects, trial.secrets);
@@ -33,25 +33,25 @@ export async function build(
   };
   const start = await read();
   await assertSoundStart(trial, step, commission, start);
-  const counter = {
+  const reader = {
     read,
-    objectionTo: (files: StoredFile[]) => objectionTo(trial, step, commission, start, files),
+    validateDelivery: (files: StoredFile[]) => validateDelivery(trial, step, commission, start, files),
   };
-  const desk = new Desk(trial, step, commission, counter);
+  const server = new SubmissionServer(trial, step, commission, reader);
 
-  const tools = { [SUBMIT]: desk.submit, [VALIDATE]: desk.validate };
+  const tools = { [SUBMIT]: server.submit, [VALIDATE]: server.validate };
   const { left, ...taken } = await withTools(sandbox, step, tools, async (equipped) => {
     try {
       const turn = await takeTurn(trial, equipped, workspace);
       // Nothing that the agent left running may go on building after its time.
-      await sandbox.quell();
+      await sandbox.forceKillAll();
       return { ...turn, left: await read() };
     } finally {
-      await desk.close();
+      await server.close();
     }
   });
 
-  const chosen = await choose(trial, commission, desk, counter, left);
+  const chosen = await choose(trial, commission, server, reader, left);
   const folder = trial.store.folder(step.id);
   if ("files" in chosen) {
     await folder.show("delivery", chosen.files);
@@ -63,9 +63,9 @@ export async function build(
       await sandbox.write(unpacked(WORKSPACE.delivery, chosen.files, objects));
     }
   }
-  const frozen: Frozen = {
+  const frozen: FrozenDelivery = {
     start: await objects.putJson(start),
-    rounds: desk.rounds,
+    rounds: server.rounds,
     delivery: "files" in chosen ? { ...chosen, files: await objects.putJson(chosen.files) } : chosen,
   };
   return { ...taken, frozen: await objects.putJson(frozen) };
@@ -78,23 +78,23 @@ function isOnTop(path: string): boolean {
 async function choose(
   { store }: Trial,
   { freeze }: Commission,
-  desk: Desk,
-  counter: Counter,
+  server: SubmissionServer,
+  reader: WorkspaceReader,
   left: StoredFile[],
 ): Promise<{ files: StoredFile[]; round: number | null } | { refusal: string }> {
   const filesOf = (round: { files: string }): Promise<StoredFile[]> => store.objects.getJson(round.files);
-  const objection = freeze === "workspace" ? await counter.objectionTo(left) : null;
-  if (freeze === "workspace" && !objection) {
-    const digests = await Promise.all(desk.rounds.map((round) => filesOf(round).then(deliveryDigest)));
+  const validationError = freeze === "workspace" ? await reader.validateDelivery(left) : null;
+  if (freeze === "workspace" && !validationError) {
+    const digests = await Promise.all(server.rounds.map((round) => filesOf(round).then(deliveryDigest)));
     return { files: left, round: digests.indexOf(deliveryDigest(left)) + 1 || null };
   }
-  const index = frozenRound(freeze, desk.rounds);
-  const round = desk.rounds[index];
+  const index = frozenRound(freeze, server.rounds);
+  const round = server.rounds[index];
   if (round) return { files: await filesOf(round), round: index + 1 };
   // A broken evaluator accepts nothing, and that must not be held against the agent.
-  const stranded = desk.stranded();
-  if (stranded) return { files: stranded, round: null };
+  const ungraded = server.ungraded();
+  if (ungraded) return { files: ungraded, round: null };
   return {
-    refusal: `No submission was accepted${objection ? `, and the workspace is no delivery. ${objection}` : "."}`,
+    refusal: `No submission was accepted${validationError ? `, and the workspace is no delivery. ${validationError}` : "."}`,
   };
 }

@@ -2,18 +2,18 @@ import { type CaseRun, WORKSPACE } from "../../core/commission.ts";
 import { directory, type StoredFile } from "../../core/files.ts";
 import type { Environment, Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
-import { named } from "../../lib/text/words.ts";
-import { asProbe, EVIDENCE_LIMITS, retryOnce } from "../trial/probe.ts";
+import { listSome } from "../../lib/text/words.ts";
+import { EVIDENCE_LIMITS, retryOnce, wrapProbeErrors } from "../trial/probe.ts";
 import { Recorder, relativeTo } from "../trial/recorder.ts";
 import type { Trial } from "../trial/trial.ts";
-import { inDelivery, placed, storedText, unpacked, withFiles } from "./files.ts";
+import { inDelivery, placementUploads, storedText, unpacked, withSandboxHolding } from "./files.ts";
 import { exitGate, outputGate, watchInputs } from "./gates.ts";
 import { type RuntimeUse, runWithServices } from "./runtime.ts";
 
 export const LONGEST_LOG = 2 ** 20;
 
 /** What a delivery did on one case, as seen from outside it. */
-export interface Ran {
+export interface CaseRunResult {
   /** The first gate that it failed. */
   gate: string | null;
   output: StoredFile[];
@@ -28,7 +28,7 @@ export function runCase(
   environment: Environment,
   run: CaseRun,
   delivery: StoredFile[],
-): Promise<Ran> {
+): Promise<CaseRunResult> {
   return retryOnce(
     () => runOnce(trial, step, environment, run, delivery),
     () => ({ gate: "It broke its sandbox.", output: [], logs: [] }),
@@ -41,20 +41,20 @@ function runOnce(
   environment: Environment,
   run: CaseRun,
   delivery: StoredFile[],
-): Promise<Ran> {
+): Promise<CaseRunResult> {
   const { store, secrets } = trial;
   const { objects } = store;
   const files = [
     ...unpacked(WORKSPACE.delivery, delivery, objects),
-    ...placed(run.inputs),
+    ...placementUploads(run.inputs),
     directory(WORKSPACE.output, 0o777),
   ];
-  return withFiles(trial, { environment, files }, async (sandbox) => {
+  return withSandboxHolding(trial, { environment, files }, async (sandbox) => {
     const inputGate = await watchInputs(sandbox, files);
     const log = new Tail(LONGEST_LOG);
     const { timeoutSec } = run;
     const command = { script: inDelivery(run.command), timeoutSec, onStdout: log.push, onStderr: log.push };
-    return asProbe(trial, async () => {
+    return wrapProbeErrors(trial, async () => {
       const { exit, use, overrun } = await runWithServices(
         trial,
         step,
@@ -62,7 +62,7 @@ function runOnce(
         { ...run, by: "runtime", offline: environment.network.mode !== "public" },
         command,
       );
-      await sandbox.quell();
+      await sandbox.forceKillAll();
       const recorder = new Recorder(sandbox, objects, secrets);
       const recorded = await recorder.record(await sandbox.list([WORKSPACE.output]), EVIDENCE_LIMITS);
       const output = relativeTo(WORKSPACE.output, recorded);
@@ -71,7 +71,7 @@ function runOnce(
         overrun ??
         exitGate(exit, timeoutSec) ??
         (await inputGate()) ??
-        (oversized.length > 0 ? `Its output is too large: ${named(oversized)}.` : null) ??
+        (oversized.length > 0 ? `Its output is too large: ${listSome(oversized)}.` : null) ??
         (await outputGate(run.outputs, output, objects));
       const logs = [await storedText(objects, "delivery.log", secrets.maskText(log.text()))];
       return { gate, output: output.filter(({ path }) => path !== ""), logs, use };

@@ -1,22 +1,22 @@
-import type { Panel, Scoring } from "../../core/benchmark.ts";
+import type { AskJudges, Scoring } from "../../core/benchmark.ts";
 import { type CaseResult, EVIDENCE } from "../../core/commission.ts";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Check, Step } from "../../core/task.ts";
 import { hostCapacity } from "../../lib/os/platform.ts";
 import { workerPool } from "../../lib/worker-pool.ts";
 import { runControl } from "../trial/control.ts";
-import { panelOf } from "../trial/judges.ts";
-import { type Findings, retryOnce, unusable } from "../trial/probe.ts";
+import { judgesFor } from "../trial/judges.ts";
+import { type ProbeOutput, retryOnce, unusable } from "../trial/probe.ts";
 import { score } from "../trial/score.ts";
 import type { Trial } from "../trial/trial.ts";
 import { runCase } from "./case-run.ts";
 import { deliveryDigest } from "./deliveries.ts";
-import { evaluate, inStages } from "./evaluation.ts";
+import { asStagedProbe, evaluate } from "./evaluation.ts";
 import { below } from "./files.ts";
 
 /** One delivery, put to cases. */
-export interface Sitting {
+export interface Evaluation {
   delivery: StoredFile[];
   /** Sittings of the same scope share what they have paid for. */
   scope: string;
@@ -29,11 +29,16 @@ export function casesOf({ checks }: Step, visibility: Check["visibility"]): Chec
 }
 
 /** The same for dev and held-out cases. A breakdown of ours is thrown, and names the case. */
-export function sit(trial: Trial, step: Step, checks: Check[], sitting: Sitting): Promise<CaseResult[]> {
+export function evaluateCases(
+  trial: Trial,
+  step: Step,
+  checks: Check[],
+  evaluation: Evaluation,
+): Promise<CaseResult[]> {
   return workerPool(checks, casesAtOnce(trial, step, checks), (check) =>
-    sitCase(trial, step, check, sitting).catch((error) => {
-      throw error instanceof Breakdown
-        ? new Breakdown(error.tag, `Case ${check.id}: ${error.message}`)
+    evaluateCase(trial, step, check, evaluation).catch((error) => {
+      throw error instanceof InfrastructureError
+        ? new InfrastructureError(error.tag, `Case ${check.id}: ${error.message}`)
         : error;
     }),
   );
@@ -43,18 +48,23 @@ export function sit(trial: Trial, step: Step, checks: Check[], sitting: Sitting)
 function casesAtOnce({ sandboxes }: Trial, { marking }: Step, checks: Check[]): number {
   const capacity = sandboxes.capacity ?? hostCapacity();
   const fitting = checks.flatMap(({ probe }) => {
-    const { cpus = 0, memoryMb = 0 } = inStages(probe).environment.resources;
+    const { cpus = 0, memoryMb = 0 } = asStagedProbe(probe).environment.resources;
     return [capacity.cpus / cpus, capacity.memoryMb / memoryMb];
   });
   return Math.max(1, Math.floor(Math.min(marking?.parallel ?? 1, ...fitting)));
 }
 
-async function sitCase(trial: Trial, step: Step, check: Check, sitting: Sitting): Promise<CaseResult> {
-  const { kept, store } = trial;
-  const { delivery, scope } = sitting;
-  const probe = inStages(check.probe);
+async function evaluateCase(
+  trial: Trial,
+  step: Step,
+  check: Check,
+  evaluation: Evaluation,
+): Promise<CaseResult> {
+  const { resultCache: kept, store } = trial;
+  const { delivery, scope } = evaluation;
+  const probe = asStagedProbe(check.probe);
   const show = (files: StoredFile[]): Promise<void> =>
-    store.folder(step.id).show(`${sitting.folder}/${check.id}`, files);
+    store.folder(step.id).show(`${evaluation.folder}/${check.id}`, files);
 
   // A changed evaluator reads the outputs that are stored, so the delivery is not run, and paid for, again.
   const { withheld: _withheld, ...run } = probe.first;
@@ -76,9 +86,9 @@ async function sitCase(trial: Trial, step: Step, check: Check, sitting: Sitting)
       evaluate(trial, step, probe, delivery, ran.output),
     );
     hasCrashed = found.exit.kind === "exited" && found.exit.code !== 0;
-    const findings = { ...found, files: [...seen, ...found.files] };
-    await show(findings.files);
-    return scored(trial, check, findings, panelOf(trial, step, scope));
+    const output = { ...found, files: [...seen, ...found.files] };
+    await show(output.files);
+    return scored(trial, check, output, judgesFor(trial, step, scope));
   }, unusable);
 
   if (scoring.status === "passed" || scoring.status === "failed") {
@@ -91,24 +101,25 @@ async function sitCase(trial: Trial, step: Step, check: Check, sitting: Sitting)
   }
   kept.forget(store, evaluatedKey);
   throw scoring.status === "error"
-    ? new Breakdown(scoring.tag, scoring.message)
-    : new Breakdown(
+    ? new InfrastructureError(scoring.tag, scoring.message)
+    : new InfrastructureError(
         "VERIFIER_ERROR",
         `the evaluator gives no result, here or on no output: ${scoring.reason}`,
       );
 }
 
-function scored(trial: Trial, check: Check, findings: Findings, panel: Panel): Promise<Scoring> {
-  return score(trial, check, findings, async () => "", panel);
+function scored(trial: Trial, check: Check, output: ProbeOutput, panel: AskJudges): Promise<Scoring> {
+  return score(trial, check, output, async () => "", panel);
 }
 
 /** The control: whether the evaluator gives a result where nothing was delivered. If so, the delivery broke it. */
 async function worksOnNothing(trial: Trial, step: Step, check: Check): Promise<boolean> {
   const control = await runControl(trial, step, check, "no output", async () => {
-    const findings = await evaluate(trial, step, inStages(check.probe), [], []);
-    return scored(trial, check, findings, async () => []).catch((error): Scoring => {
+    const output = await evaluate(trial, step, asStagedProbe(check.probe), [], []);
+    return scored(trial, check, output, async () => []).catch((error): Scoring => {
       // It got as far as the judge, who need not be paid to show that.
-      if (error instanceof Breakdown) return { status: "error", tag: error.tag, message: error.message };
+      if (error instanceof InfrastructureError)
+        return { status: "error", tag: error.tag, message: error.message };
       throw error;
     });
   });

@@ -2,20 +2,20 @@ import { type DeliveryRules, type FreezeRule, FULL_MARKS } from "../../core/comm
 import type { StoredFile } from "../../core/files.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { matchesAny } from "../../lib/text/glob.ts";
-import { named } from "../../lib/text/words.ts";
+import { listSome } from "../../lib/text/words.ts";
 
 /** An accepted submission. `files` is the digest of a stored list, whose paths are relative. */
-export interface Round {
+export interface AcceptedRound {
   files: string;
   /** `null` where there are no dev cases. */
   devScore: number | null;
 }
 
 /** What a turn came to: its rounds, and the files that are graded or why there are none. */
-export interface Frozen {
+export interface FrozenDelivery {
   /** The files that the agent started from. */
   start: string;
-  rounds: Round[];
+  rounds: AcceptedRound[];
   delivery: { files: string; round: number | null } | { refusal: string };
 }
 
@@ -58,7 +58,11 @@ export function changedPaths(start: StoredFile[], files: StoredFile[]): string[]
 }
 
 /** Why these files are no valid delivery, if they are not. */
-export function refusalOf(rules: DeliveryRules, start: StoredFile[], files: StoredFile[]): string | null {
+export function rejectionReason(
+  rules: DeliveryRules,
+  start: StoredFile[],
+  files: StoredFile[],
+): string | null {
   const { entry, editable, reserved, mustChange } = rules;
   const byPath = new Map(files.map((file) => [file.path, file]));
   const changed = changedPaths(start, files);
@@ -80,14 +84,14 @@ export function refusalOf(rules: DeliveryRules, start: StoredFile[], files: Stor
     ],
   ];
   const found = offences.filter(([paths]) => paths.length > 0);
-  return found.map(([paths, what]) => `${what}: ${named(paths)}.`).join(" ") || null;
+  return found.map(([paths, what]) => `${what}: ${listSome(paths)}.`).join(" ") || null;
 }
 
 /** Means of the same scores in another order can differ in their last digits. */
 const TIE = 1e-9;
 
 /** The index of the round that a rule freezes, or -1 if there is none. */
-export function frozenRound(rule: FreezeRule, rounds: Round[]): number {
+export function frozenRound(rule: FreezeRule, rounds: AcceptedRound[]): number {
   const scores = rounds.flatMap(({ devScore }) => devScore ?? []);
   if (rule !== "best" || scores.length === 0) return rounds.length - 1;
   return rounds.findIndex(({ devScore }) => devScore !== null && devScore >= Math.max(...scores) - TIE);

@@ -3,17 +3,17 @@ import type { StoredFile } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Environment, Probe, Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
-import { asProbe, type Findings, runVerifier } from "../trial/probe.ts";
+import { type ProbeOutput, runVerifier, wrapProbeErrors } from "../trial/probe.ts";
 import type { Trial } from "../trial/trial.ts";
 import { logFolders } from "../trial/workspace.ts";
 import { LONGEST_LOG } from "./case-run.ts";
-import { below, placed, storedText, unpacked, withFiles } from "./files.ts";
+import { below, placementUploads, storedText, unpacked, withSandboxHolding } from "./files.ts";
 import { runWithServices } from "./runtime.ts";
 
 /** A sealed probe in two stages. */
 export type StagedProbe = Probe & { first: CaseRun; environment: Environment };
 
-export function inStages(probe: Probe | null): StagedProbe {
+export function asStagedProbe(probe: Probe | null): StagedProbe {
   if (!probe?.first || probe.place.kind !== "sealed")
     throw new Error("A commission's check needs a sealed probe that first runs the delivery.");
   return { ...probe, first: probe.first, environment: probe.place.environment };
@@ -26,27 +26,27 @@ export async function evaluate(
   { first, environment, network, tests, command, env, timeoutSec }: StagedProbe,
   delivery: StoredFile[],
   output: StoredFile[],
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   const { store, secrets } = trial;
   const { objects } = store;
   const files = [
     ...unpacked(WORKSPACE.delivery, delivery, objects),
     ...unpacked(WORKSPACE.output, output, objects),
-    ...placed([...first.inputs, ...first.withheld]),
+    ...placementUploads([...first.inputs, ...first.withheld]),
     ...logFolders(PATHS.verifierLogs, PATHS.tests),
-    ...placed(tests.map((each) => ({ at: PATHS.tests, files: each }))),
+    ...placementUploads(tests.map((each) => ({ at: PATHS.tests, files: each }))),
   ];
   const sandboxes = first.evaluatesOnHost ? await trial.onThisMachine.unisolated() : trial.sandboxes;
-  return withFiles(trial, { sandboxes, environment, network, files }, async (sandbox) => {
+  return withSandboxHolding(trial, { sandboxes, environment, network, files }, async (sandbox) => {
     const [stdout, stderr] = [new Tail(16 * LONGEST_LOG), new Tail(LONGEST_LOG)];
     const script = `cd ${PATHS.tests} || exit\n${command}`;
-    const terms = { ...first, by: "verifier", budget: { searches: 0 } } as const;
+    const options = { ...first, by: "verifier", budget: { searches: 0 } } as const;
     const logged = { script, timeoutSec, env, onStdout: stdout.push, onStderr: stderr.push };
-    const { exit, files: saved } = await asProbe(trial, () =>
+    const { exit, files: saved } = await wrapProbeErrors(trial, () =>
       runVerifier(
         trial,
         { sandbox },
-        async () => (await runWithServices(trial, step, sandbox, terms, logged)).exit,
+        async () => (await runWithServices(trial, step, sandbox, options, logged)).exit,
       ),
     );
     const texts = {

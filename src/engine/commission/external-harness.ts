@@ -1,4 +1,4 @@
-import type { Handover } from "../../core/commission.ts";
+import type { ExternalHarness } from "../../core/commission.ts";
 import type { Step } from "../../core/task.ts";
 import { awakeSeconds } from "../../lib/os/clock.ts";
 import { Tail } from "../../lib/streams.ts";
@@ -8,7 +8,11 @@ import { withSandbox } from "../trial/with-sandbox.ts";
 import { LONGEST_LOG } from "./case-run.ts";
 
 /** Lets another harness take the turn on this machine, and stores what it prints as the final message. */
-export async function handOver(trial: Trial, step: Step, { command, agents }: Handover): Promise<void> {
+export async function runExternalHarness(
+  trial: Trial,
+  step: Step,
+  { command, agents }: ExternalHarness,
+): Promise<void> {
   const { task, agent, model, effort, store, secrets, signal } = trial;
   if (!agents.includes(agent.name))
     throw new Error(`The benchmark's own harness cannot drive ${agent.name}.`);

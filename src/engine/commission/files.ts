@@ -8,7 +8,7 @@ import type { Trial } from "../trial/trial.ts";
 import { type SandboxRequest, withSandbox } from "../trial/with-sandbox.ts";
 
 /** A fresh sandbox that holds these files, owned by its own user, and nothing else of the trial. */
-export function withFiles<Value>(
+export function withSandboxHolding<Value>(
   trial: Trial,
   { files, ...request }: SandboxRequest & { files: Upload[] },
   work: (sandbox: Sandbox) => Promise<Value>,
@@ -20,7 +20,7 @@ export function withFiles<Value>(
   });
 }
 
-export function placed(placements: Placement[]): Upload[] {
+export function placementUploads(placements: Placement[]): Upload[] {
   return placements.flatMap(({ at, files }) => [directory(at), ...uploadsOf(files, at)]);
 }
 

@@ -7,7 +7,7 @@ import { contentDigest } from "../../lib/os/folders.ts";
 import { parseJson } from "../../lib/parse/json.ts";
 import { gather } from "../../lib/streams.ts";
 import { matchesAny } from "../../lib/text/glob.ts";
-import { named } from "../../lib/text/words.ts";
+import { listSome } from "../../lib/text/words.ts";
 import { isDelivered } from "./deliveries.ts";
 
 const INPUTS = [WORKSPACE.delivery, WORKSPACE.cases];
@@ -38,7 +38,7 @@ export async function watchInputs(shell: Shell, uploads: Upload[]): Promise<() =
         changed.delete(path);
     }
     const paths = [...changed].map((path) => posix.relative(WORKSPACE.root, path));
-    return paths.length > 0 ? `It changed its inputs: ${named(paths)}.` : null;
+    return paths.length > 0 ? `It changed its inputs: ${listSome(paths)}.` : null;
   };
 }
 
@@ -56,7 +56,7 @@ export async function outputGate(
   const links = output
     .filter(({ kind }) => kind === "symlink")
     .map(({ path }) => path || "the folder itself");
-  if (links.length > 0) return `Its output holds a link: ${named(links)}.`;
+  if (links.length > 0) return `Its output holds a link: ${listSome(links)}.`;
   const files = output.filter((file) => file.kind === "file");
   for (const glob of required) {
     const found = files.filter(({ path, size }) => size > 0 && matchesAny([glob], path));

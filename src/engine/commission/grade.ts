@@ -4,17 +4,17 @@ import type { Detail, FailureTag, Outcome } from "../../core/outcome.ts";
 import type { Delivery } from "../../core/records.ts";
 import type { Check, Step } from "../../core/task.ts";
 import { average } from "../../lib/stats/estimates.ts";
-import { panelOf } from "../trial/judges.ts";
+import { judgesFor } from "../trial/judges.ts";
 import { score } from "../trial/score.ts";
 import { errorOutcome, type Trial } from "../trial/trial.ts";
-import { casesOf, sit } from "./cases.ts";
-import { changedPaths, type Frozen, gapClosed } from "./deliveries.ts";
+import { casesOf, evaluateCases } from "./cases.ts";
+import { changedPaths, type FrozenDelivery, gapClosed } from "./deliveries.ts";
 
 /** Grades the frozen delivery. One case that cannot be scored leaves the whole unscored, and never counts as zero. */
 export async function gradeCommission(trial: Trial, step: Step, stored: Delivery): Promise<Outcome> {
   const { objects, record } = trial.store;
   const gain = step.marking?.gain;
-  const frozen = await objects.getJson<Frozen>(stored.frozen ?? "");
+  const frozen = await objects.getJson<FrozenDelivery>(stored.frozen ?? "");
   const rounds = frozen.rounds.map(({ devScore }) => devScore);
   if ("refusal" in frozen.delivery)
     return {
@@ -28,15 +28,17 @@ export async function gradeCommission(trial: Trial, step: Step, stored: Delivery
   const delivery = await objects.getJson<StoredFile[]>(frozen.delivery.files);
   const [dev, heldOut] = [casesOf(step, "dev"), casesOf(step, "held-out")];
   const own = { delivery, scope: record.plan.id, folder: "cases" };
-  const cases = await sit(trial, step, heldOut, own);
-  const devCases = await sit(trial, step, dev, own);
+  const cases = await evaluateCases(trial, step, heldOut, own);
+  const devCases = await evaluateCases(trial, step, dev, own);
 
   // Every trial of a run is measured against the same starter, which is paid for once.
   const starterScores: number[] = [];
   for (let repeat = 1; repeat <= (gain?.repeats ?? 0); repeat++) {
     const scope = `starter ${repeat} of ${trial.task.name}`;
     starterScores.push(
-      meanOf(await sit(trial, step, heldOut, { delivery: start, scope, folder: `starter/${repeat}` })),
+      meanOf(
+        await evaluateCases(trial, step, heldOut, { delivery: start, scope, folder: `starter/${repeat}` }),
+      ),
     );
   }
 
@@ -90,12 +92,12 @@ async function review(
   delivery: StoredFile[],
 ): Promise<Detail> {
   const written = new Set(changedPaths(start, delivery));
-  const findings = {
+  const output = {
     exit: { kind: "exited", code: 0 } as const,
     files: delivery.filter(({ path }) => written.has(path)),
   };
-  const panel = panelOf(trial, step, trial.store.record.plan.id);
-  const scoring = await score(trial, check, findings, async () => "", panel).catch((error) =>
+  const panel = judgesFor(trial, step, trial.store.record.plan.id);
+  const scoring = await score(trial, check, output, async () => "", panel).catch((error) =>
     errorOutcome(trial, error),
   );
   return "score" in scoring

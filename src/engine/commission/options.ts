@@ -5,7 +5,7 @@ import type { ModelChoice, Wire } from "../../core/model.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Check, Step, Task } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
-import { briefingOf } from "./briefing.ts";
+import { builderPrompt } from "./briefing.ts";
 
 /** What a run changes in every commission. */
 export interface CommissionOptions {
@@ -22,7 +22,7 @@ export interface CommissionOptions {
   allowHostCommands?: boolean;
 }
 
-export interface CommissionTerms extends Omit<CommissionOptions, "runtimeModel"> {
+export interface CommissionConfig extends Omit<CommissionOptions, "runtimeModel"> {
   model: ModelChoice | null;
   /** Those that its provider speaks. */
   wires: readonly Wire[];
@@ -37,31 +37,31 @@ export function isCommissioned({ steps }: Task): boolean {
 }
 
 /** The task as this run puts it. Throws an `InputError` if the run lacks what the task cannot do without. */
-export function onTerms(task: Task, terms: CommissionTerms, log: Logger): Task {
+export function applyRunOptions(task: Task, config: CommissionConfig, log: Logger): Task {
   if (task.refusal || !isCommissioned(task)) return task;
-  const problems = task.steps.flatMap((step) => problemsOf(step, terms));
+  const problems = task.steps.flatMap((step) => problemsOf(step, config));
   if (problems.length > 0) throw new InputError(problems.map((problem) => `${task.source}: ${problem}`));
   for (const { marking } of task.steps) {
-    if (marking?.wants.model === "likely" && !terms.model)
+    if (marking?.wants.model === "likely" && !config.model)
       log.warn(`${task.name}: its deliveries can call no model, since no --runtime-model is given.`);
-    if (marking?.wants.judge === "likely" && terms.judges.length === 0)
+    if (marking?.wants.judge === "likely" && config.judges.length === 0)
       log.warn(
         `${task.name}: it has a rubric, and no --judge is given. A case that its evaluator does not score is unscored.`,
       );
   }
   return {
     ...task,
-    labels: { ...task.labels, ...labelsOf(terms) },
-    steps: task.steps.map((step) => (step.commission ? stepOnTerms(step, step.commission, terms) : step)),
+    labels: { ...task.labels, ...labelsOf(config) },
+    steps: task.steps.map((step) => (step.commission ? configureStep(step, step.commission, config) : step)),
   };
 }
 
-function problemsOf({ checks, marking, handover }: Step, terms: CommissionTerms): string[] {
-  const { model, wires, judges, agents, devCases = 0, allowHostCommands } = terms;
+function problemsOf({ checks, marking, handover }: Step, config: CommissionConfig): string[] {
+  const { model, wires, judges, agents, devCases = 0, allowHostCommands } = config;
   const available = checks.filter(({ visibility }) => visibility === "dev").length;
   const runsOnHost = handover || checks.some(({ probe }) => probe?.first?.evaluatesOnHost);
   const undriven = agents.filter((agent) => handover && !handover.agents.includes(agent));
-  const ablations = Object.keys(labelsOf({ ...terms, model: null }));
+  const ablations = Object.keys(labelsOf({ ...config, model: null }));
   return [
     marking?.wants.model === "needed" &&
       !model &&
@@ -93,7 +93,7 @@ function labelsOf({
   devCases,
   designHint,
   caseTimeMultiplier,
-}: CommissionTerms): Record<string, string> {
+}: CommissionConfig): Record<string, string> {
   return {
     ...(model && { runtime_model: model.name }),
     ...(devCases !== undefined && { dev_cases: String(devCases) }),
@@ -102,13 +102,13 @@ function labelsOf({
   };
 }
 
-function stepOnTerms(step: Step, original: Commission, terms: CommissionTerms): Step {
-  const { devCases, designHint, starterRepeats, judges } = terms;
+function configureStep(step: Step, original: Commission, config: CommissionConfig): Step {
+  const { devCases, designHint, starterRepeats, judges } = config;
   const dev = step.checks.filter(({ visibility }) => visibility === "dev");
   const dropped = dev.slice(devCases ?? dev.length).map(({ id }) => id);
   const checks = step.checks
     .filter(({ id, aside }) => !dropped.includes(id) && !(aside && judges.length === 0))
-    .map((check) => checkOnTerms(check, terms));
+    .map((check) => configureCheck(check, config));
   const hint = designHint ? [`# Design hint\n\n${designHint.trim()}\n`] : [];
   const shown = [
     ...original.shown.filter(({ check }) => !check || !dropped.includes(check)),
@@ -120,10 +120,14 @@ function stepOnTerms(step: Step, original: Commission, terms: CommissionTerms): 
   const commission = { ...original, shown };
   const { marking } = step;
   return {
-    ...{ ...step, checks, commission },
-    instruction: [step.instruction, ...hint, briefingOf({ ...step, checks }, commission, terms.wires)].join(
-      "\n\n",
-    ),
+    ...step,
+    checks,
+    commission,
+    instruction: [
+      step.instruction,
+      ...hint,
+      builderPrompt({ ...step, checks }, commission, config.wires),
+    ].join("\n\n"),
     marking: marking && {
       ...marking,
       judges,
@@ -132,9 +136,9 @@ function stepOnTerms(step: Step, original: Commission, terms: CommissionTerms): 
   };
 }
 
-function checkOnTerms(
+function configureCheck(
   check: Check,
-  { model, caseTimeMultiplier = 1, timeoutMultiplier = 1 }: CommissionTerms,
+  { model, caseTimeMultiplier = 1, timeoutMultiplier = 1 }: CommissionConfig,
 ): Check {
   const { probe } = check;
   if (!probe?.first) return check;

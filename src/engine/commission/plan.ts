@@ -3,7 +3,7 @@ import type { Logger } from "../../core/logger.ts";
 import { modelLabel } from "../../core/model.ts";
 import type { Task } from "../../core/task.ts";
 import type { Settings } from "../config/settings.ts";
-import { isCommissioned, onTerms } from "./options.ts";
+import { applyRunOptions, isCommissioned } from "./options.ts";
 
 /** Puts the run's options into its commissions. Any other task is left as it is. */
 export async function readyCommissions(
@@ -14,15 +14,15 @@ export async function readyCommissions(
   if (!tasks.some(isCommissioned)) return tasks;
 
   const runtime = await models.parse(runtimeModel === undefined ? [] : [runtimeModel], "--runtime-model");
-  const lacks = models.lacks(runtime, "--runtime-model");
-  if (lacks.length > 0) throw new InputError(lacks);
+  const missingKeys = models.missingKeys(runtime, "--runtime-model");
+  if (missingKeys.length > 0) throw new InputError(missingKeys);
   if (budget !== undefined) await models.assertPriced(runtime, "--budget");
-  const terms = {
+  const config = {
     ...options,
     model: runtime[0] ?? null,
     wires: runtime.flatMap(({ provider }) => models.providers.wiresOf(provider)),
     judges: judges.map(modelLabel),
     agents: (options.agents ?? []).filter((agent) => typeof agent === "string"),
   };
-  return gatherProblems(tasks, (task) => onTerms(task, terms, log));
+  return gatherProblems(tasks, (task) => applyRunOptions(task, config, log));
 }

@@ -1,10 +1,10 @@
 import type { CaseRun } from "../../core/commission.ts";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import { gatewayEnv, PLACEHOLDER_KEY } from "../../core/model.ts";
 import type { Spender } from "../../core/records.ts";
 import type { Command, Exit, Sandbox } from "../../core/sandbox.ts";
 import type { Env, Step } from "../../core/task.ts";
-import { expectsModel, type ModelLine, runOnLine, withModel } from "../trial/model-access.ts";
+import { expectsModel, type GatewayConnection, runWithGateway, withModel } from "../trial/model-access.ts";
 import type { Trial } from "../trial/trial.ts";
 import { openSearchBroker } from "./search-broker.ts";
 
@@ -14,7 +14,7 @@ export interface RuntimeUse {
   searches: number;
 }
 
-type Terms = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender; offline?: boolean };
+type RuntimeOptions = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender; offline?: boolean };
 
 /**
  * Runs a command with a way to the runtime model and to search. `overrun` is the budget that it went over, as
@@ -24,13 +24,13 @@ export async function runWithServices(
   trial: Trial,
   step: Step,
   sandbox: Sandbox,
-  { by, model, budget, routes, offline }: Terms,
+  { by, model, budget, routes, offline }: RuntimeOptions,
   command: Command,
 ): Promise<{ exit: Exit; use: RuntimeUse; overrun: string | null }> {
   const broker = openSearchBroker(trial.search, budget.searches);
   const listener = budget.searches > 0 ? await sandbox.listen(broker.accept) : undefined;
-  const envOf = (line: ModelLine | null): Env => {
-    const urls = line?.urls;
+  const envOf = (connection: GatewayConnection | null): Env => {
+    const urls = connection?.urls;
     const addresses = Object.entries(routes).map(([name, route]) => [name, `${urls?.responses}${route}`]);
     return {
       ...command.env,
@@ -43,9 +43,9 @@ export async function runWithServices(
   const caps = { calls: budget.calls, tokens: budget.tokens };
   const user = { by, sandbox: isCaller ? sandbox : null, model, fixed: model !== null, offline, caps };
   try {
-    const { value, fault, capped } = await withModel(trial, step, user, async (line) => ({
-      exit: await runOnLine(sandbox, { ...command, env: envOf(line) }, line, trial.signal),
-      calls: line?.calls ?? [],
+    const { value, fault, capped } = await withModel(trial, step, user, async (connection) => ({
+      exit: await runWithGateway(sandbox, { ...command, env: envOf(connection) }, connection, trial.signal),
+      calls: connection?.calls ?? [],
     }));
     const tokens = value.calls.reduce(
       (sum, call) => sum + (call.tokens?.input ?? 0) + (call.tokens?.output ?? 0),
@@ -56,7 +56,7 @@ export async function runWithServices(
     const crossed = tokens > (budget.tokens ?? tokens) ? `It used over ${budget.tokens} tokens.` : null;
     const overrun = capped ?? (stop?.kind === "cap" ? stop.message : crossed);
     const failure = fault ?? stop?.message;
-    if (failure && !overrun) throw new Breakdown("ADAPTER_ERROR", failure);
+    if (failure && !overrun) throw new InfrastructureError("ADAPTER_ERROR", failure);
     return { exit: value.exit, use: { calls: value.calls.length, tokens, searches }, overrun };
   } finally {
     broker.close();

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { messageOf } from "../../core/errors.ts";
-import type { Stop } from "../../core/model.ts";
+import type { SessionEnd } from "../../core/model.ts";
 import type { Search, SearchQuery } from "../../core/search.ts";
 import { parseJson } from "../../lib/parse/json.ts";
 import { gather } from "../../lib/streams.ts";
@@ -15,7 +15,7 @@ export interface SearchBroker {
   accept(connection: Duplex): void;
   url(port: number): string;
   /** `stop` is its cap, if that was run into, or else the fault that the last search ended in. */
-  account(): { searches: number; stop: Stop | null };
+  account(): { searches: number; stop: SessionEnd | null };
   close(): void;
 }
 
@@ -26,8 +26,8 @@ export function openSearchBroker(search: Search, most: number): SearchBroker {
   const closed = new AbortController();
   const connections: Duplex[] = [];
   let searches = 0;
-  let cap: Stop | null = null;
-  let fault: Stop | null = null;
+  let cap: SessionEnd | null = null;
+  let fault: SessionEnd | null = null;
 
   const refusal = (status: number, error: string): [number, string] => [status, JSON.stringify({ error })];
   const answer = async (request: IncomingMessage): Promise<[status: number, body: string]> => {

@@ -5,8 +5,8 @@ import type { Step } from "../../core/task.ts";
 import { average } from "../../lib/stats/estimates.ts";
 import type { Reply } from "../trial/tools.ts";
 import { isInterruption, type Trial } from "../trial/trial.ts";
-import { casesOf, sit } from "./cases.ts";
-import { deliveryDigest, frozenRound, type Round } from "./deliveries.ts";
+import { casesOf, evaluateCases } from "./cases.ts";
+import { type AcceptedRound, deliveryDigest, frozenRound } from "./deliveries.ts";
 import { feedbackOf, hasPassed } from "./feedback.ts";
 
 const USAGE = `Usage: ${SUBMIT} [--wait [ID] | --status ID]`;
@@ -23,28 +23,28 @@ interface Submission {
 }
 
 /** What the desk needs of the agent's workspace. */
-export interface Counter {
+export interface WorkspaceReader {
   read(): Promise<StoredFile[]>;
-  objectionTo(files: StoredFile[]): Promise<string | null>;
+  validateDelivery(files: StoredFile[]): Promise<string | null>;
 }
 
 /** Takes an agent's submissions during its turn, and grades one at a time on the dev cases. */
-export class Desk {
-  readonly rounds: Round[] = [];
+export class SubmissionServer {
+  readonly rounds: AcceptedRound[] = [];
   readonly #trial: Trial;
   readonly #step: Step;
   readonly #commission: Commission;
-  readonly #counter: Counter;
+  readonly #reader: WorkspaceReader;
   readonly #submissions: Submission[] = [];
   #intake: Promise<unknown> = Promise.resolve();
   #isOpen = true;
   #interruption: unknown;
 
-  constructor(trial: Trial, step: Step, commission: Commission, counter: Counter) {
+  constructor(trial: Trial, step: Step, commission: Commission, reader: WorkspaceReader) {
     this.#trial = trial;
     this.#step = step;
     this.#commission = commission;
-    this.#counter = counter;
+    this.#reader = reader;
   }
 
   readonly submit = async (args: string[]): Promise<Reply> => {
@@ -58,9 +58,11 @@ export class Desk {
 
   readonly validate = async (): Promise<Reply> => {
     const answer = await this.#inTurn(async () => {
-      const objection = await this.#counter.objectionTo(await this.#counter.read());
+      const validationError = await this.#reader.validateDelivery(await this.#reader.read());
       return () =>
-        objection ? this.#refuse(422, "invalid", objection) : this.#reply(200, { state: "valid" });
+        validationError
+          ? this.#refuse(422, "invalid", validationError)
+          : this.#reply(200, { state: "valid" });
     });
     return answer();
   };
@@ -74,7 +76,7 @@ export class Desk {
   }
 
   /** The latest submission that only a fault of ours kept from being accepted. */
-  stranded(): StoredFile[] | undefined {
+  ungraded(): StoredFile[] | undefined {
     return this.#submissions.findLast(({ state }) => state === "infrastructure_error")?.files;
   }
 
@@ -90,7 +92,7 @@ export class Desk {
   }
 
   async #take(waits: boolean): Promise<Answer> {
-    const files = await this.#counter.read();
+    const files = await this.#reader.read();
     const digest = deliveryDigest(files);
     const same = this.#submissions.find(
       (each) => each.digest === digest && each.state !== "infrastructure_error",
@@ -104,8 +106,8 @@ export class Desk {
     await running?.settled;
     if (this.rounds.length >= this.#commission.rounds)
       return () => this.#refuse(409, "limit", `All ${this.#commission.rounds} rounds are used.`);
-    const objection = await this.#counter.objectionTo(files);
-    if (objection) return () => this.#refuse(422, "invalid", objection);
+    const validationError = await this.#reader.validateDelivery(files);
+    if (validationError) return () => this.#refuse(422, "invalid", validationError);
 
     const id = `submission_${String(this.#submissions.length + 1).padStart(3, "0")}`;
     const submission: Submission = { id, digest, files, state: "running" };
@@ -121,8 +123,8 @@ export class Desk {
     const { store } = this.#trial;
     const round = this.rounds.length + 1;
     const folder = `rounds/${round}`;
-    const sitting = { delivery: submission.files, scope: store.record.plan.id, folder };
-    const results = await sit(this.#trial, this.#step, casesOf(this.#step, "dev"), sitting);
+    const evaluation = { delivery: submission.files, scope: store.record.plan.id, folder };
+    const results = await evaluateCases(this.#trial, this.#step, casesOf(this.#step, "dev"), evaluation);
     await store.folder(this.#step.id).show(`${folder}/delivery`, submission.files);
     await store.folder(this.#step.id).write(`${folder}/feedback.md`, feedbackOf(results, this.#commission));
     const devScore = results.length > 0 ? average(results.map(({ score }) => score)) : null;
@@ -165,13 +167,13 @@ export class Desk {
 
   #reply(status: number, fields: object): Reply {
     const { rounds, freeze } = this.#commission;
-    const standing = {
+    const progress = {
       accepted_rounds: this.rounds.length,
       max_rounds: rounds,
       frozen: freeze !== "workspace" && this.rounds.length >= rounds,
       ...(freeze !== "workspace" && { round_to_be_frozen: frozenRound(freeze, this.rounds) + 1 || null }),
     };
-    const text = JSON.stringify({ http_status: status, ...standing, ...fields }, null, 2);
+    const text = JSON.stringify({ http_status: status, ...progress, ...fields }, null, 2);
     return { text: `${text}\n`, code: status < 300 ? 0 : 1 };
   }
 }

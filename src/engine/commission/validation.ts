@@ -1,24 +1,24 @@
 import { type Commission, WORKSPACE } from "../../core/commission.ts";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
 import type { Trial } from "../trial/trial.ts";
 import { casesOf } from "./cases.ts";
-import { refusalOf } from "./deliveries.ts";
-import { inStages } from "./evaluation.ts";
-import { inDelivery, unpacked, withFiles } from "./files.ts";
+import { rejectionReason } from "./deliveries.ts";
+import { asStagedProbe } from "./evaluation.ts";
+import { inDelivery, unpacked, withSandboxHolding } from "./files.ts";
 import { exitGate } from "./gates.ts";
 
 /** Why these files cannot be accepted, if they cannot. It involves no case and no evaluator, so all of it may be told. */
-export async function objectionTo(
+export async function validateDelivery(
   trial: Trial,
   step: Step,
   { rules, regression }: Commission,
   start: StoredFile[],
   delivery: StoredFile[],
 ): Promise<string | null> {
-  const refusal = refusalOf(rules, start, delivery);
+  const refusal = rejectionReason(rules, start, delivery);
   if (refusal || !regression) return refusal;
   const failure = await failureOf(trial, step, regression, delivery);
   return failure && `It breaks what worked, by \`${regression}\`. ${failure}`;
@@ -33,7 +33,7 @@ export async function assertSoundStart(
 ): Promise<void> {
   const failure = regression && start.length > 0 && (await failureOf(trial, step, regression, start));
   if (failure)
-    throw new Breakdown(
+    throw new InfrastructureError(
       "VERIFIER_ERROR",
       `The regression command, \`${regression}\`, fails before anything is changed. ${failure}`,
     );
@@ -46,10 +46,10 @@ function failureOf(
   delivery: StoredFile[],
 ): Promise<string | null> {
   const { store, signal } = trial;
-  const { environment, first } = inStages(casesOf(step, "held-out")[0]?.probe ?? null);
+  const { environment, first } = asStagedProbe(casesOf(step, "held-out")[0]?.probe ?? null);
   const { timeoutSec } = first;
   const files = unpacked(WORKSPACE.delivery, delivery, store.objects);
-  return withFiles(trial, { environment, files }, async (sandbox) => {
+  return withSandboxHolding(trial, { environment, files }, async (sandbox) => {
     const log = new Tail(3000);
     const script = inDelivery(regression);
     const exit = await sandbox.run({ script, timeoutSec, signal, onStdout: log.push, onStderr: log.push });

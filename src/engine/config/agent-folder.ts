@@ -9,7 +9,7 @@ import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { openFolder, realPath, uploadsOf, writeUploads } from "../../lib/os/folders.ts";
 import { isFolder } from "../../lib/parse/text-file.ts";
-import { named } from "../../lib/text/words.ts";
+import { listSome } from "../../lib/text/words.ts";
 import { isRunFolder } from "../store/manifest.ts";
 
 const DEEPEST = 6;
@@ -34,7 +34,7 @@ export async function openAgentFolder(path: string, hidden: string[], log: Logge
   const ignore = `${patternsFor(root, found)}\n.git`;
   const shown = found.filter(existsSync).map((each) => relative(root, each));
   if (shown.length > 0)
-    log.info(`The agent gets ${path} without ${named(shown)}, since tasks and runs hold answers.`);
+    log.info(`The agent gets ${path} without ${listSome(shown)}, since tasks and runs hold answers.`);
   const copy = await cachedFolder("agents", digestOf([digest, ignore]), (folder) =>
     writeUploads(folder, [directory("/"), ...uploadsOf({ path: root, ignore }, "/")]),
   );

@@ -103,7 +103,7 @@ async function byRecipe(
   const problems = [
     ...instructions
       .filter((path) => !isFile(path))
-      .map((path) => `instructions names ${path}, and there is no such file. Mend the path.`),
+      .map((path) => `instructions names ${path}, and there is no such file. Fix the path.`),
     ...mcpServers.flatMap((server) => {
       const reason = base.refuses?.(server);
       return reason

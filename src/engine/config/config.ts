@@ -25,7 +25,10 @@ const address = z
 
 const provider = z.object(
   {
-    ...{ openai: address, responses: address, anthropic: address, google: address },
+    openai: address,
+    responses: address,
+    anthropic: address,
+    google: address,
     // The message must not quote the value, which may be the key itself.
     key_env: z
       .string(expecting("text", '"MY_API_KEY"'))

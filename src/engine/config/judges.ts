@@ -14,8 +14,8 @@ export async function openJudges(
   if (names.length === 0) return [];
   const models = new Models(readConfig(config, log), log);
   const judges = await models.parse(names, "--judge");
-  const lacks = models.lacks(judges, "--judge");
-  if (lacks.length > 0) throw new InputError(lacks);
+  const missingKeys = models.missingKeys(judges, "--judge");
+  if (missingKeys.length > 0) throw new InputError(missingKeys);
   if (budget !== undefined) await models.assertPriced(judges, "--budget");
   return models.judges(judges, models.gateway(budget));
 }

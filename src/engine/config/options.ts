@@ -4,9 +4,9 @@ import type { Variant } from "../../core/variant.ts";
 import { isHostRule } from "../../lib/text/hosts.ts";
 import type { SandboxChoice } from "../../sandboxes/choose.ts";
 import type { CommissionOptions } from "../commission/options.ts";
-import type { Limits } from "../plan/conditions.ts";
+import type { RunLimits } from "../plan/conditions.ts";
 import type { Overrides } from "../plan/overrides.ts";
-import type { Submissions } from "../plan/predictions.ts";
+import type { PredictionOptions } from "../plan/predictions.ts";
 import type { LoadOptions } from "../plan/tasks.ts";
 
 export interface ClusterOptions {
@@ -41,9 +41,9 @@ export interface RunOptions
   extends LoadOptions,
     ClusterOptions,
     CommissionOptions,
-    Submissions,
+    PredictionOptions,
     Omit<Overrides, "addition">,
-    Limits {
+    RunLimits {
   sources: string[];
   /** `builtin` when absent. */
   agents?: (string | Agent | AgentRecipe)[];

@@ -1,4 +1,4 @@
-import { offersOf } from "../../benchmarks/names.ts";
+import { datasetsOf } from "../../benchmarks/names.ts";
 import type { Benchmark } from "../../core/benchmark.ts";
 import { SAMPLE } from "../../core/dataset.ts";
 import { InputError } from "../../core/errors.ts";
@@ -92,7 +92,7 @@ function editionOf({ tasks: counts }: Preset, tasks: Task[]): string {
 }
 
 function dataDifferences(benchmark: Benchmark, tasks: Task[], published: number | undefined): string[] {
-  const datasets = offersOf([benchmark]).map(({ dataset }) => dataset);
+  const datasets = datasetsOf([benchmark]).map(({ dataset }) => dataset);
   const origins = tasks.map(({ dataset: origin }) => {
     if (origin?.revision === SAMPLE) return "The tasks are a sample, and not the published ones.";
     // The halves of one file share a checksum, so a copy of it may be known by the other's name.

@@ -4,7 +4,7 @@ import { type Logger, SILENT } from "../../core/logger.ts";
 import { type Gateway, type ModelChoice, modelLabel } from "../../core/model.ts";
 import { Budget } from "../../models/budget.ts";
 import { createGateway } from "../../models/gateway.ts";
-import { type JudgeTerms, modelJudge } from "../../models/judge.ts";
+import { type JudgeOptions, modelJudge } from "../../models/judge.ts";
 import { Prices } from "../../models/prices.ts";
 import { Providers } from "../../models/providers.ts";
 import type { Config } from "./config.ts";
@@ -28,17 +28,17 @@ export class Models {
   }
 
   /** What the user must do before these can be asked. */
-  lacks(models: ModelChoice[], flag: string): string[] {
+  missingKeys(models: ModelChoice[], flag: string): string[] {
     return models.flatMap((model) => {
-      const upstream = this.providers.upstream(model.provider, this.#judgeTerms(model).wire);
+      const upstream = this.providers.upstream(model.provider, this.#judgeOptions(model).wire);
       return typeof upstream === "string" ? [`${flag} ${modelLabel(model)}: ${upstream}`] : [];
     });
   }
 
   async assertPriced(models: ModelChoice[], flag: string): Promise<void> {
     await gatherProblems(models, async (model) => {
-      const lack = await this.#prices.lack(model);
-      if (lack) throw new InputError(`${flag}: ${lack}`);
+      const missing = await this.#prices.missingPrice(model);
+      if (missing) throw new InputError(`${flag}: ${missing}`);
     });
   }
 
@@ -56,10 +56,10 @@ export class Models {
   }
 
   judges(models: ModelChoice[], gateway: Gateway): Judge[] {
-    return models.map((model) => modelJudge(gateway, this.#judgeTerms(model)));
+    return models.map((model) => modelJudge(gateway, this.#judgeOptions(model)));
   }
 
-  #judgeTerms(model: ModelChoice): JudgeTerms {
+  #judgeOptions(model: ModelChoice): JudgeOptions {
     const [wire = "openai"] = this.providers.wiresOf(model.provider);
     return { model, wire, timeoutSec: this.#config.gateway.judge_timeout_sec };
   }

@@ -19,18 +19,18 @@ import type { RunOptions } from "./options.ts";
 // checksum of what trial ids took from the text.
 
 /** The options in which a user may type a secret. */
-export type Typed = Pick<RunOptions, "agents" | "agentEnv" | "verifierEnv">;
+export type TypedOptions = Pick<RunOptions, "agents" | "agentEnv" | "verifierEnv">;
 
-type Flag = "--ae" | "--ve" | "-a";
+type SecretFlag = "--ae" | "--ve" | "-a";
 
 interface Edits {
-  variable(name: string, value: string, flag: Flag): string;
+  variable(name: string, value: string, flag: SecretFlag): string;
   /** A command, or a flag or an address of an agent. */
   text(text: string): string;
 }
 
-function edited({ agents, agentEnv, verifierEnv }: Typed, edits: Edits): Typed {
-  const variables = (env: Env | undefined, flag: Flag): Env | undefined =>
+function edited({ agents, agentEnv, verifierEnv }: TypedOptions, edits: Edits): TypedOptions {
+  const variables = (env: Env | undefined, flag: SecretFlag): Env | undefined =>
     env &&
     Object.fromEntries(Object.entries(env).map(([name, value]) => [name, edits.variable(name, value, flag)]));
   const command = (spec: string): string => (parseCommand(spec) ? edits.text(spec) : spec);
@@ -62,7 +62,7 @@ function edited({ agents, agentEnv, verifierEnv }: Typed, edits: Edits): Typed {
 }
 
 /** Every secret that the options spell out, each with a name of its own. */
-export function secretsTypedIn(options: Typed): Secret[] {
+export function secretsTypedIn(options: TypedOptions): Secret[] {
   const found: Secret[] = [];
   const add = (name: string, value: string): void => {
     const variable = name.replace(/\W/g, "_");
@@ -97,7 +97,7 @@ export function secretsTypedIn(options: Typed): Secret[] {
 }
 
 /** The options as a run stores them. */
-export function withhold(options: Typed, ids: IdRule): Typed {
+export function withhold(options: TypedOptions, ids: IdRule): TypedOptions {
   const secrets = longestFirst(secretsTypedIn(options));
   return edited(options, {
     variable(name, value) {
@@ -122,7 +122,12 @@ export function withhold(options: Typed, ids: IdRule): Typed {
 }
 
 /** A stored command's options with their secrets filled in, from the flags of this command or from the environment. */
-export function fillWithheld(stored: Typed, given: Typed, ids: IdRule, out: string): Typed {
+export function fillWithheld(
+  stored: TypedOptions,
+  given: TypedOptions,
+  ids: IdRule,
+  out: string,
+): TypedOptions {
   const problems: string[] = [];
   // Format 1 masked a secret for good, if it also stood in another option.
   const wasMasked = (text: string): boolean => ids.version === 1 && text.includes(MASK);
@@ -154,8 +159,8 @@ export function fillWithheld(stored: Typed, given: Typed, ids: IdRule, out: stri
       const again = { "--ae": given.agentEnv, "--ve": given.verifierEnv, "-a": undefined }[flag]?.[name];
       const taken = WHOLE_TEMPLATE.exec(again ?? "")?.[1];
       const typed = taken && value.search(PLACEHOLDERS) >= 0 ? process.env[taken] : again;
-      const wayOut = flag === "-a" ? "the agent" : `${flag} ${name}=...`;
-      return fill(value, typed, (text) => variableInIds(ids, name, text), wayOut);
+      const advice = flag === "-a" ? "the agent" : `${flag} ${name}=...`;
+      return fill(value, typed, (text) => variableInIds(ids, name, text), advice);
     },
     text: (text) => fill(text, typedAgain(text, given.agents), ids.text, `-a '${shown(text)}'`),
   });
@@ -164,8 +169,8 @@ export function fillWithheld(stored: Typed, given: Typed, ids: IdRule, out: stri
 }
 
 /** Throws if a flag names what no stored command has, since it would otherwise be passed over in silence. */
-export function assertOnlySecrets(given: Typed, commands: Typed[], out: string): void {
-  const strangers = [
+export function assertOnlySecrets(given: TypedOptions, commands: TypedOptions[], out: string): void {
+  const unknowns = [
     ...Object.keys(given.agentEnv ?? {}).flatMap((name) =>
       commands.some(({ agentEnv = {} }) => name in agentEnv) ? [] : `--ae ${name}`,
     ),
@@ -178,9 +183,9 @@ export function assertOnlySecrets(given: Typed, commands: Typed[], out: string):
       return isKnown ? [] : `-a ${commandName(parseCommand(String(agent))?.command ?? String(agent))}`;
     }),
   ];
-  if (strangers.length > 0)
+  if (unknowns.length > 0)
     throw new InputError(
-      strangers.map(
+      unknowns.map(
         (flag) =>
           `${flag}: ${out} was run without it. Here the flag only gives a secret again. To change the run, use "holdout run" with --out ${out}.`,
       ),
@@ -188,7 +193,7 @@ export function assertOnlySecrets(given: Typed, commands: Typed[], out: string):
 }
 
 /** The stored command as the user has typed it again, under its stored name. */
-function typedAgain(stored: string, agents: Typed["agents"] = []): string | undefined {
+function typedAgain(stored: string, agents: TypedOptions["agents"] = []): string | undefined {
   const { name, command = "" } = parseCommand(stored) ?? {};
   const pieces = command.replace(PLACEHOLDERS, MASK).split(MASK);
   const pattern = new RegExp(`^${pieces.map(escapeRegExp).join(".+")}$`, "s");

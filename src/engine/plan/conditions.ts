@@ -3,7 +3,7 @@ import type { Task } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import type { Overrides } from "./overrides.ts";
 
-export interface Limits {
+export interface RunLimits {
   /** Whether each step goes on with the conversation of the step before. */
   resumeTrajectory?: boolean;
   /** The most model calls in a step. */
@@ -13,7 +13,7 @@ export interface Limits {
 }
 
 /** Variables are left out, since they may be secret and most belong to one agent. */
-export function termsOf(task: Task, flags: Overrides & Limits, judges: string[]): TrialTerms {
+export function comparisonTerms(task: Task, flags: Overrides & RunLimits, judges: string[]): TrialTerms {
   const { environment, textOnly, mcpServers, skillsDir, scoring } = task;
   const steps = task.steps.map(
     ({ solution: _solution, gold: _gold, marking: _marking, patch: _patch, ...step }) => step,

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { TrialRecord } from "../../core/records.ts";
-import { entryOf, isSettled } from "../../core/reducer.ts";
+import { entryKeyOfPlan, isSettled } from "../../core/reducer.ts";
 import type { LeftOut } from "../../core/result.ts";
 import { environmentUses } from "../../core/task.ts";
 import { hostCapacity } from "../../lib/os/platform.ts";
@@ -71,7 +71,7 @@ export async function dryRun(options: RunOptions, context: Context): Promise<For
   const costs = new EarlierCosts(recordsNear(out));
   const costOf = (some: PlannedTrial[]): number | null =>
     total(some.map((trial) => (done.has(trial.plan.id) ? 0 : costs.suggest(trial))));
-  const columns = new Map(trials.map(({ plan }) => [entryOf(plan), plan]));
+  const columns = new Map(trials.map(({ plan }) => [entryKeyOfPlan(plan), plan]));
   const uses = [
     ...new Map(open.map((trial) => [trial.task.name + trial.plan.sandbox, trial])).values(),
   ].flatMap(({ task, sandboxes }) =>
@@ -86,7 +86,7 @@ export async function dryRun(options: RunOptions, context: Context): Promise<For
     parallel,
     pairings: [...columns].map(([key, plan]) => {
       const { benchmark, agent, model, effort, variant = null } = plan;
-      const own = trials.filter((trial) => entryOf(trial.plan) === key);
+      const own = trials.filter((trial) => entryKeyOfPlan(trial.plan) === key);
       return {
         benchmark,
         agent,

@@ -3,7 +3,7 @@ import { InputError } from "../../core/errors.ts";
 import type { Logger } from "../../core/logger.ts";
 import type { Task } from "../../core/task.ts";
 
-export interface Asking {
+export interface FlaggedOptions {
   sources: string[];
   include?: string[];
   /** Also runs the tasks that are flagged as unfair. */
@@ -13,7 +13,7 @@ export interface Asking {
 /** A flagged task runs only if it is asked for: with the others by `--flagged`, or by its own folder or name. */
 export function withoutFlagged(
   tasks: (Task & { flags?: string[] })[],
-  { sources, include = [], flagged }: Asking,
+  { sources, include = [], flagged }: FlaggedOptions,
   log: Logger,
 ): Task[] {
   const folders = new Set(sources.map((source) => resolve(source)));

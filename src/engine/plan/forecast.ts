@@ -1,5 +1,5 @@
 import type { TrialPlan, TrialRecord } from "../../core/records.ts";
-import { entryOf } from "../../core/reducer.ts";
+import { entryKeyOfPlan } from "../../core/reducer.ts";
 import { reviewing } from "../../core/variant.ts";
 import type { PlannedTrial } from "./plan.ts";
 
@@ -56,7 +56,7 @@ export class EarlierCosts {
 
 /** A smoke test's cost counts as any other's. */
 function pairingOf(plan: TrialPlan): string {
-  return entryOf({ ...plan, smoke: undefined });
+  return entryKeyOfPlan({ ...plan, smoke: undefined });
 }
 
 function sum(terms: number[]): number {

@@ -3,7 +3,7 @@ import { type AgentSources, resolveAgent } from "../config/agents.ts";
 import type { RunOptions } from "../config/options.ts";
 import type { Models } from "../config/run-models.ts";
 import { parseVariants } from "../variants/parse.ts";
-import { type Pairings, pair } from "./pairings.ts";
+import { buildPairings, type Pairings } from "./pairings.ts";
 
 /** The agents, models and variants that the options name, paired. */
 export async function findPairings(
@@ -20,5 +20,5 @@ export async function findPairings(
   if (twice)
     throw new InputError(`--agent: two agents are named ${twice.name}. Give each a name of its own.`);
   const matrix = { agents, models: await models.parse(options.models ?? [], "--model"), variants };
-  return pair({ ...matrix, effort, resumeTrajectory }, models.providers);
+  return buildPairings({ ...matrix, effort, resumeTrajectory }, models.providers);
 }

@@ -32,18 +32,18 @@ export interface Pairings {
   pairings: Pairing[];
   leftOut: LeftOut[];
   /** The keys and addresses that the user must give before the pairings can run. */
-  lacks: string[];
+  missingKeys: string[];
 }
 
 /** For an agent that calls no model. */
-export function alone(agent: Agent): Pairing {
+export function withoutModel(agent: Agent): Pairing {
   const route = { provider: VENDORS.openai, wire: "openai", bySubscription: false } as const;
   return { agent, model: null, route, effort: null, variant: [] };
 }
 
 /** Every agent with every model that it can speak to, in every variant. Throws if none is left. */
-export function pair(matrix: Matrix, directory: ModelDirectory): Pairings {
-  const found: Pairings = { pairings: [], leftOut: [], lacks: [] };
+export function buildPairings(matrix: Matrix, directory: ModelDirectory): Pairings {
+  const found: Pairings = { pairings: [], leftOut: [], missingKeys: [] };
   for (const wanted of matrix.agents.flatMap((agent) => combinations(agent, matrix, directory))) {
     const { agent, model, variant } = wanted;
     const routed = routeOf(wanted, directory);
@@ -57,8 +57,10 @@ export function pair(matrix: Matrix, directory: ModelDirectory): Pairings {
       });
     if (reason || typeof routed === "string") continue;
     found.pairings.push({ ...wanted, route: routed.route });
-    if (routed.lack)
-      found.lacks.push(`${model ? `--model ${modelLabel(model)}` : `--agent ${agent.name}`}: ${routed.lack}`);
+    if (routed.missing)
+      found.missingKeys.push(
+        `${model ? `--model ${modelLabel(model)}` : `--agent ${agent.name}`}: ${routed.missing}`,
+      );
   }
   if (found.pairings.length === 0) throw new InputError(found.leftOut.map(({ reason }) => reason));
   return found;
@@ -69,13 +71,13 @@ function combinations(agent: Agent, matrix: Matrix, directory: ModelDirectory): 
     // No prompt changes what it does.
     const variants = matrix.variants.map((variant) => variant.filter((each) => each.startsFromReference));
     const distinct = new Map(variants.map((variant) => [variantLabel(variant), variant]));
-    return [...distinct.values()].map((variant) => ({ ...alone(agent), variant }));
+    return [...distinct.values()].map((variant) => ({ ...withoutModel(agent), variant }));
   }
   const { model: own, effort: ownEffort } = agent.defaults ?? {};
   const models = matrix.models.length > 0 ? matrix.models : [own ? directory.parse(own) : null];
   const effort = matrix.effort ?? ownEffort ?? null;
   return models.flatMap((model) =>
-    matrix.variants.map((variant) => ({ ...alone(agent), model, effort, variant })),
+    matrix.variants.map((variant) => ({ ...withoutModel(agent), model, effort, variant })),
   );
 }
 
@@ -83,7 +85,7 @@ function combinations(agent: Agent, matrix: Matrix, directory: ModelDirectory): 
 function routeOf(
   { agent, model, route: none }: Pairing,
   directory: ModelDirectory,
-): { route: Pairing["route"]; lack?: string } | string {
+): { route: Pairing["route"]; missing?: string } | string {
   if (!model && agent.usesModel === "named")
     return `${agent.name} has no model of its own. Name one, as in -m openai:gpt-5.5.`;
   if (!model && agent.usesModel !== "always") return { route: none };
@@ -92,13 +94,13 @@ function routeOf(
     const wire = directory.wiresOf(provider).find((each) => agent.wires?.includes(each) ?? true);
     if (!wire) return [];
     const upstream = directory.upstream(provider, wire, agent.subscription);
-    const lack = typeof upstream === "string" ? upstream : undefined;
+    const missing = typeof upstream === "string" ? upstream : undefined;
     const bySubscription =
       typeof upstream !== "string" && Boolean(upstream.variable) && upstream.variable === agent.subscription;
-    return [{ route: { provider, wire, bySubscription }, lack }];
+    return [{ route: { provider, wire, bySubscription }, missing }];
   });
   return (
-    routes.find(({ lack }) => !lack) ??
+    routes.find(({ missing }) => !missing) ??
     routes[0] ??
     `${agent.name} cannot use ${model && modelLabel(model)}, since it speaks only the ${agent.wires?.join(" or ")} wire, which ${providers[0]} does not offer. ` +
       "Use another agent, or put LiteLLM between them, as docs/models.md shows."

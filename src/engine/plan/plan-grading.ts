@@ -15,7 +15,7 @@ import type { ReadyTask, TaskRequest } from "./ready-task.ts";
 import { readyTask, warningsOf } from "./ready-task.ts";
 
 /** Tasks that are ready to be graded, with all that grading them takes. */
-export interface Grading extends Omit<Settings, "tasks"> {
+export interface GradingPlan extends Omit<Settings, "tasks"> {
   tasks: ReadyTask[];
   /** The user's values that nothing may store. */
   secrets: Secret[];
@@ -25,7 +25,7 @@ export interface GradingNeeds {
   withSolutions?: boolean;
   needsSandbox?(task: Task): boolean;
   /** Keys that something else lacks, to be named together with the judges'. */
-  lacks?: string[];
+  missingKeys?: string[];
 }
 
 /** Readies the tasks for their sandboxes and verifiers. It needs no agent. */
@@ -33,7 +33,7 @@ export async function planGrading(
   settings: Settings,
   needs: GradingNeeds,
   context: Context,
-): Promise<Grading> {
+): Promise<GradingPlan> {
   const { options, models, judges, hostEnv, hidden, ids } = settings;
   const { sandbox, resumeTrajectory, maxTurns, trialBudget } = options;
   const { log } = context;
@@ -42,8 +42,8 @@ export async function planGrading(
     error.problems.forEach(context.onMissing);
     return NO_SANDBOX;
   };
-  const lacks = [...(needs.lacks ?? []), ...models.lacks(judges, "--judge")];
-  if (lacks.length > 0) tolerate(new InputError(lacks));
+  const missingKeys = [...(needs.missingKeys ?? []), ...models.missingKeys(judges, "--judge")];
+  if (missingKeys.length > 0) tolerate(new InputError(missingKeys));
 
   const sandboxes = new Sandboxes({ hidden, hostEnv, log });
   const request: TaskRequest = {

@@ -6,16 +6,16 @@ import { NO_SANDBOX, type SandboxProvider } from "../../core/sandbox.ts";
 import { probesOf, type Task } from "../../core/task.ts";
 import { reviewing, startsFromReference, variantLabel, withVariants } from "../../core/variant.ts";
 import { digestOf } from "../../lib/digest.ts";
-import type { Limits } from "./conditions.ts";
+import type { RunLimits } from "./conditions.ts";
 import type { Pairing } from "./pairings.ts";
 import type { ReadyTask } from "./ready-task.ts";
 
 /** What holds for every trial of a run. */
-export interface Terms extends Limits {
+export interface PlanOptions extends RunLimits {
   smoke?: SmokeScope;
 }
 
-export interface PlannedTrial extends Pairing, Limits {
+export interface PlannedTrial extends Pairing, RunLimits {
   plan: TrialPlan;
   task: Task;
   sandboxes: SandboxProvider;
@@ -26,7 +26,7 @@ export function planTrials(
   tasks: ReadyTask[],
   pairings: Pairing[],
   attempts: number,
-  terms: Terms,
+  limits: PlanOptions,
 ): PlannedTrial[] {
   const refusals = tasks.flatMap(({ task }) =>
     pairings.flatMap((pairing) => refusalsOf(pairing, task)).map((refusal) => `${task.source}: ${refusal}`),
@@ -39,7 +39,7 @@ export function planTrials(
           ready,
           { ...pairing, agent: pairing.agent.at?.(ready.task.name) ?? pairing.agent },
           attempt,
-          terms,
+          limits,
         ),
       ),
     ),
@@ -80,11 +80,11 @@ export function planTrial(
   ready: ReadyTask,
   pairing: Pairing,
   attempt: number,
-  { smoke, ...terms }: Terms,
+  { smoke, ...limits }: PlanOptions,
 ): PlannedTrial {
   const { digest, grading, solutions } = ready;
   const { agent, model, effort } = pairing;
-  const { resumeTrajectory = false, maxTurns, trialBudget } = terms;
+  const { resumeTrajectory = false, maxTurns, trialBudget } = limits;
   const { sandboxes, warnings } = needsNoSandbox(pairing, ready.task)
     ? { sandboxes: NO_SANDBOX, warnings: [] }
     : ready;
@@ -139,7 +139,7 @@ export function planTrial(
       (agent.usesModel !== "optional" || model !== null) && !task.steps.some(({ handover }) => handover),
     warnings,
   };
-  return { ...pairing, ...terms, plan, task, sandboxes };
+  return { ...pairing, ...limits, plan, task, sandboxes };
 }
 
 function slug(name: string): string {

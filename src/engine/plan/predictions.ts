@@ -5,7 +5,7 @@ import { findLogs } from "../../benchmarks/shared/patches/saved-logs.ts";
 import { REFERENCE_PATCH } from "../../benchmarks/shared/patches/task.ts";
 import type { Agent } from "../../core/agent.ts";
 import { gatherProblems, InputError } from "../../core/errors.ts";
-import { PATCH_FILE, type Submission } from "../../core/submission.ts";
+import { type ImportedDelivery, PATCH_FILE } from "../../core/submission.ts";
 import { probesOf, type Task } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { counted } from "../../lib/text/words.ts";
@@ -14,7 +14,7 @@ import { selectTasks } from "./selection.ts";
 import { type LoadOptions, loadTasks } from "./tasks.ts";
 
 /** Work that was done elsewhere, to grade in place of any agent's. */
-export interface Submissions {
+export interface PredictionOptions {
   /** A file of patches, or `gold` for the dataset's own. */
   predictions?: string;
   /** A folder with one for each task, which holds its test logs. */
@@ -23,16 +23,16 @@ export interface Submissions {
 
 const GOLD = "gold";
 
-interface Submitted {
+interface ImportedPrediction {
   task: string;
   author: string;
-  files: Submission;
+  files: ImportedDelivery;
 }
 
-type Options = Submissions & LoadOptions & { sources: string[]; only?: ReadonlySet<string> };
+type Options = PredictionOptions & LoadOptions & { sources: string[]; only?: ReadonlySet<string> };
 
 /** The paths in full, as a run stores them. */
-export function pinSubmissions({ predictions, logs }: Submissions): Submissions {
+export function pinPredictions({ predictions, logs }: PredictionOptions): PredictionOptions {
   return {
     predictions: predictions === GOLD ? GOLD : predictions && resolve(predictions),
     logs: logs && resolve(logs),
@@ -40,7 +40,7 @@ export function pinSubmissions({ predictions, logs }: Submissions): Submissions 
 }
 
 /** The chosen tasks, and for each author an agent that stands for its work. `undefined` where none is given. */
-export async function readSubmissions(
+export async function readImportedWork(
   options: Options,
   context: Context,
 ): Promise<{ tasks: Task[]; agents: Agent[] } | undefined> {
@@ -95,7 +95,7 @@ async function patchesFor(
   chosen: Task[],
   { predictions = GOLD }: Options,
   { log }: Context,
-): Promise<Submitted[]> {
+): Promise<ImportedPrediction[]> {
   const patches =
     predictions === GOLD
       ? await gatherProblems(chosen, (task) => ({ task: task.name, author: GOLD, patch: referenceOf(task) }))
@@ -107,11 +107,11 @@ function referenceOf({ source, name, steps }: Task): string {
   const files = steps[0]?.solution?.files;
   const patch = files && "texts" in files ? files.texts[REFERENCE_PATCH] : undefined;
   if (patch !== undefined) return patch;
-  const wayOut = files ? 'Run its solution with "holdout run -a oracle".' : "Leave it out with --exclude.";
-  throw new InputError(`${source}: ${name} has no reference patch. ${wayOut}`);
+  const advice = files ? 'Run its solution with "holdout run -a oracle".' : "Leave it out with --exclude.";
+  throw new InputError(`${source}: ${name} has no reference patch. ${advice}`);
 }
 
-function logsFor(all: Task[], root: string, { benchmarks, log }: Context): Submitted[] {
+function logsFor(all: Task[], root: string, { benchmarks, log }: Context): ImportedPrediction[] {
   const logsOf = ({ benchmark, source }: Task): readonly string[] => {
     const logs = benchmarks.find(({ name }) => name === benchmark)?.logs;
     if (logs) return logs;
@@ -121,15 +121,15 @@ function logsFor(all: Task[], root: string, { benchmarks, log }: Context): Submi
     );
   };
   const wanted = new Map(all.map((task) => [task.name, logsOf(task)]));
-  const { found, strangers } = findLogs(root, wanted);
+  const { found, unknowns } = findLogs(root, wanted);
   const [first = []] = wanted.values();
-  const [stranger] = strangers;
-  const others = `${counted(strangers.length, "folder")} of logs, such as ${stranger}, for no task of the dataset`;
+  const [unknown] = unknowns;
+  const others = `${counted(unknowns.length, "folder")} of logs, such as ${unknown}, for no task of the dataset`;
   if (found.length === 0)
     throw new InputError(
-      `--logs ${root}: there is no TASK/${first[0]} below this folder${stranger ? `, only ${others}` : ""}. Name each log's folder by its instance_id.`,
+      `--logs ${root}: there is no TASK/${first[0]} below this folder${unknown ? `, only ${others}` : ""}. Name each log's folder by its instance_id.`,
     );
-  if (stranger) log.warn(`Left out: ${others}.`);
+  if (unknown) log.warn(`Left out: ${others}.`);
   return found;
 }
 
@@ -149,7 +149,7 @@ export function withoutProbes({ refusal: _refusal, ...task }: Task): Task {
   return { ...task, steps };
 }
 
-function standIn(author: string, work: Map<string, Submission>, tasks: Map<string, Task>): Agent {
+function standIn(author: string, work: Map<string, ImportedDelivery>, tasks: Map<string, Task>): Agent {
   const agent: Agent = {
     name: author,
     usesModel: "optional",

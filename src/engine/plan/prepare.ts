@@ -13,16 +13,16 @@ import { withoutFlagged } from "./flagged.ts";
 import { findPairings } from "./matrix.ts";
 import type { Pairing } from "./pairings.ts";
 import type { PlannedTrial } from "./plan.ts";
-import { needsNoSandbox, needsSolutions, planTrials, type Terms } from "./plan.ts";
-import type { Grading } from "./plan-grading.ts";
+import { needsNoSandbox, needsSolutions, type PlanOptions, planTrials } from "./plan.ts";
+import type { GradingPlan } from "./plan-grading.ts";
 import { planGrading } from "./plan-grading.ts";
-import { readSubmissions } from "./predictions.ts";
+import { readImportedWork } from "./predictions.ts";
 import { SMOKE_TURNS, shuffled, smokeTest } from "./sampling.ts";
 import { loadTasks } from "./tasks.ts";
 import { Expander } from "./variables.ts";
 
 /** A run that is ready to start. */
-export interface Prepared extends Grading {
+export interface Prepared extends GradingPlan {
   trials: PlannedTrial[];
   /** The user's own agents, of the settings and of the options. */
   recipes: AgentRecipe[];
@@ -36,7 +36,7 @@ export async function prepare(
 ): Promise<Prepared> {
   checkOptions(given);
   assertAgentsCanRun(given, context);
-  const submitted = await readSubmissions(given, context);
+  const submitted = await readImportedWork(given, context);
   const loaded = submitted?.tasks ?? (await fairTasks(given, context));
   const settings = await resolveSettings(
     { ...given, agents: submitted?.agents ?? given.agents },
@@ -57,21 +57,21 @@ export async function prepare(
     secrets: secretsTypedIn(options).filter(isCredential),
     log,
   };
-  const { pairings, leftOut, lacks } = await findPairings(options, agentSources, models);
+  const { pairings, leftOut, missingKeys } = await findPairings(options, agentSources, models);
   await checkBudgets(options, pairings, models);
 
-  const { tasks, attempts, terms } = scopeOf(options, settings.tasks, pairings);
+  const { tasks, attempts, limits } = scopeOf(options, settings.tasks, pairings);
   const needs = {
-    lacks,
+    missingKeys,
     withSolutions: pairings.some(needsSolutions),
     needsSandbox: (task: Task) => !pairings.every((pairing) => needsNoSandbox(pairing, task)),
   };
   const grading = await planGrading(
-    { ...settings, tasks, options: { ...options, maxTurns: terms.maxTurns } },
+    { ...settings, tasks, options: { ...options, maxTurns: limits.maxTurns } },
     needs,
     context,
   );
-  const trials = planTrials(grading.tasks, pairings, attempts, terms).map((trial) => ({
+  const trials = planTrials(grading.tasks, pairings, attempts, limits).map((trial) => ({
     ...trial,
     plan: { ...trial.plan, preset: settings.presetOf?.(trial) },
   }));
@@ -115,20 +115,24 @@ async function fairTasks(options: RunOptions, context: Context): Promise<Task[]>
   return withoutFlagged(tasks, options, context.log).slice(0, options.limit);
 }
 
-/** Which tasks run, in which order, how often and on what terms. */
+/** Which tasks run, in which order, how often and within what limits. */
 function scopeOf(
   options: ResolvedOptions,
   tasks: Task[],
   pairings: Pairing[],
-): { tasks: Task[]; attempts: number; terms: Terms } {
+): { tasks: Task[]; attempts: number; limits: PlanOptions } {
   const { attempts, resumeTrajectory, maxTurns, trialBudget } = options;
-  const terms = { resumeTrajectory, maxTurns, trialBudget };
+  const limits = { resumeTrajectory, maxTurns, trialBudget };
   if (options.smoke) {
     const { tasks: few, smoke } = smokeTest(tasks, attempts);
     return {
       tasks: few,
       attempts: 1,
-      terms: { ...terms, smoke: { ...smoke, budgetUsd: options.budget }, maxTurns: maxTurns ?? SMOKE_TURNS },
+      limits: {
+        ...limits,
+        smoke: { ...smoke, budgetUsd: options.budget },
+        maxTurns: maxTurns ?? SMOKE_TURNS,
+      },
     };
   }
   const count = tasks.length * pairings.length * attempts;
@@ -136,7 +140,7 @@ function scopeOf(
     throw new InputError(
       `This asks for ${count} trials, and a run holds ${MOST_TRIALS}. Lower --attempts, or split the tasks.`,
     );
-  return { tasks: options.budget === undefined ? tasks : shuffled(tasks), attempts, terms };
+  return { tasks: options.budget === undefined ? tasks : shuffled(tasks), attempts, limits };
 }
 
 async function checkBudgets(options: RunOptions, pairings: Pairing[], models: Models): Promise<void> {

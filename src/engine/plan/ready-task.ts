@@ -5,8 +5,8 @@ import type { EnvironmentSource, Task } from "../../core/task.ts";
 import { environmentUses } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import type { Secret } from "../../lib/secrets/rules.ts";
-import type { Limits } from "./conditions.ts";
-import { termsOf } from "./conditions.ts";
+import type { RunLimits } from "./conditions.ts";
+import { comparisonTerms } from "./conditions.ts";
 import { envInIds, type IdRule } from "./id-rule.ts";
 import { type Overrides, withOverrides } from "./overrides.ts";
 import { pinEnvironment } from "./pinned-environment.ts";
@@ -14,7 +14,7 @@ import { expandVariables } from "./variables.ts";
 
 /** What a command asks of all its tasks. It names no agent. */
 export interface TaskRequest extends Overrides {
-  limits: Limits;
+  limits: RunLimits;
   /** Whether the reference solutions are run as asked, and so get the user's variables. */
   withSolutions: boolean;
   hostEnv: NodeJS.ProcessEnv;
@@ -49,7 +49,7 @@ export async function readyTask(original: Task, request: TaskRequest): Promise<R
     request.withSolutions,
   );
   const sandboxes = await request.sandboxFor(task);
-  const reviews = await Promise.all(environmentUses(task).map((use) => sandboxes.review(use)));
+  const reviews = await Promise.all(environmentUses(task).map((use) => sandboxes.preflight(use)));
   const refusals = reviews.flatMap((review) => review.refusals);
   if (refusals.length > 0) throw new InputError(refusals.map((refusal) => `${task.source}: ${refusal}`));
 
@@ -81,7 +81,7 @@ export async function readyTask(original: Task, request: TaskRequest): Promise<R
       withValues({ checks, gate, marking, judges, scoring: stored.scoring }).slice(0, 16),
     ),
     solutions: withValues(stored.steps.map(({ solution }) => solution ?? null)),
-    terms: termsOf(original, { ...request, ...request.limits }, asked),
+    terms: comparisonTerms(original, { ...request, ...request.limits }, asked),
     met: digestOf(agentSideOf(original)).slice(0, 16),
     environment: pinEnvironment(task),
     warnings: [...new Set(reviews.flatMap((review) => review.warnings))],

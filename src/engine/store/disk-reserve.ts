@@ -1,6 +1,6 @@
 import { rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Halt } from "../../core/errors.ts";
+import { StopRun } from "../../core/errors.ts";
 
 export const RESERVE = "reserve";
 
@@ -8,7 +8,7 @@ const LARGEST = 16 * 2 ** 20;
 const LEAST_FREE = 256 * 2 ** 10;
 
 /** Space that a run holds back, so that the turns under way can still be stored when the disk fills. */
-export class Reserve {
+export class DiskReserve {
   readonly #folder: string;
   #isSpent = false;
 
@@ -19,7 +19,7 @@ export class Reserve {
   }
 
   /** Call before each write. */
-  readonly makeRoom = (bytes = 0): void => {
+  readonly ensureSpace = (bytes = 0): void => {
     if (this.#isSpent || this.#free() >= bytes + LEAST_FREE) return;
     this.#isSpent = true;
     this.release();
@@ -27,8 +27,8 @@ export class Reserve {
 
   /** Throws once the reserve is spent, since another turn would be paid for and lost. */
   assertRoom(): void {
-    this.makeRoom();
-    if (this.#isSpent) throw new Halt(`The disk of ${this.#folder} is full. Free some space.`);
+    this.ensureSpace();
+    if (this.#isSpent) throw new StopRun(`The disk of ${this.#folder} is full. Free some space.`);
   }
 
   release(): void {

@@ -31,9 +31,9 @@ function readManifest(path: string): { commands: object[]; ids: 1 | 2 } {
     const inside = statSync(path).isDirectory()
       ? readdirSync(path).findLast((name) => isRunFolder(join(path, name)))
       : undefined;
-    const wayOut = inside ? `Name a run inside it, such as ${join(path, inside)}.` : printed;
+    const advice = inside ? `Name a run inside it, such as ${join(path, inside)}.` : printed;
     throw new InputError(
-      `${path}: this is not a run folder, since it lacks ${MANIFEST} or ${JOURNAL}. ${wayOut}`,
+      `${path}: this is not a run folder, since it lacks ${MANIFEST} or ${JOURNAL}. ${advice}`,
     );
   }
   const file = join(path, MANIFEST);

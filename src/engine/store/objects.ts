@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import type { Bytes, StoredContent } from "../../core/files.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { readChunks } from "../../lib/os/folders.ts";
@@ -20,7 +20,7 @@ async function sync(path: string): Promise<void> {
 export class FolderObjects implements ObjectStore {
   readonly #root: string;
 
-  readonly #makeRoom: (bytes: number) => void;
+  readonly #ensureSpace: (bytes: number) => void;
   readonly #unsynced = new Set<string>();
   /** The objects that this process has written, or has found to match their digests. */
   readonly #intact = new Set<string>();
@@ -31,9 +31,9 @@ export class FolderObjects implements ObjectStore {
     return new FolderObjects(root, () => {}, "to read");
   }
 
-  constructor(root: string, makeRoom: (bytes: number) => void, mode?: "to read") {
+  constructor(root: string, ensureSpace: (bytes: number) => void, mode?: "to read") {
     this.#root = root;
-    this.#makeRoom = makeRoom;
+    this.#ensureSpace = ensureSpace;
     if (mode) return;
     mkdirSync(root, { recursive: true });
     for (const name of readdirSync(root)) if (name.startsWith("draft-")) rmSync(join(root, name));
@@ -63,7 +63,7 @@ export class FolderObjects implements ObjectStore {
     let size = 0;
     let spilled = 0;
     const spill = (): void => {
-      this.#makeRoom(size - spilled);
+      this.#ensureSpace(size - spilled);
       appendFileSync(draft, Buffer.concat(pending));
       pending = [];
       spilled = size;
@@ -94,7 +94,7 @@ export class FolderObjects implements ObjectStore {
   *open(blob: string): Iterable<Buffer> {
     const path = this.pathOf(blob);
     if (!this.#isIntact(blob))
-      throw new Breakdown(
+      throw new InfrastructureError(
         "HARNESS_ERROR",
         `${path}: this stored object ${existsSync(path) ? "does not match its digest" : "is missing"}. Restore it from a copy of the run, or run the trial again in a new folder.`,
       );

@@ -7,7 +7,7 @@ import type { TrialEvent, TrialPlan, TrialRecord } from "../../core/records.ts";
 import { type RunStore, stepPath, type TrialStore } from "../../core/store.ts";
 import { isLock, lock } from "../../lib/os/lock.ts";
 import type { Secrets } from "../../lib/secrets/secrets.ts";
-import { Reserve } from "./disk-reserve.ts";
+import { DiskReserve } from "./disk-reserve.ts";
 import { upgradePlan } from "./format-1.ts";
 import { damageIn, Journal, type JournalEntry, type Ledger, readJournal } from "./journal.ts";
 import { isRunFolder, JOURNAL, MANIFEST, readCommands, writeCommands } from "./manifest.ts";
@@ -43,7 +43,7 @@ export class RunFolder implements RunStore {
   readonly #options: RunFolderOptions;
   readonly #journal: Journal;
   readonly objects: FolderObjects;
-  readonly #reserve: Reserve;
+  readonly #reserve: DiskReserve;
   readonly #unlock: () => void;
 
   static async open(path: string, options: RunFolderOptions): Promise<RunFolder> {
@@ -57,7 +57,7 @@ export class RunFolder implements RunStore {
       unlock();
       if (error instanceof InputError) throw error;
       throw new InputError(
-        `${path}: cannot write the run here (${messageOf(error)}). Mend that, or ${isRunFolder(path) ? "work on a copy" : "choose another folder with --out"}.`,
+        `${path}: cannot write the run here (${messageOf(error)}). Fix that, or ${isRunFolder(path) ? "work on a copy" : "choose another folder with --out"}.`,
       );
     }
   }
@@ -72,8 +72,8 @@ export class RunFolder implements RunStore {
     this.#journal = new Journal(join(path, JOURNAL));
     for (const message of damageIn(join(path, JOURNAL), this.#journal)) options.log?.warn(message);
     writeCommands(path, [...earlier, ...(options.command ? [options.command] : [])]);
-    this.#reserve = new Reserve(path);
-    this.objects = new FolderObjects(join(path, "objects"), this.#reserve.makeRoom);
+    this.#reserve = new DiskReserve(path);
+    this.objects = new FolderObjects(join(path, "objects"), this.#reserve.ensureSpace);
   }
 
   plan(trials: TrialPlan[]): void {
@@ -100,7 +100,7 @@ export class RunFolder implements RunStore {
           join(this.#path, stepPath(id, step)),
           this.objects,
           secrets,
-          this.#reserve.makeRoom,
+          this.#reserve.ensureSpace,
         ),
       secure: async () => this.#reserve.assertRoom(),
     };
@@ -137,7 +137,7 @@ export class RunFolder implements RunStore {
   }
 
   #append(entries: JournalEntry[]): void {
-    this.#reserve.makeRoom();
+    this.#reserve.ensureSpace();
     this.#journal.append(entries);
   }
 }

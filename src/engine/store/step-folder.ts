@@ -27,12 +27,12 @@ export class DiskStepFolder implements StepFolder {
   readonly #path: string;
   readonly #objects: FolderObjects;
   readonly #secrets: Secrets;
-  readonly #makeRoom: (bytes?: number) => void;
+  readonly #ensureSpace: (bytes?: number) => void;
 
-  constructor(path: string, objects: FolderObjects, secrets: Secrets, makeRoom: (bytes?: number) => void) {
+  constructor(path: string, objects: FolderObjects, secrets: Secrets, ensureSpace: (bytes?: number) => void) {
     this.#path = path;
-    this.#makeRoom = makeRoom;
-    makeRoom();
+    this.#ensureSpace = ensureSpace;
+    ensureSpace();
     this.#objects = objects;
     this.#secrets = secrets;
     mkdirSync(path, { recursive: true });
@@ -40,7 +40,7 @@ export class DiskStepFolder implements StepFolder {
 
   async write(name: string, text: string | Buffer): Promise<void> {
     const path = join(this.#path, name);
-    this.#makeRoom(text.length);
+    this.#ensureSpace(text.length);
     mkdirSync(dirname(path), { recursive: true });
     // `show` may have put a link or a folder here.
     rmSync(path, { recursive: true, force: true });
@@ -106,7 +106,7 @@ export class DiskStepFolder implements StepFolder {
     )
       symlinkSync(file.target, path);
     if (file.kind !== "file") return;
-    this.#makeRoom(file.size);
+    this.#ensureSpace(file.size);
     // A hard link would let an editor change the store. Where the disk can, the copy shares its blocks.
     copyFileSync(this.#objects.pathOf(file.blob), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
     chmodSync(path, file.mode & 0o100 ? 0o755 : 0o644);

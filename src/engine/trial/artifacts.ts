@@ -94,7 +94,7 @@ function select(
 }
 
 /** The artifacts' files at the given place of each. Where two overlap, the first wins. */
-export function laidOut(artifacts: CollectedArtifact[], place: "source" | "destination"): StoredFile[] {
+export function artifactFiles(artifacts: CollectedArtifact[], place: "source" | "destination"): StoredFile[] {
   const files = new Map<string, StoredFile>();
   for (const artifact of artifacts) {
     for (const file of artifact.files) {
@@ -114,7 +114,7 @@ export async function placeArtifacts(
   await shell.remove(
     artifacts.flatMap(({ source, files, onBase }) => onBase?.dropped ?? (files.length > 0 ? [source] : [])),
   );
-  await shell.write(toUploads(laidOut(artifacts, "source"), objects));
+  await shell.write(toUploads(artifactFiles(artifacts, "source"), objects));
 }
 
 /** Harbor's account of what was collected. */

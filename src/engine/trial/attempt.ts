@@ -2,12 +2,12 @@ import { wasDisturbed } from "../../core/reducer.ts";
 import { NO_SANDBOX } from "../../core/sandbox.ts";
 import type { Step } from "../../core/task.ts";
 import { startsFromReference } from "../../core/variant.ts";
-import { handOver } from "../commission/external-harness.ts";
+import { runExternalHarness } from "../commission/external-harness.ts";
 import { answerStep } from "./bare-delivery.ts";
 import { gradeStep } from "./grade.ts";
-import { receive } from "./imported-delivery.ts";
+import { importDelivery } from "./imported-delivery.ts";
 import { errorOutcome, recordOutcome, type Trial } from "./trial.ts";
-import { blockAfter } from "./verdict.ts";
+import { skipCauseAfter } from "./verdict.ts";
 import { fromReference, inOneWorkspace, type StepRunner } from "./workspace-steps.ts";
 
 /** The first phase: takes the agent through the steps that it has not yet delivered. */
@@ -32,8 +32,8 @@ export async function attempt(trial: Trial): Promise<void> {
 function stepRunnerFor(trial: Trial): StepRunner {
   const { submission } = trial.agent;
   const handover = trial.task.steps[0]?.handover;
-  if (submission) return { deliver: (step) => receive(trial, step, submission) };
-  if (handover) return { deliver: (step) => handOver(trial, step, handover) };
+  if (submission) return { deliver: (step) => importDelivery(trial, step, submission) };
+  if (handover) return { deliver: (step) => runExternalHarness(trial, step, handover) };
   if (trial.sandboxes === NO_SANDBOX) return { deliver: (step) => answerStep(trial, step) };
   return startsFromReference(trial.variant) ? fromReference(trial) : inOneWorkspace(trial);
 }
@@ -43,5 +43,5 @@ async function endsAttempt(trial: Trial, step: Step): Promise<boolean> {
   const { steps } = trial.store.record;
   const turn = steps.get(step.id)?.delivered?.turn;
   if (step.gate || (turn && wasDisturbed(turn))) await gradeStep(trial, step);
-  return blockAfter(step, steps.get(step.id)) !== undefined;
+  return skipCauseAfter(step, steps.get(step.id)) !== undefined;
 }

@@ -6,7 +6,10 @@ import type { Trial } from "./trial.ts";
 import { withSandbox } from "./with-sandbox.ts";
 
 /** Looks into a fresh sandbox of the task's own environment, in which no agent has worked. */
-export function inBase<Value>(trial: Trial, look: (sandbox: Sandbox) => Promise<Value>): Promise<Value> {
+export function withUntouchedSandbox<Value>(
+  trial: Trial,
+  look: (sandbox: Sandbox) => Promise<Value>,
+): Promise<Value> {
   const { environment } = trial.task;
   const bare: Environment = {
     ...environment,
@@ -28,7 +31,7 @@ export async function readBase(
   limits?: SizeLimits,
 ): Promise<StoredFile[]> {
   if (paths.length === 0) return [];
-  return inBase(trial, async (sandbox) => {
+  return withUntouchedSandbox(trial, async (sandbox) => {
     const listed = (await sandbox.list(paths)).filter(({ path }) => isWanted(path));
     const recorded = await new Recorder(sandbox, trial.store.objects, trial.secrets).record(listed, limits);
     const stored = new Map(recorded.map((file) => [file.path, file]));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Exit, Sandbox } from "../../core/sandbox.ts";
 import { after, awakeSeconds } from "../../lib/os/clock.ts";
-import { Guard } from "../../lib/os/watchdog.ts";
+import { WatchedSandbox } from "../../lib/os/watchdog.ts";
 
 /** A shorter wait is not worth suspending a sandbox for, and stays on the clock. */
 const SHORTEST_WAIT_MS = 30;
@@ -14,7 +14,7 @@ const SETTLE_MS = 200;
  * gateway keeps its client waiting, and while Holdout's own process is stopped.
  */
 export class SandboxClock {
-  readonly #guard: Guard | undefined;
+  readonly #guard: WatchedSandbox | undefined;
   /** Seconds that the limit leaves out, less those that the sandbox ran while this process counted none. */
   #credit = 0;
   #pausedAt: number | undefined;
@@ -28,7 +28,8 @@ export class SandboxClock {
   constructor(sandbox: Sandbox | null, { runsOn }: { runsOn: boolean }) {
     this.#runsOn = runsOn;
     this.#guard =
-      sandbox?.suspension && new Guard(sandbox.suspension, (seconds) => void this.#afterSilence(seconds));
+      sandbox?.suspension &&
+      new WatchedSandbox(sandbox.suspension, (seconds) => void this.#afterSilence(seconds));
   }
 
   seconds(): number {
@@ -119,7 +120,7 @@ export async function whileSuspended<Value>(
   { suspension }: Sandbox,
   work: () => Promise<Value>,
 ): Promise<Value> {
-  const guard = suspension && new Guard(suspension, () => {});
+  const guard = suspension && new WatchedSandbox(suspension, () => {});
   await guard?.suspend();
   return work().finally(() => guard?.release());
 }

@@ -2,8 +2,8 @@ import type { Scoring } from "../../core/benchmark.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Check, Probe, Step } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
-import { panelOf } from "./judges.ts";
-import type { Findings } from "./probe.ts";
+import { judgesFor } from "./judges.ts";
+import type { ProbeOutput } from "./probe.ts";
 import { ifProbeFailed, probeSealed, probeShared, unusable } from "./probe.ts";
 import { toUploads } from "./recorder.ts";
 import { score } from "./score.ts";
@@ -12,7 +12,7 @@ import { taskKey } from "./trial.ts";
 import { Workspace } from "./workspace.ts";
 
 /** What a verifier gives on the task's untouched environment, with these files written over it, if any. */
-export function control(
+export function untouchedResult(
   trial: Trial,
   step: Step,
   check: Check,
@@ -21,9 +21,9 @@ export function control(
 ): Promise<Scoring> {
   const contents = files.map((file) => [file.path, file.kind === "file" ? file.blob : file.kind]);
   return runControl(trial, step, check, contents, async (scope) => {
-    const findings = await probeUntouched(trial, step, probe, files);
-    if (files.length === 0) await trial.store.folder(step.id).show(`${check.id}-control`, findings.files);
-    return score(trial, check, findings, async () => "", panelOf(trial, step, scope));
+    const output = await probeUntouched(trial, step, probe, files);
+    if (files.length === 0) await trial.store.folder(step.id).show(`${check.id}-control`, output.files);
+    return score(trial, check, output, async () => "", judgesFor(trial, step, scope));
   });
 }
 
@@ -51,7 +51,7 @@ export function setsUpUntouched(trial: Trial, step: Step): Promise<boolean> {
   );
 }
 
-function probeUntouched(trial: Trial, step: Step, probe: Probe, files: StoredFile[]): Promise<Findings> {
+function probeUntouched(trial: Trial, step: Step, probe: Probe, files: StoredFile[]): Promise<ProbeOutput> {
   return inUntouched(trial, step, async (workspace) => {
     await trySetUp(trial, workspace, step);
     await workspace.sandbox.write(toUploads(files, trial.store.objects));

@@ -5,7 +5,7 @@ import { directory } from "../../core/files.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { withScratch } from "../../lib/os/cache.ts";
 import { writeUploads } from "../../lib/os/folders.ts";
-import { attempt, SYSTEM_PATH } from "../../lib/os/programs.ts";
+import { runUnchecked, SYSTEM_PATH } from "../../lib/os/programs.ts";
 import { escapesInOctal } from "../../lib/text/file-names.ts";
 import { toUploads } from "./recorder.ts";
 
@@ -32,7 +32,7 @@ export function gitDiff(sides: Sides, objects: ObjectStore, mode?: "as binary"):
       GIT_DIR: "/dev/null",
       GIT_CONFIG_NOSYSTEM: "1",
     };
-    const { code, stdout, stderr } = await attempt(["git", ...settings, ...DIFF], { cwd: folder, env });
+    const { code, stdout, stderr } = await runUnchecked(["git", ...settings, ...DIFF], { cwd: folder, env });
     if (code !== 0 && code !== 1) throw new Error(`git could not make a diff (${stderr}).`);
     return escapes.length > 0 ? withRawNames(stdout, escapes) : stdout;
   });

@@ -4,7 +4,7 @@ import {
   blameMissingReward,
   blameWithoutServices,
   failure,
-  findingOf,
+  referenceFinding,
 } from "../../core/blame.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Outcome } from "../../core/outcome.ts";
@@ -14,20 +14,20 @@ import type { Check, Probe, Step } from "../../core/task.ts";
 import { probesOf } from "../../core/task.ts";
 import { gradeCommission } from "../commission/grade.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
-import { control } from "./control.ts";
+import { untouchedResult } from "./control.ts";
 import { unlessTampered } from "./grading-tools/guard.ts";
 import { withoutProbe } from "./imported-delivery.ts";
-import { type Findings, keepEvidence, probeSealed, retryOnce, unusable } from "./probe.ts";
+import { keepEvidence, type ProbeOutput, probeSealed, retryOnce, unusable } from "./probe.ts";
 import { scoreDelivery } from "./score.ts";
 import { probeRestored } from "./shared-probe.ts";
 import { errorOutcome, recordOutcome, referenceAt, type Trial } from "./trial.ts";
-import { blockAfter, combine, withAsides } from "./verdict.ts";
+import { combineOutcomes, skipCauseAfter, withInformationalChecks } from "./verdict.ts";
 
 /** Grades every delivery that has no outcome yet, from what is stored. It never calls the agent. */
 export async function grade(trial: Trial): Promise<void> {
   for (const step of trial.task.steps) {
     await gradeStep(trial, step);
-    if (blockAfter(step, trial.store.record.steps.get(step.id))) return;
+    if (skipCauseAfter(step, trial.store.record.steps.get(step.id))) return;
   }
 }
 
@@ -63,29 +63,29 @@ export async function controlFailures(trial: Trial): Promise<void> {
     task.steps.every(({ commission, handover }) => !commission && !handover) && probesOf(task).length > 0;
   if (store.record.reference || !isChecked || ![...store.record.steps.values()].some(isInQuestion)) return;
   const steps = await trial.reference(trial);
-  const reference = Object.fromEntries(task.steps.map(({ id }) => [id, findingOf(steps.get(id))]));
+  const reference = Object.fromEntries(task.steps.map(({ id }) => [id, referenceFinding(steps.get(id))]));
   store.append({ type: "controlled", reference });
 }
 
 async function gradeChecks(trial: Trial, step: Step, delivery: Delivery): Promise<Outcome> {
   const outcomes: Outcome[] = [];
-  const asides: Outcome[] = [];
+  const informational: Outcome[] = [];
   for (const check of step.checks.filter(({ visibility }) => visibility === "held-out")) {
     const graded = gradeCheck(trial, step, check, delivery);
-    const whole = check.aside ? graded.then((own) => asAside(trial, step, check, own)) : graded;
-    (check.aside ? asides : outcomes).push(await whole.catch((error) => errorOutcome(trial, error)));
+    const whole = check.aside ? graded.then((own) => asInformational(trial, step, check, own)) : graded;
+    (check.aside ? informational : outcomes).push(await whole.catch((error) => errorOutcome(trial, error)));
   }
-  return withAsides(combine(outcomes), asides);
+  return withInformationalChecks(combineOutcomes(outcomes), informational);
 }
 
 /** An aside's outcome, with all that it reports under its id. */
-async function asAside(trial: Trial, step: Step, check: Check, outcome: Outcome): Promise<Outcome> {
+async function asInformational(trial: Trial, step: Step, check: Check, outcome: Outcome): Promise<Outcome> {
   if (outcome.status === "error") return outcome;
-  const { detail, ...standing } = outcome;
+  const { detail, ...outcomeFields } = outcome;
   const untouched =
-    check.aside?.withUntouched && check.probe && (await control(trial, step, check, check.probe));
+    check.aside?.withUntouched && check.probe && (await untouchedResult(trial, step, check, check.probe));
   const reported = {
-    ...standing,
+    ...outcomeFields,
     ...detail,
     ...(untouched && { untouched_score: "score" in untouched ? untouched.score : null }),
   };
@@ -95,18 +95,19 @@ async function asAside(trial: Trial, step: Step, check: Check, outcome: Outcome)
 async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Delivery): Promise<Outcome> {
   const { probe } = check;
   const scoreIt = async (): Promise<Scoring> => {
-    const findings =
+    const output =
       (await withoutProbe(trial, check, delivery)) ??
       (probe && (await findingsOf(trial, step, check, probe, delivery)));
-    const scoring = await scoreDelivery(trial, step, check, findings, delivery);
-    return findings && scoring.status !== "unusable"
-      ? unlessTampered(trial, step, check, delivery, findings, scoring)
+    const scoring = await scoreDelivery(trial, step, check, output, delivery);
+    return output && scoring.status !== "unusable"
+      ? unlessTampered(trial, step, check, delivery, output, scoring)
       : scoring;
   };
   const scoring = await retryOnce(scoreIt, unusable);
   if (scoring.status !== "unusable") return scoring;
   return blameMissingReward(scoring.reason, {
-    untouched: async () => probe !== null && (await control(trial, step, check, probe)).status !== "unusable",
+    untouched: async () =>
+      probe !== null && (await untouchedResult(trial, step, check, probe)).status !== "unusable",
     reference: async () => (check.aside ? undefined : referenceAt(trial, step)),
   });
 }
@@ -117,16 +118,21 @@ async function findingsOf(
   check: Check,
   probe: Probe,
   delivery: Delivery,
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   const { record, objects } = trial.store;
   const stored = record.steps.get(step.id)?.evidence.get(check.id);
   if (stored) return { ...stored, files: await objects.getJson<StoredFile[]>(stored.files) };
-  const findings = await probeDelivery(trial, step, probe, delivery);
-  await keepEvidence(trial, step, check, findings);
-  return findings;
+  const output = await probeDelivery(trial, step, probe, delivery);
+  await keepEvidence(trial, step, check, output);
+  return output;
 }
 
-async function probeDelivery(trial: Trial, step: Step, probe: Probe, delivery: Delivery): Promise<Findings> {
+async function probeDelivery(
+  trial: Trial,
+  step: Step,
+  probe: Probe,
+  delivery: Delivery,
+): Promise<ProbeOutput> {
   if (probe.place.kind === "sealed") {
     const artifacts = await trial.store.objects.getJson<CollectedArtifact[]>(delivery.artifacts);
     return probeSealed(trial, step, probe, probe.place.environment, artifacts);

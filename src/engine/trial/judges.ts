@@ -1,12 +1,16 @@
-import type { Panel } from "../../core/benchmark.ts";
-import { isHalt } from "../../core/errors.ts";
+import type { AskJudges } from "../../core/benchmark.ts";
+import { isStopRun } from "../../core/errors.ts";
 import type { ModelCall } from "../../core/model.ts";
 import type { Step } from "../../core/task.ts";
 import { askForJson } from "../../lib/parse/json-reply.ts";
 import type { Trial } from "./trial.ts";
 
 /** The run's judges, for a scorer. Within one `scope`, no judge is asked a question that it has answered. */
-export function panelOf({ judges, kept, store, signal }: Trial, step: Step, scope: string): Panel {
+export function judgesFor(
+  { judges, resultCache: kept, store, signal }: Trial,
+  step: Step,
+  scope: string,
+): AskJudges {
   const onCall = (call: ModelCall): void => store.append({ type: "spent", step: step.id, by: "judge", call });
   return async (question, read) => {
     const accept = (reply: unknown): unknown => {
@@ -23,7 +27,7 @@ export function panelOf({ judges, kept, store, signal }: Trial, step: Step, scop
       }),
     );
     const failures = answers.flatMap((answer) => (answer.status === "rejected" ? [answer.reason] : []));
-    if (failures.length > 0) throw failures.find(isHalt) ?? failures[0];
+    if (failures.length > 0) throw failures.find(isStopRun) ?? failures[0];
     return answers.flatMap((answer) => (answer.status === "fulfilled" ? [answer.value] : []));
   };
 }

@@ -4,11 +4,11 @@ import type { Sandbox } from "../../core/sandbox.ts";
 import type { Step } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
-import { inBase, readBase } from "./base-files.ts";
+import { readBase, withUntouchedSandbox } from "./base-files.ts";
 import { excluder } from "./exclude.ts";
 import { linksIn, staysWithin } from "./links.ts";
 import { relativeTo } from "./recorder.ts";
-import type { Survey, Trial } from "./trial.ts";
+import type { BaseListing, Trial } from "./trial.ts";
 
 const LARGE = { files: 1000, bytes: 32 * 2 ** 20 };
 
@@ -18,7 +18,7 @@ export interface OnBase {
   dropped: string[];
 }
 
-export interface Listing {
+export interface ArtifactListing {
   listed: ListedFile[];
   /** The base's links that still stand. */
   links?: Map<string, string>;
@@ -39,14 +39,14 @@ export class LargeArtifacts {
     this.#base = base;
   }
 
-  async list(source: string, exclude: string[]): Promise<Listing> {
-    const { surveys } = this.#trial;
+  async list(source: string, exclude: string[]): Promise<ArtifactListing> {
+    const { baseListings } = this.#trial;
     const key = digestOf([this.#base, source, exclude]);
-    const whole = surveys.has(key) ? undefined : await this.#sandbox.list([source]);
+    const whole = baseListings.has(key) ? undefined : await this.#sandbox.list([source]);
     if (!whole || isLarge(whole)) {
       const isOfUse = await this.#verifiersShareBase();
-      if (isOfUse && !surveys.has(key)) surveys.set(key, survey(this.#trial, source, exclude));
-      const found = isOfUse && (await surveys.get(key));
+      if (isOfUse && !baseListings.has(key)) baseListings.set(key, listBase(this.#trial, source, exclude));
+      const found = isOfUse && (await baseListings.get(key));
       const changes = found && (await this.#changesTo(found));
       if (changes) return changes;
     }
@@ -64,7 +64,7 @@ export class LargeArtifacts {
     return true;
   }
 
-  async #changesTo({ folder, links: given, excluded }: Survey): Promise<Listing | null> {
+  async #changesTo({ folder, links: given, excluded }: BaseListing): Promise<ArtifactListing | null> {
     const source = folder.path;
     const changes = await this.#sandbox.changes();
     const hidden = hiddenBy(changes);
@@ -89,9 +89,9 @@ function isLarge(files: ListedFile[]): boolean {
 }
 
 /** `null` if the artifact must be stored whole. So it is where the base does not start, which the verifier will report. */
-function survey(trial: Trial, source: string, exclude: string[]): Promise<Survey | null> {
+function listBase(trial: Trial, source: string, exclude: string[]): Promise<BaseListing | null> {
   let hasStarted = false;
-  return inBase(trial, async (sandbox) => {
+  return withUntouchedSandbox(trial, async (sandbox) => {
     hasStarted = true;
     const files = await sandbox.list([source]);
     const folder = files.find(({ path, kind }) => path === source && kind === "directory");
@@ -112,7 +112,7 @@ function survey(trial: Trial, source: string, exclude: string[]): Promise<Survey
 }
 
 /** The artifact with the base's files too, for a verifier that has come to have a base of its own. */
-export async function madeWhole<Artifact extends { source: string; files: StoredFile[] }>(
+export async function withBaseFiles<Artifact extends { source: string; files: StoredFile[] }>(
   trial: Trial,
   artifact: Artifact,
   { dropped }: OnBase,

@@ -1,9 +1,9 @@
-import { Halt } from "../../core/errors.ts";
+import { StopRun } from "../../core/errors.ts";
 import {
   gatewayEnv,
   type ModelCall,
   PLACEHOLDER_KEY,
-  type SessionTerms,
+  type SessionOptions,
   type WireUrls,
 } from "../../core/model.ts";
 import type { Spender } from "../../core/records.ts";
@@ -13,7 +13,7 @@ import { SandboxClock } from "./clock.ts";
 import type { Trial } from "./trial.ts";
 
 /** Who calls a model, from where, and on what terms. */
-export interface ModelUser extends Partial<Omit<SessionTerms, "onCall" | "onWaiting">> {
+export interface ModelCaller extends Partial<Omit<SessionOptions, "onCall" | "onWaiting">> {
   by: Spender;
   /** The sandbox whose commands get a way to the gateway. */
   sandbox: Sandbox | null;
@@ -23,7 +23,7 @@ export interface ModelUser extends Partial<Omit<SessionTerms, "onCall" | "onWait
   clock?: SandboxClock;
 }
 
-export interface ModelLine {
+export interface GatewayConnection {
   /** From the sandbox, and from this machine. */
   urls: WireUrls | null;
   hostUrls: WireUrls | null;
@@ -48,9 +48,11 @@ export function expectsModel(...envs: Env[]): boolean {
 }
 
 /** The addresses at which the placeholder works. */
-function baseUrlEnv(line: ModelLine | null): Env {
+function baseUrlEnv(connection: GatewayConnection | null): Env {
   return Object.fromEntries(
-    Object.entries(line?.urls ? gatewayEnv(line.urls) : {}).filter(([name]) => name.endsWith("_URL")),
+    Object.entries(connection?.urls ? gatewayEnv(connection.urls) : {}).filter(([name]) =>
+      name.endsWith("_URL"),
+    ),
   );
 }
 
@@ -58,8 +60,8 @@ function baseUrlEnv(line: ModelLine | null): Env {
 export async function withModel<Value>(
   trial: Trial,
   step: Step,
-  { by, sandbox, outside, clock: given, ...terms }: ModelUser,
-  work: (line: ModelLine | null) => Promise<Value>,
+  { by, sandbox, outside, clock: given, ...options }: ModelCaller,
+  work: (connection: GatewayConnection | null) => Promise<Value>,
 ): Promise<ModelWork<Value>> {
   if (!sandbox && !outside) return { value: await work(null) };
   const calls: ModelCall[] = [];
@@ -68,7 +70,7 @@ export async function withModel<Value>(
   const session = trial.gateway.open({
     onWaiting: clock.setWaiting,
     model: null,
-    ...terms,
+    ...options,
     onCall(call) {
       calls.push(call);
       trial.store.append({ type: "spent", step: step.id, by, call, ...round });
@@ -89,7 +91,7 @@ export async function withModel<Value>(
     listener?.close();
     return given ? undefined : clock.close();
   });
-  if (stop?.kind === "halt") throw new Halt(stop.message);
+  if (stop?.kind === "stop-run") throw new StopRun(stop.message);
   if (result.status === "rejected") throw result.reason;
   return {
     value: result.value,
@@ -102,16 +104,16 @@ export async function withModel<Value>(
  * Runs a command that can call the model. Waiting for the gateway does not count towards its time limit.
  * It is killed once no call can succeed, since some CLIs would retry for minutes.
  */
-export async function runOnLine(
+export async function runWithGateway(
   shell: Shell,
   command: Command,
-  line: ModelLine | null,
+  connection: GatewayConnection | null,
   signal: AbortSignal,
 ): Promise<Exit> {
-  const stop = line ? AbortSignal.any([signal, line.stopped]) : signal;
-  const env = { ...command.env, ...baseUrlEnv(line) };
+  const stop = connection ? AbortSignal.any([signal, connection.stopped]) : signal;
+  const env = { ...command.env, ...baseUrlEnv(connection) };
   try {
-    return await shell.run({ ...command, env, signal: stop, pausedSeconds: line?.pausedSeconds });
+    return await shell.run({ ...command, env, signal: stop, pausedSeconds: connection?.pausedSeconds });
   } catch (error) {
     if (signal.aborted || error !== stop.reason) throw error;
     return { kind: "exited", code: KILLED };

@@ -5,18 +5,18 @@ import { verdictOf } from "./verdict.ts";
 
 /** Each phase does only what the trial's record lacks, so running it again finishes it and repeats nothing. */
 export async function runTrial(trial: Trial): Promise<void> {
-  start(trial);
+  recordStart(trial);
   await attempt(trial);
-  await conclude(trial);
+  await recordVerdict(trial);
 }
 
 /** Grades what is stored, and calls no agent. A trial that still lacks a turn stays unfinished. */
 export async function regradeTrial(trial: Trial): Promise<void> {
   reopenErrors(trial);
-  await conclude(trial);
+  await recordVerdict(trial);
 }
 
-export function start({ store }: Trial): void {
+export function recordStart({ store }: Trial): void {
   store.append({ type: "started" });
 }
 
@@ -25,7 +25,7 @@ export function reopenErrors({ store }: Trial): void {
   store.append({ type: "reopened", steps: errored.map(([id]) => id) });
 }
 
-export async function conclude(trial: Trial): Promise<void> {
+export async function recordVerdict(trial: Trial): Promise<void> {
   const { task, store } = trial;
   await grade(trial);
   const verdict = verdictOf(task, store.record);

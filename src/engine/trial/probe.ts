@@ -1,6 +1,6 @@
 import type { Scoring } from "../../core/benchmark.ts";
 import { DISK_WAS_FULL } from "../../core/blame.ts";
-import { Breakdown, messageOf } from "../../core/errors.ts";
+import { InfrastructureError, messageOf } from "../../core/errors.ts";
 import { directory, type StoredFile } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Evidence } from "../../core/records.ts";
@@ -8,8 +8,8 @@ import type { Exit, Sandbox, Shell } from "../../core/sandbox.ts";
 import type { Check, Environment, Probe, Step } from "../../core/task.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { type CollectedArtifact, placeArtifacts } from "./artifacts.ts";
-import { madeWhole } from "./large-artifacts.ts";
-import { expectsModel, runOnLine, withModel } from "./model-access.ts";
+import { withBaseFiles } from "./large-artifacts.ts";
+import { expectsModel, runWithGateway, withModel } from "./model-access.ts";
 import { Recorder, relativeTo } from "./recorder.ts";
 import { isInterruption, type Trial } from "./trial.ts";
 import { withSandbox } from "./with-sandbox.ts";
@@ -18,7 +18,7 @@ import { logFolders, type Workspace } from "./workspace.ts";
 export const EVIDENCE_LIMITS = { file: 256 * 2 ** 20, total: 2 ** 30 };
 
 /** What a probe left in /logs/verifier. */
-export interface Findings extends Omit<Evidence, "files"> {
+export interface ProbeOutput extends Omit<Evidence, "files"> {
   files: StoredFile[];
 }
 
@@ -46,11 +46,11 @@ export function unusable(reason: string): Scoring {
 }
 
 /** Turns a breakdown of `work` into a `ProbeFailure`, unless its cause is already known. */
-export async function asProbe<Value>(trial: Trial, work: () => Promise<Value>): Promise<Value> {
+export async function wrapProbeErrors<Value>(trial: Trial, work: () => Promise<Value>): Promise<Value> {
   try {
     return await work();
   } catch (error) {
-    if (error instanceof Breakdown || isInterruption(trial, error)) throw error;
+    if (error instanceof InfrastructureError || isInterruption(trial, error)) throw error;
     throw new ProbeFailure(messageOf(error));
   }
 }
@@ -61,12 +61,12 @@ export async function probeShared(
   step: Step,
   probe: Probe,
   workspace: Workspace,
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   const { sandbox } = workspace;
-  await asProbe(trial, () => workspace.useNetwork(probe.network));
+  await wrapProbeErrors(trial, () => workspace.useNetwork(probe.network));
   const view = await sandbox.openPrivateView();
   try {
-    return await asProbe(trial, () =>
+    return await wrapProbeErrors(trial, () =>
       runTests(trial, step, probe, { environment: trial.task.environment, sandbox, shell: view }),
     );
   } finally {
@@ -81,15 +81,17 @@ export async function probeSealed(
   probe: Probe,
   environment: Environment,
   artifacts: CollectedArtifact[],
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   return withSandbox(trial, { environment, network: probe.network }, async (sandbox, base) => {
     const placed: CollectedArtifact[] = [];
     for (const each of artifacts)
       placed.push(
-        each.onBase && each.onBase.digest !== base.digest ? await madeWhole(trial, each, each.onBase) : each,
+        each.onBase && each.onBase.digest !== base.digest
+          ? await withBaseFiles(trial, each, each.onBase)
+          : each,
       );
     await sandbox.write(logFolders(PATHS.agentLogs, PATHS.artifacts));
-    return asProbe(trial, async () => {
+    return wrapProbeErrors(trial, async () => {
       await placeArtifacts(placed, sandbox, trial.store.objects);
       // An artifact may have brought a reward, or tests, of its own.
       await sandbox.remove([PATHS.verifierLogs, ...(probe.tests.length > 0 ? [PATHS.tests] : [])]);
@@ -105,16 +107,19 @@ async function runTests(
   step: Step,
   probe: Probe,
   { environment, sandbox, shell }: { environment: Environment; sandbox: Sandbox; shell: Shell },
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   const tests = probe.tests.flatMap((folder) => [directory(PATHS.tests), ...uploadsOf(folder, PATHS.tests)]);
   await shell.write([...logFolders(PATHS.verifierLogs), ...tests]);
   const command = { script: probe.command, user: probe.user, env: probe.env, timeoutSec: probe.timeoutSec };
   const caller = expectsModel(environment.env, probe.env) ? sandbox : null;
   return runVerifier(trial, { sandbox, shell }, async () => {
-    const { value: exit, fault } = await withModel(trial, step, { by: "verifier", sandbox: caller }, (line) =>
-      runOnLine(shell, command, line, trial.signal),
+    const { value: exit, fault } = await withModel(
+      trial,
+      step,
+      { by: "verifier", sandbox: caller },
+      (connection) => runWithGateway(shell, command, connection, trial.signal),
     );
-    if (fault) throw new Breakdown("ADAPTER_ERROR", fault);
+    if (fault) throw new InfrastructureError("ADAPTER_ERROR", fault);
     return exit;
   });
 }
@@ -124,11 +129,11 @@ export async function runVerifier(
   trial: Trial,
   { sandbox, shell = sandbox }: { sandbox: Sandbox; shell?: Shell },
   run: () => Promise<Exit>,
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   sandbox.takeDiskWasFull();
   const exit = await run();
   if (sandbox.takeDiskWasFull() && !(await sandbox.selfInflictedFault()))
-    throw new Breakdown("HARNESS_ERROR", DISK_WAS_FULL);
+    throw new InfrastructureError("HARNESS_ERROR", DISK_WAS_FULL);
   // A link is no evidence: it could name a file that the agent wrote.
   const listed = (await shell.list([PATHS.verifierLogs])).filter(({ kind }) => kind === "file");
   const files = await new Recorder(shell, trial.store.objects, trial.secrets).record(listed, EVIDENCE_LIMITS);
@@ -139,7 +144,7 @@ export async function keepEvidence(
   { store }: Trial,
   step: Step,
   check: Check,
-  { files, ...rest }: Findings,
+  { files, ...rest }: ProbeOutput,
 ): Promise<void> {
   await store.folder(step.id).show(check.id, files);
   const evidence = { ...rest, files: await store.objects.putJson(files) };

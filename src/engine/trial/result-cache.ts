@@ -5,7 +5,7 @@ import { digestOf } from "../../lib/digest.ts";
  * Results that were paid for, by the content of what produced them. They outlive a retry and a regrade, and the
  * trials of a run share them. A key that names a trial is that trial's alone.
  */
-export class Kept {
+export class ResultCache {
   readonly #blobs: Map<string, Promise<string>>;
 
   constructor(earlier: Iterable<[key: string, blob: string]>) {

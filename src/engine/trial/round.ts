@@ -4,7 +4,7 @@ import type { Log } from "../../core/store.ts";
 import type { Step } from "../../core/task.ts";
 import { Ends } from "../../lib/streams.ts";
 import type { SandboxClock } from "./clock.ts";
-import { type ModelLine, runOnLine } from "./model-access.ts";
+import { type GatewayConnection, runWithGateway } from "./model-access.ts";
 import type { Trial } from "./trial.ts";
 
 const LONGEST_OUTPUT = 2 ** 20;
@@ -13,16 +13,16 @@ const LONGEST_OUTPUT = 2 ** 20;
 const PIPE_BYTES = 2 ** 13;
 
 /** Where an agent works during one step. */
-export interface Seat {
+export interface TurnContext {
   trial: Trial;
   step: Step;
   sandbox: Sandbox | null;
-  line: ModelLine | null;
+  connection: GatewayConnection | null;
   clock: SandboxClock;
   logs: Record<"stdout" | "stderr", Log>;
 }
 
-export interface Round {
+export interface RoundResult {
   instruction: string;
   report: TurnReport;
   exit: Exit;
@@ -32,11 +32,11 @@ export interface Round {
 }
 
 /** Hands an agent one instruction and the step's time limit. */
-export async function playRound(
-  { trial, step, sandbox, line, clock, logs }: Seat,
+export async function runRound(
+  { trial, step, sandbox, connection, clock, logs }: TurnContext,
   { instruction, resume }: Pick<Turn, "instruction" | "resume">,
   work: (turn: Turn) => Promise<TurnReport>,
-): Promise<Round> {
+): Promise<RoundResult> {
   const { agent, task } = trial;
   const { user, timeoutSec: limit } = step.agent;
   const startedAt = new Date().toISOString();
@@ -59,14 +59,14 @@ export async function playRound(
   };
   const execute = async ({ env, timeoutSec, ...command }: Command): Promise<Exit> => {
     if (timeUp.signal.aborted) return { kind: "timeout" };
-    const terms = {
+    const options = {
       user,
       env: { ...step.agent.env, ...(agent.usesSolution && step.solution?.env), ...env },
       timeoutSec,
     };
     const signal = AbortSignal.any([trial.signal, timeUp.signal]);
     return clock
-      .duringCommand(() => runOnLine(inSandbox(), { ...command, ...terms }, line, signal))
+      .duringCommand(() => runWithGateway(inSandbox(), { ...command, ...options }, connection, signal))
       .catch((error): Exit => {
         if (trial.signal.aborted || error !== timeUp.signal.reason) throw error;
         return { kind: "timeout" };
@@ -74,14 +74,17 @@ export async function playRound(
   };
 
   const turn: Turn = {
-    ...{ instruction, resume, guidance: null, flags: [] },
+    instruction,
+    resume,
+    guidance: null,
+    flags: [],
     textOnly: task.textOnly ?? false,
-    model: accessOf(trial, line),
+    model: accessOf(trial, connection),
     effort: trial.effort,
     mcpServers: task.mcpServers,
     skillsDir: task.skillsDir ?? null,
     node: sandbox?.node ?? [],
-    signal: AbortSignal.any([trial.signal, timeUp.signal, ...(line ? [line.stopped] : [])]),
+    signal: AbortSignal.any([trial.signal, timeUp.signal, ...(connection ? [connection.stopped] : [])]),
     async run({ onStdout, ...command }) {
       const keep = (chunk: Buffer): void => {
         printTo(logs.stdout)(chunk);
@@ -112,7 +115,7 @@ export async function playRound(
   }
 }
 
-function accessOf({ agent, model, route }: Trial, line: ModelLine | null): ModelAccess | null {
-  const urls = agent.outside ? line?.hostUrls : line?.urls;
+function accessOf({ agent, model, route }: Trial, connection: GatewayConnection | null): ModelAccess | null {
+  const urls = agent.outside ? connection?.hostUrls : connection?.urls;
   return urls ? { ...route, name: model?.name ?? null, urls } : null;
 }

@@ -1,9 +1,9 @@
-import type { EvidenceReader, Panel, Scoring } from "../../core/benchmark.ts";
+import type { AskJudges, EvidenceReader, Scoring } from "../../core/benchmark.ts";
 import type { Delivery } from "../../core/records.ts";
 import type { Check, Step } from "../../core/task.ts";
 import { gather } from "../../lib/streams.ts";
-import { panelOf } from "./judges.ts";
-import type { Findings } from "./probe.ts";
+import { judgesFor } from "./judges.ts";
+import type { ProbeOutput } from "./probe.ts";
 import { runJob } from "./scorer-job.ts";
 import type { Trial } from "./trial.ts";
 
@@ -11,9 +11,9 @@ import type { Trial } from "./trial.ts";
 export async function score(
   trial: Trial,
   check: Check,
-  findings: Findings | null,
+  output: ProbeOutput | null,
   message: () => Promise<string>,
-  panel: Panel,
+  panel: AskJudges,
 ): Promise<Scoring> {
   const { scorers, store } = trial;
   const scorer = scorers[check.scorer];
@@ -22,15 +22,15 @@ export async function score(
       `The check ${check.id} names the scorer "${check.scorer}", which its benchmark does not have.`,
     );
   // Whatever it wrote before it was stopped is not its last word.
-  if (findings?.exit.kind === "timeout")
+  if (output?.exit.kind === "timeout")
     return { status: "unusable", reason: `it did not end within ${check.probe?.timeoutSec} s` };
   const evidence: EvidenceReader = {
     message,
     panel,
     run: (job) => runJob(trial, job),
-    names: () => findings?.files.flatMap(({ kind, path }) => (kind === "file" ? [path] : [])) ?? [],
+    names: () => output?.files.flatMap(({ kind, path }) => (kind === "file" ? [path] : [])) ?? [],
     async file(name, mostBytes) {
-      const file = findings?.files.find(({ path }) => path === name);
+      const file = output?.files.find(({ path }) => path === name);
       return file?.kind === "file" ? String(await gather(store.objects.open(file.blob), mostBytes)) : null;
     },
   };
@@ -42,10 +42,10 @@ export function scoreDelivery(
   trial: Trial,
   step: Step,
   check: Check,
-  findings: Findings | null,
+  output: ProbeOutput | null,
   delivery: Delivery,
 ): Promise<Scoring> {
   const { objects, record } = trial.store;
   const message = (): Promise<string> => objects.getJson<string>(delivery.message);
-  return score(trial, check, findings, message, panelOf(trial, step, record.plan.id));
+  return score(trial, check, output, message, judgesFor(trial, step, record.plan.id));
 }

@@ -1,6 +1,6 @@
 import { directory } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
-import type { Job, JobResult } from "../../core/scorer-job.ts";
+import type { ScorerJob, ScorerJobResult } from "../../core/scorer-job.ts";
 import type { Environment } from "../../core/task.ts";
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { which } from "../../lib/os/programs.ts";
@@ -11,7 +11,7 @@ import { withSandbox } from "./with-sandbox.ts";
 const LARGEST_OUTPUT = 64 * 2 ** 20;
 
 /** Runs a scorer's job in a sandbox that has no network and nothing of the trial's. */
-export async function runJob(trial: Trial, job: Job): Promise<JobResult> {
+export async function runJob(trial: Trial, job: ScorerJob): Promise<ScorerJobResult> {
   const { signal } = trial;
   // Where this machine has the job's program, no image is needed.
   const onThisSystem = which(job.program) ? await trial.onThisMachine.isolated() : undefined;
@@ -29,7 +29,10 @@ export async function runJob(trial: Trial, job: Job): Promise<JobResult> {
     const [stdout, stderr] = [new Tail(LARGEST_OUTPUT), new Tail(2000)];
     const exit = await sandbox.run({
       script: `cd ${PATHS.tests} && ${job.script}`,
-      ...{ timeoutSec: job.timeoutSec, signal, onStdout: stdout.push, onStderr: stderr.push },
+      timeoutSec: job.timeoutSec,
+      signal,
+      onStdout: stdout.push,
+      onStderr: stderr.push,
     });
     if (exit.kind === "timeout") return { failure: `it did not end within ${job.timeoutSec} s` };
     if (exit.code === 0) return { output: stdout.text() };

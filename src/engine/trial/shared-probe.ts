@@ -1,5 +1,5 @@
 import { passesWithoutServices } from "../../core/blame.ts";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import type { Snapshot } from "../../core/files.ts";
 import { hiddenBy, isUnder, pathsChanged } from "../../core/files.ts";
 import type { Delivery } from "../../core/records.ts";
@@ -8,7 +8,7 @@ import { digestOf } from "../../lib/digest.ts";
 import { after, awakeSeconds } from "../../lib/os/clock.ts";
 import { readBase } from "./base-files.ts";
 import { withOriginalTools } from "./grading-tools/guard.ts";
-import type { Findings } from "./probe.ts";
+import type { ProbeOutput } from "./probe.ts";
 import { ifProbeFailed, keepEvidence, probeShared } from "./probe.ts";
 import { toUploads } from "./recorder.ts";
 import { scoreDelivery } from "./score.ts";
@@ -17,7 +17,7 @@ import { isInterruption, referenceAt } from "./trial.ts";
 import { Workspace } from "./workspace.ts";
 
 /** A step just after its freeze, in the sandbox that the agent worked in. */
-export interface Frozen {
+export interface FrozenStep {
   workspace: Workspace;
   delivery: Delivery;
   snapshot: Snapshot;
@@ -30,7 +30,7 @@ const NOT_WORK =
   /^\/(usr|lib\w*|s?bin|var\/(lib|cache|log)|run|tests|logs\/(verifier|agent[^/]*))(\/|$)|\/(__pycache__|\.\w*_?cache|\.local)(\/|$)/;
 
 /** Runs a step's shared probes beside the agent's services. */
-export async function probeLive(trial: Trial, step: Step, frozen: Frozen): Promise<void> {
+export async function probeLive(trial: Trial, step: Step, frozen: FrozenStep): Promise<void> {
   const { workspace, delivery } = frozen;
   for (const check of step.checks) {
     const { probe } = check;
@@ -38,14 +38,14 @@ export async function probeLive(trial: Trial, step: Step, frozen: Frozen): Promi
     const live = delivery.hadServices
       ? probeBesideServices(trial, step, check, probe, frozen)
       : probeWithOriginalTools(trial, step, probe, workspace, delivery);
-    const findings = await live.catch(async (error) => {
+    const output = await live.catch(async (error) => {
       // The agent's leftovers can break a probe's setting up, and must not get the step left out that way.
-      if (error instanceof Breakdown || isInterruption(trial, error)) throw error;
-      await workspace.sandbox.quell();
+      if (error instanceof InfrastructureError || isInterruption(trial, error)) throw error;
+      await workspace.sandbox.forceKillAll();
       await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
       return probeRestored(trial, step, probe, delivery).catch(ifProbeFailed(() => null));
     });
-    if (findings) await keepEvidence(trial, step, check, findings);
+    if (output) await keepEvidence(trial, step, check, output);
   }
 }
 
@@ -55,7 +55,7 @@ export async function probeRestored(
   step: Step,
   probe: Probe,
   delivery: Delivery,
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   const workspace = await Workspace.open(trial, { from: delivery });
   return probeWithOriginalTools(trial, step, probe, workspace, delivery).finally(() => workspace.close());
 }
@@ -66,7 +66,7 @@ function probeWithOriginalTools(
   probe: Probe,
   workspace: Workspace,
   delivery: Delivery,
-): Promise<Findings> {
+): Promise<ProbeOutput> {
   return withOriginalTools(trial, step, probe, workspace.sandbox, delivery, () =>
     probeShared(trial, step, probe, workspace),
   );
@@ -78,12 +78,12 @@ async function probeBesideServices(
   step: Step,
   check: Check,
   probe: Probe,
-  frozen: Frozen,
-): Promise<Findings> {
+  frozen: FrozenStep,
+): Promise<ProbeOutput> {
   const { workspace, delivery, deadline } = frozen;
   const { sandbox, listing } = workspace;
-  const scoreOf = async (findings: Findings): Promise<number> => {
-    const scoring = await scoreDelivery(trial, step, check, findings, delivery);
+  const scoreOf = async (output: ProbeOutput): Promise<number> => {
+    const scoring = await scoreDelivery(trial, step, check, output, delivery);
     return "score" in scoring ? scoring.score : 0;
   };
   let atDeadline = awakeSeconds() >= deadline ? Promise.resolve(listing) : undefined;
@@ -117,7 +117,7 @@ async function probeBesideServices(
 async function undoLateWork(
   trial: Trial,
   step: Step,
-  { workspace, snapshot }: Frozen,
+  { workspace, snapshot }: FrozenStep,
   late: string[],
 ): Promise<string[]> {
   const { sandbox } = workspace;

@@ -27,7 +27,11 @@ export async function applySolution(step: Step, sandbox: Sandbox, signal: AbortS
     sandbox.run({
       script: scriptCommand(`${PATHS.solution}/solve.sh`),
       env: { ...env, ...step.solution?.env },
-      ...{ user, timeoutSec, signal, onStdout: output.push, onStderr: output.push },
+      user,
+      timeoutSec,
+      signal,
+      onStdout: output.push,
+      onStderr: output.push,
     }),
   );
   if (exit.kind === "exited" && exit.code === 0) return;

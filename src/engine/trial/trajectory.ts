@@ -3,14 +3,14 @@ import type { ModelCall } from "../../core/model.ts";
 import type { TrialPlan, TurnRecord } from "../../core/records.ts";
 import { addCall, mainModel, noSpend } from "../../core/reducer.ts";
 import type { Step } from "../../core/task.ts";
-import type { Round } from "./round.ts";
+import type { RoundResult } from "./round.ts";
 
 /** A turn in the Agent Trajectory Interchange Format. Its totals are the gateway's, not the agent's own account. */
 export function toTrajectory(
   plan: TrialPlan,
   step: Step,
   turn: TurnRecord,
-  rounds: Round[],
+  rounds: RoundResult[],
   calls: ModelCall[],
 ): object {
   const spend = noSpend();
@@ -38,7 +38,7 @@ export function toTrajectory(
   };
 }
 
-function stepsOf({ instruction, startedAt, seconds, report }: Round): object[] {
+function stepsOf({ instruction, startedAt, seconds, report }: RoundResult): object[] {
   const { message, actions = [] } = report;
   const endedAt = new Date(Date.parse(startedAt) + seconds * 1000).toISOString();
   const saidIt = actions.some(({ text }) => text === message);

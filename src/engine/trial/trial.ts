@@ -1,7 +1,7 @@
 import type { Agent, ModelAccess } from "../../core/agent.ts";
 import type { Scorer, Scoring } from "../../core/benchmark.ts";
 import type { ReferenceStep } from "../../core/blame.ts";
-import { Breakdown, isHalt, messageOf } from "../../core/errors.ts";
+import { InfrastructureError, isStopRun, messageOf } from "../../core/errors.ts";
 import type { ListedFile } from "../../core/files.ts";
 import type { Judge } from "../../core/judge.ts";
 import type { Gateway, ModelChoice } from "../../core/model.ts";
@@ -15,10 +15,10 @@ import type { Variant } from "../../core/variant.ts";
 import { digestOf } from "../../lib/digest.ts";
 import type { Memo } from "../../lib/memo.ts";
 import type { Secrets } from "../../lib/secrets/secrets.ts";
-import type { Kept } from "./result-cache.ts";
+import type { ResultCache } from "./result-cache.ts";
 
 /** What a large folder of the base holds, as far as an artifact's rules care. */
-export interface Survey {
+export interface BaseListing {
   folder: ListedFile;
   links: Map<string, string>;
   /** The topmost paths that the artifact's patterns leave out. */
@@ -56,9 +56,9 @@ export interface Trial {
   reference(trial: Trial): Promise<ReadonlyMap<string, ReferenceStep>>;
   /** What each untouched environment holds or does. The trials of a run share these too. */
   baseFacts: { setsUp: Memo<boolean>; programs: Memo<BasePrograms> };
-  kept: Kept;
+  resultCache: ResultCache;
   /** What the base has below each large artifact. The trials of a run share these too. */
-  surveys: Map<string, Promise<Survey | null>>;
+  baseListings: Map<string, Promise<BaseListing | null>>;
   /** The web search that some deliveries may use. */
   search: Search;
   /** Sandboxes on this machine's own system, for commands that need its programs, whatever the trial's sandbox is. */
@@ -88,7 +88,7 @@ export function taskKey({ task, sandboxes }: Trial): string {
 
 /** A stopped run or a halt. It is no outcome and no reason to try again: the trial stays unfinished. */
 export function isInterruption({ signal }: Trial, error: unknown): boolean {
-  return signal.aborted || isHalt(error);
+  return signal.aborted || isStopRun(error);
 }
 
 /** The outcome for a breakdown. An interruption passes through. */
@@ -96,7 +96,7 @@ export function errorOutcome(trial: Trial, error: unknown): Outcome {
   if (isInterruption(trial, error)) throw error;
   return {
     status: "error",
-    tag: error instanceof Breakdown ? error.tag : "HARNESS_ERROR",
+    tag: error instanceof InfrastructureError ? error.tag : "HARNESS_ERROR",
     message: messageOf(error),
   };
 }

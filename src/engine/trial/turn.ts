@@ -4,8 +4,8 @@ import type { Sandbox } from "../../core/sandbox.ts";
 import type { Step } from "../../core/task.ts";
 import { reviewing } from "../../core/variant.ts";
 import { SandboxClock } from "./clock.ts";
-import { expectsModel, type ModelUser, withModel } from "./model-access.ts";
-import { playRound, type Round, type Seat } from "./round.ts";
+import { expectsModel, type ModelCaller, withModel } from "./model-access.ts";
+import { type RoundResult, runRound, type TurnContext } from "./round.ts";
 import { withSolution } from "./solution.ts";
 import { toTrajectory } from "./trajectory.ts";
 import type { Trial } from "./trial.ts";
@@ -30,10 +30,11 @@ export async function takeTurn(
     runsOn: !needsHoldout && step.agent.network.mode !== "allowlist",
   });
   sandbox?.takeDiskWasFull();
-  const { value, fault, capped } = await withModel(trial, step, { ...user, clock }, async (line) => {
-    const play = (): Promise<[Round, ...Round[]]> => playRounds({ trial, step, sandbox, line, clock, logs });
+  const { value, fault, capped } = await withModel(trial, step, { ...user, clock }, async (connection) => {
+    const play = (): Promise<[RoundResult, ...RoundResult[]]> =>
+      playRounds({ trial, step, sandbox, connection, clock, logs });
     const rounds = await (agent.usesSolution && sandbox ? withSolution(step, sandbox, play) : play());
-    return { rounds, calls: line?.calls ?? [] };
+    return { rounds, calls: connection?.calls ?? [] };
   }).finally(() => {
     logs.stdout.close();
     logs.stderr.close();
@@ -63,19 +64,19 @@ export async function takeTurn(
   return { turn, message };
 }
 
-async function playRounds(seat: Seat): Promise<[Round, ...Round[]]> {
-  const { trial, step, line } = seat;
+async function playRounds(context: TurnContext): Promise<[RoundResult, ...RoundResult[]]> {
+  const { trial, step, connection } = context;
   const { agent, task, variant } = trial;
   const instruction = variant.reduce((text, each) => each.editInstruction?.(text) ?? text, step.instruction);
   const resume = Boolean(trial.resumeTrajectory) && step !== task.steps[0];
-  const first = await playRound(seat, { instruction, resume }, (turn) => agent.work(turn));
+  const first = await runRound(context, { instruction, resume }, (turn) => agent.work(turn));
   const answer = task.textOnly ? first.report.message : null;
   const prompt = reviewing(variant)?.reviewPrompt?.({ instruction, answer });
-  if (prompt === undefined || first.exit.kind === "timeout" || line?.stopped.aborted) return [first];
+  if (prompt === undefined || first.exit.kind === "timeout" || connection?.stopped.aborted) return [first];
 
-  line?.beginReview();
-  const review = await playRound(
-    seat,
+  connection?.beginReview();
+  const review = await runRound(
+    context,
     { instruction: prompt, resume: agent.canResume ?? false },
     async (turn) => {
       const own = task.textOnly ? null : await agent.review?.({ ...turn, instruction });
@@ -85,7 +86,7 @@ async function playRounds(seat: Seat): Promise<[Round, ...Round[]]> {
   return [first, review];
 }
 
-function modelUser(trial: Trial, step: Step, sandbox: Sandbox | null): ModelUser {
+function modelUser(trial: Trial, step: Step, sandbox: Sandbox | null): ModelCaller {
   const { agent, task, model } = trial;
   const callsModel = agent.usesModel === "always" || model !== null;
   const solutionEnv = (agent.usesSolution && step.solution?.env) || {};

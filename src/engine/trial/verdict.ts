@@ -4,7 +4,7 @@ import { wasDisturbed } from "../../core/reducer.ts";
 import type { Step, Task } from "../../core/task.ts";
 
 /** Why the steps after this one are skipped, if they are. A verifier's error is no reason. */
-export function blockAfter(step: Step, record: StepRecord | undefined): SkipCause | undefined {
+export function skipCauseAfter(step: Step, record: StepRecord | undefined): SkipCause | undefined {
   const { delivered, outcome } = record ?? {};
   if (outcome?.status === "failed" && outcome.tag === "BROKE_ENVIRONMENT") return "failure";
   if (!delivered || (wasDisturbed(delivered.turn) && outcome?.status === "error")) return "error";
@@ -21,7 +21,7 @@ function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
 }
 
 /** A failure outweighs an error, since no retry could make the whole pass. The score is the mean of those given. */
-export function combine(outcomes: Outcome[]): Outcome {
+export function combineOutcomes(outcomes: Outcome[]): Outcome {
   const graded = outcomes.filter((outcome) => outcome.status !== "error");
   const score = graded.reduce((sum, outcome) => sum + outcome.score, 0) / graded.length;
   const detail = Object.assign({}, ...graded.map((outcome) => outcome.detail));
@@ -35,11 +35,11 @@ export function combine(outcomes: Outcome[]): Outcome {
 }
 
 /** Asides add their detail and no score. One that broke down takes a pass's place, so that it is tried again. */
-export function withAsides(outcome: Outcome, asides: Outcome[]): Outcome {
+export function withInformationalChecks(outcome: Outcome, informational: Outcome[]): Outcome {
   if (outcome.status === "error") return outcome;
-  const error = asides.find(({ status }) => status === "error");
+  const error = informational.find(({ status }) => status === "error");
   if (error && outcome.status === "passed") return error;
-  const details = asides.map((aside) => (aside.status === "error" ? {} : aside.detail));
+  const details = informational.map((aside) => (aside.status === "error" ? {} : aside.detail));
   return { ...outcome, detail: Object.assign({}, outcome.detail, ...details) };
 }
 
@@ -53,13 +53,13 @@ export function verdictOf(task: Task, record: TrialRecord): Verdict | null {
       : record.steps.get(step.id)?.outcome;
     if (!outcome) return null;
     steps.push({ id: step.id, outcome });
-    blocked ??= blockAfter(step, record.steps.get(step.id));
+    blocked ??= skipCauseAfter(step, record.steps.get(step.id));
   }
 
   const outcomes = steps.flatMap(({ outcome }) => (outcome.status === "skipped" ? [] : [outcome]));
   const graded = outcomes.filter((outcome) => outcome.status !== "error");
   const wasCutOff = steps.some(({ outcome }) => outcome.status === "skipped" && outcome.after === "gate");
-  const whole = combine(outcomes);
+  const whole = combineOutcomes(outcomes);
   if (whole.status === "error" && !wasCutOff) return { outcome: whole, steps };
 
   const counted = task.scoring === "final" ? graded.slice(-1) : graded;

@@ -1,11 +1,11 @@
 import { blameBrokenSandbox, blameFailedSetUp, blameWithoutServices } from "../../core/blame.ts";
-import { Breakdown, Halt, messageOf } from "../../core/errors.ts";
+import { InfrastructureError, messageOf, StopRun } from "../../core/errors.ts";
 import { pathsChanged, type Snapshot } from "../../core/files.ts";
 import type { Delivery } from "../../core/records.ts";
 import { environmentUses, type Step } from "../../core/task.ts";
 import { awakeSeconds } from "../../lib/os/clock.ts";
 import { untilStopped } from "../../lib/until-stopped.ts";
-import { type Built, build } from "../commission/build.ts";
+import { type BuildResult, runBuilderTurn } from "../commission/build.ts";
 import { setsUpUntouched } from "./control.ts";
 import { removeCopiedTests } from "./copied-tests.ts";
 import { writeDiff } from "./diff.ts";
@@ -87,10 +87,10 @@ export function fromReference(trial: Trial): StepRunner {
 }
 
 /** In a commission, the agent may submit its work for feedback during the turn. */
-function agentTurn(trial: Trial, step: Step, workspace: Workspace): Promise<Built> {
-  return withProbeTools<Built>(trial, step, workspace, (withTools) =>
+function agentTurn(trial: Trial, step: Step, workspace: Workspace): Promise<BuildResult> {
+  return withProbeTools<BuildResult>(trial, step, workspace, (withTools) =>
     step.commission
-      ? build(trial, withTools, step.commission, workspace)
+      ? runBuilderTurn(trial, withTools, step.commission, workspace)
       : takeTurn(trial, withTools, workspace),
   );
 }
@@ -139,7 +139,7 @@ async function blamingBrokenSandbox(
   try {
     await work(before);
   } catch (error) {
-    if (trial.signal.aborted || error instanceof Breakdown || error instanceof Halt) throw error;
+    if (trial.signal.aborted || error instanceof InfrastructureError || error instanceof StopRun) throw error;
     const fault = await workspace.sandbox.selfInflictedFault();
     if (!fault) throw error;
     await recordOutcome(trial, step, blameBrokenSandbox(fault));

@@ -8,7 +8,13 @@ import { environmentUses, networksOf, probesOf, type Step } from "../../core/tas
 import { uploadsOf } from "../../lib/os/folders.ts";
 import { Tail } from "../../lib/streams.ts";
 import { untilStopped } from "../../lib/until-stopped.ts";
-import { type CollectedArtifact, collectArtifacts, laidOut, manifestOf, runHooks } from "./artifacts.ts";
+import {
+  artifactFiles,
+  type CollectedArtifact,
+  collectArtifacts,
+  manifestOf,
+  runHooks,
+} from "./artifacts.ts";
 import { whileSuspended } from "./clock.ts";
 import type { ToolChange } from "./grading-tools/classify.ts";
 import { withToolChanges } from "./grading-tools/classify.ts";
@@ -167,7 +173,7 @@ export class Workspace {
     const { artifacts, leftOut: notInPatch } = await this.#withWholePatch(step, read, snapshot);
     const folder = store.folder(step.id);
     await folder.show("agent", relativeTo(PATHS.agentLogs, snapshot.files));
-    await folder.show("artifacts", laidOut(artifacts, "destination"));
+    await folder.show("artifacts", artifactFiles(artifacts, "destination"));
     await folder.write("artifacts/manifest.json", `${JSON.stringify(manifestOf(artifacts), null, 2)}\n`);
 
     const leftOut = [...this.#recorder.takeLeftOut(), ...notInPatch];
@@ -212,7 +218,7 @@ export class Workspace {
       return await work();
     } catch (error) {
       if (isInterruption(this.#trial, error)) throw error;
-      await this.sandbox.quell();
+      await this.sandbox.forceKillAll();
       return work();
     }
   }

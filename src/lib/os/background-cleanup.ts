@@ -15,6 +15,6 @@ export async function inBackground(chore: Promise<unknown>): Promise<void> {
   if (pending.size > MOST_AT_ONCE) await done;
 }
 
-export async function choresDone(): Promise<void> {
+export async function cleanupDone(): Promise<void> {
   await Promise.race([Promise.all(pending), sleep(LONGEST_WAIT_MS, null, { ref: false })]);
 }

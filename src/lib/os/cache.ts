@@ -25,16 +25,16 @@ function isOurFolder(path: string): boolean {
 }
 
 /** A part of the cache. Only its owner may enter, since unpacked images hold setuid programs. */
-export function cacheShelf(name: string): string {
-  const shelf = join(cacheRoot(), name);
+export function cacheArea(name: string): string {
+  const area = join(cacheRoot(), name);
   try {
-    mkdirSync(shelf, { recursive: true, mode: 0o700 });
+    mkdirSync(area, { recursive: true, mode: 0o700 });
   } catch (error) {
     throw new InputError(
-      `${shelf}: cannot create the cache (${messageOf(error)}). Set HOLDOUT_CACHE to a folder that you can write.`,
+      `${area}: cannot create the cache (${messageOf(error)}). Set HOLDOUT_CACHE to a folder that you can write.`,
     );
   }
-  return shelf;
+  return area;
 }
 
 type Remove = (path: string) => Promise<unknown>;
@@ -43,7 +43,7 @@ const removeFolder: Remove = (path) => rm(path, { recursive: true, force: true }
 
 /** A new folder named after this process, so that `sweepScratch` can tell when it is abandoned. */
 export async function scratchFolder(): Promise<string> {
-  const folder = join(cacheShelf("scratch"), ownedName());
+  const folder = join(cacheArea("scratch"), ownedName());
   await mkdir(folder);
   return folder;
 }
@@ -58,10 +58,10 @@ export async function withScratch<Value>(use: (folder: string) => Promise<Value>
 }
 
 /** Removes what dead processes left behind. */
-export async function sweepScratch(remove: Remove = removeFolder): Promise<void> {
-  const shelf = cacheShelf("scratch");
-  const abandoned = (await readdir(shelf)).filter(isAbandoned);
-  await Promise.allSettled(abandoned.map((name) => remove(join(shelf, name))));
+export async function removeAbandonedScratch(remove: Remove = removeFolder): Promise<void> {
+  const area = cacheArea("scratch");
+  const abandoned = (await readdir(area)).filter(isAbandoned);
+  await Promise.allSettled(abandoned.map((name) => remove(join(area, name))));
 }
 
 /** The shelf where each process notes what it took from the cache, and for which runs, so that `clean` spares that. */
@@ -75,14 +75,14 @@ const noted = new Set<string>();
 function note(use: Use): void {
   const line = `${JSON.stringify(use)}\n`;
   quietly(() => {
-    const notes = join(cacheShelf(USES), OWN_NOTES);
+    const notes = join(cacheArea(USES), OWN_NOTES);
     if (!noted.has(notes + line)) appendFileSync(notes, line);
     noted.add(notes + line);
   });
 }
 
-export function noteUse(shelf: string, key: string): void {
-  note({ entry: `${shelf}/${key}` });
+export function noteUse(area: string, key: string): void {
+  note({ entry: `${area}/${key}` });
 }
 
 export function noteRun(run: string): void {
@@ -91,13 +91,13 @@ export function noteRun(run: string): void {
 
 /** A cached folder, filled on first use. It appears whole or not at all, also when processes race. */
 export async function cachedFolder(
-  shelf: string,
+  area: string,
   key: string,
   fill: (folder: string) => Promise<unknown>,
   remove: Remove = removeFolder,
 ): Promise<string> {
-  const folder = join(cacheShelf(shelf), key);
-  noteUse(shelf, key);
+  const folder = join(cacheArea(area), key);
+  noteUse(area, key);
   if (existsSync(folder)) return folder;
   const draft = await scratchFolder();
   try {

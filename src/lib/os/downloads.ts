@@ -5,12 +5,12 @@ import { digestOf } from "../digest.ts";
 import { parseJson } from "../parse/json.ts";
 import { cacheRoot } from "./cache.ts";
 
-export const SHELF = "datasets";
+export const AREA = "datasets";
 export const RECEIPT = "download.json";
 export const CONTENT = "content";
 
 /** What was fetched. */
-export interface Receipt {
+export interface DownloadRecord {
   /** The commit, where the host named the one that a branch came to. */
   revision: string;
   sha256: string;
@@ -19,7 +19,7 @@ export interface Receipt {
   verified: boolean;
 }
 
-export interface Download extends Receipt {
+export interface Download extends DownloadRecord {
   /** The file or folder with the tasks. */
   path: string;
 }
@@ -31,9 +31,9 @@ export function downloadKey({ host, repository, revision, fetches, path }: Datas
 }
 
 export function findDownload(dataset: Dataset): Download | undefined {
-  const folder = join(cacheRoot(), SHELF, downloadKey(dataset));
+  const folder = join(cacheRoot(), AREA, downloadKey(dataset));
   const [receipt, path] = [join(folder, RECEIPT), join(folder, CONTENT, dataset.path)];
   if (!existsSync(receipt) || !existsSync(path)) return undefined;
-  const found = parseJson(readFileSync(receipt, "utf8")) as Receipt | undefined;
+  const found = parseJson(readFileSync(receipt, "utf8")) as DownloadRecord | undefined;
   return found && { ...found, path };
 }

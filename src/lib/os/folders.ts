@@ -87,8 +87,8 @@ function uploadsOfTexts({ texts }: Texts, destination: string): Upload[] {
   });
 }
 
-function contentOf(source: string, size: number, mend: boolean): { size: number; open(): Bytes } {
-  if (!mend || !/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT)
+function contentOf(source: string, size: number, fixLineEnds: boolean): { size: number; open(): Bytes } {
+  if (!fixLineEnds || !/\.(ba)?sh$/.test(source) || size > LARGEST_SCRIPT)
     return { size, open: () => readChunks(source) };
   const script = asUnixScript(readFileSync(source));
   return { size: script.length, open: () => [script] };

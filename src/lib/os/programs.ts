@@ -3,7 +3,7 @@ import type { EventEmitter } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Readable, Writable } from "node:stream";
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import { Tail } from "../streams.ts";
 import { after } from "./clock.ts";
 
@@ -23,7 +23,7 @@ export interface Child extends Output {
 
 export type Process = ChildProcessWithoutNullStreams;
 
-export interface StartOptions {
+export interface SpawnOptions {
   env?: NodeJS.ProcessEnv;
   cwd?: string;
   /** Descriptors 0 to 2, in place of the child's own streams. */
@@ -32,7 +32,7 @@ export interface StartOptions {
   descriptors?: ("pipe" | number)[];
 }
 
-export interface RunOptions extends StartOptions {
+export interface ProgramOptions extends SpawnOptions {
   stdin?: string | Buffer | Readable;
   timeoutSec?: number;
 }
@@ -48,7 +48,7 @@ const running = new Set<Child>();
 process.on("exit", () => running.forEach(killGroup));
 
 /** Starts a program in a session of its own, so that Ctrl-C reaches Holdout first and it can stop things in order. */
-export function start([program = "", ...args]: string[], options: StartOptions = {}): Process {
+export function start([program = "", ...args]: string[], options: SpawnOptions = {}): Process {
   const { env, cwd, streams = ["pipe", "pipe", "pipe"] as const, descriptors = [] } = options;
   const child = spawn(program, args, {
     env,
@@ -64,13 +64,13 @@ export function start([program = "", ...args]: string[], options: StartOptions =
 }
 
 /** The child, with all its input given. */
-export function fed(child: Child, stdin?: string): Child {
+export function withInput(child: Child, stdin?: string): Child {
   child.stdin.end(stdin);
   return child;
 }
 
 /** Resolves once the child and its streams have ended. A program that is missing gives 127, as in a shell. */
-export function ended(child: Child): Promise<Omit<Finished, "stdout">> {
+export function whenEnded(child: Child): Promise<Omit<Finished, "stdout">> {
   const stderr = new Tail(16_384);
   child.stderr.on("data", stderr.push);
   return new Promise((resolve) => {
@@ -79,7 +79,7 @@ export function ended(child: Child): Promise<Omit<Finished, "stdout">> {
   });
 }
 
-export async function finish(child: Child, { stdin, timeoutSec }: RunOptions = {}): Promise<Finished> {
+export async function runToEnd(child: Child, { stdin, timeoutSec }: ProgramOptions = {}): Promise<Finished> {
   const chunks: Buffer[] = [];
   let cause = "";
   let inputFailure: Error | undefined;
@@ -97,16 +97,16 @@ export async function finish(child: Child, { stdin, timeoutSec }: RunOptions = {
       .pipe(child.stdin);
   else child.stdin.end(stdin);
   const cancel = after(timeoutSec, () => stop(`It did not end within ${timeoutSec} s.`));
-  const { code, stderr } = await ended(child);
+  const { code, stderr } = await whenEnded(child);
   cancel();
   // Its owner is known, and must not be taken for the program.
-  if (inputFailure instanceof Breakdown) throw inputFailure;
+  if (inputFailure instanceof InfrastructureError) throw inputFailure;
   return { code, stdout: Buffer.concat(chunks), stderr: (stderr + cause).trim() };
 }
 
 /** Runs a program to its end, whatever its exit status. */
-export function attempt(argv: string[], options: RunOptions = {}): Promise<Finished> {
-  return finish(start(argv, options), options);
+export function runUnchecked(argv: string[], options: ProgramOptions = {}): Promise<Finished> {
+  return runToEnd(start(argv, options), options);
 }
 
 /** The standard output of a program that succeeded. Otherwise throws, saying what Holdout was `doing`. */
@@ -116,8 +116,8 @@ export function outputOf({ code, stdout, stderr }: Finished, doing: string): str
   throw new Error(`Could not ${doing}: ${said || `it ended with status ${code ?? "killed"}`}`);
 }
 
-export async function run(doing: string, argv: string[], options: RunOptions = {}): Promise<string> {
-  return outputOf(await attempt(argv, options), doing);
+export async function run(doing: string, argv: string[], options: ProgramOptions = {}): Promise<string> {
+  return outputOf(await runUnchecked(argv, options), doing);
 }
 
 /** Does nothing once the child has been reaped, since its id may then be another process's. */

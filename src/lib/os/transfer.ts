@@ -1,7 +1,7 @@
 import { createWriteStream, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isHalt, messageOf } from "../../core/errors.ts";
+import { isStopRun, messageOf } from "../../core/errors.ts";
 
 const TRIES = 4;
 const FIRST_WAIT_MS = 250;
@@ -20,9 +20,9 @@ export interface Transfer {
 }
 
 /** An answer that asking again would not change. */
-export class Refusal extends Error {}
+export class PermanentFailure extends Error {}
 
-class Busy extends Error {
+class TemporaryFailure extends Error {
   readonly waitMs: number;
 
   constructor({ status, headers }: Response) {
@@ -41,10 +41,10 @@ export async function transfer(job: Transfer): Promise<Headers> {
       job.signal?.throwIfAborted();
       failures = sizeOf(job.file) > furthest ? 0 : failures + 1;
       furthest = Math.max(furthest, sizeOf(job.file));
-      if (error instanceof Refusal) throw error;
-      if (isHalt(error) || failures === TRIES)
+      if (error instanceof PermanentFailure) throw error;
+      if (isStopRun(error) || failures === TRIES)
         throw new Error(messageOf((error as Error).cause ?? error) || messageOf(error));
-      const asked = error instanceof Busy ? error.waitMs : 0;
+      const asked = error instanceof TemporaryFailure ? error.waitMs : 0;
       await sleep(Math.max(asked, FIRST_WAIT_MS * failures ** 2), undefined, { signal: job.signal });
     }
   }
@@ -70,8 +70,8 @@ async function transferOnce({ url, file, isImmutable, onProgress, signal }: Tran
       rmSync(file, { force: true });
       throw new Error("the server cannot go on from where the last try ended");
     }
-    if (last.status >= 500 || last.status === 429 || last.status === 408) throw new Busy(last);
-    if (!last.ok || !last.body) throw new Refusal(`the server answered ${last.status}`);
+    if (last.status >= 500 || last.status === 429 || last.status === 408) throw new TemporaryFailure(last);
+    if (!last.ok || !last.body) throw new PermanentFailure(`the server answered ${last.status}`);
     if (!goesOn) {
       rmSync(file, { force: true });
       writeFileSync(tagFile, last.headers.get("etag")?.replace(/^W\/.*/, "") ?? "");
@@ -102,7 +102,7 @@ async function follow(url: string, init: RequestInit): Promise<{ first: Response
   const first = await ask(url);
   let last = first;
   for (let hops = 0; last.status >= 300 && last.status < 400 && last.headers.has("location"); hops++) {
-    if (hops === MOST_REDIRECTS) throw new Refusal("the server redirects in a circle");
+    if (hops === MOST_REDIRECTS) throw new PermanentFailure("the server redirects in a circle");
     await last.body?.cancel();
     last = await ask(new URL(last.headers.get("location") ?? "", last.url));
   }

@@ -5,7 +5,7 @@ import { LONGEST_GAP_MS, TICK_MS } from "./clock.ts";
 import { type Process, start } from "./programs.ts";
 
 /** `runsOnMs` is how long from now the sandbox may go on, should Holdout fall silent. */
-type Order = { id: number } & (
+type WatchdogCommand = { id: number } & (
   | { kind: "watch"; commands: Suspension; runsOnMs: number }
   | { kind: "suspend" | "resume" | "drop" }
 );
@@ -65,7 +65,7 @@ function watchdog(
       }
       heardAt = awake;
       if (!line) return;
-      const order: Order = JSON.parse(line);
+      const order: WatchdogCommand = JSON.parse(line);
       const sandbox = watched.get(order.id);
       if (order.kind === "watch")
         return void watched.set(
@@ -85,11 +85,11 @@ const PROGRAM = `(${watchdog})(require("child_process"), require("readline"), ${
 
 const NEVER_SEC = 1e9;
 
-const guards = new Map<number, Guard>();
+const guards = new Map<number, WatchedSandbox>();
 let child: Process | undefined;
 let lastId = 0;
 
-function send(order: Order): void {
+function send(order: WatchdogCommand): void {
   child ??= startWatchdog();
   child.stdin.write(`${JSON.stringify(order)}\n`);
 }
@@ -114,7 +114,7 @@ function startWatchdog(): Process {
 }
 
 /** A sandbox in the watchdog's care. */
-export class Guard {
+export class WatchedSandbox {
   readonly #id = ++lastId;
   readonly #commands: Suspension;
   readonly #onSilence: (ranSeconds: number) => void;

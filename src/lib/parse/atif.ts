@@ -11,7 +11,7 @@ export function parseTrace(json: string): Trace | null {
   const { steps } = fields(parseJson(json.trim()));
   if (!Array.isArray(steps)) return null;
   const trace: Trace = [];
-  let waiting: Waiting = new Map();
+  let waiting: PendingCalls = new Map();
   for (const [index, step] of steps.map(fields).entries()) {
     const id = typeof step.step_id === "number" ? step.step_id : index + 1;
     const made = listOf(step.tool_calls).map(
@@ -35,7 +35,7 @@ export function parseTrace(json: string): Trace | null {
   return trace;
 }
 
-export function lastWords(trace: Trace): string {
+export function finalMessageOf(trace: Trace): string {
   const saidIn = ({ source, text, calls }: TraceStep): string =>
     source === "agent" ? (calls.map(partingWords).findLast(Boolean) ?? text).trim() : "";
   const last = trace.findLast(saidIn);
@@ -49,10 +49,10 @@ function partingWords({ name, arguments: given }: Call): string {
 }
 
 /** The latest calls that have no answer yet, by their ids. */
-type Waiting = Map<unknown, Call>;
+type PendingCalls = Map<unknown, Call>;
 
 /** Gives each result to its call, and returns those that have none. */
-function answer(waiting: Waiting, results: Fields[]): string {
+function answer(waiting: PendingCalls, results: Fields[]): string {
   const strays: string[] = [];
   for (const { source_call_id, content, extra } of results) {
     const ids = [...waiting.keys()];

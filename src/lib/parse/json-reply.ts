@@ -1,4 +1,4 @@
-import { Breakdown, messageOf } from "../../core/errors.ts";
+import { InfrastructureError, messageOf } from "../../core/errors.ts";
 import type { Judge, Question } from "../../core/judge.ts";
 import { parseJson } from "./json.ts";
 
@@ -21,7 +21,10 @@ export async function askForJson<Value>(
       complaint = messageOf(error).replace(/\s+/g, " ").slice(0, 600);
     }
   }
-  throw new Breakdown("JUDGE_ERROR", `${judge.model} gave no usable reply in ${TRIES} tries: ${complaint}`);
+  throw new InfrastructureError(
+    "JUDGE_ERROR",
+    `${judge.model} gave no usable reply in ${TRIES} tries: ${complaint}`,
+  );
 }
 
 /** Models put prose and code fences around what they were asked for. */

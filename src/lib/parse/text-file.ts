@@ -12,7 +12,7 @@ export function readText(path: string, largestMib = 16): string {
     if (stats.size > largestMib * 2 ** 20) throw new Error(`it is over the limit of ${largestMib} MiB`);
     bytes = readFileSync(path);
   } catch (error) {
-    throw new InputError(`${path}: cannot read this file (${messageOf(error)}). Mend it, or move it away.`);
+    throw new InputError(`${path}: cannot read this file (${messageOf(error)}). Fix it, or move it away.`);
   }
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   // Valid UTF-8 may hold the replacement character itself.

@@ -24,9 +24,7 @@ export class TomlFile {
       if (!(error instanceof TomlError)) throw error;
       const cause = error.message.split("\n")[0]?.replace("Invalid TOML document: ", "");
       const line = this.text.split("\n")[error.line - 1]?.trim().slice(0, 100);
-      throw new InputError(
-        `${path}:${error.line}: this is not valid TOML (${cause}). Mend the line: ${line}`,
-      );
+      throw new InputError(`${path}:${error.line}: this is not valid TOML (${cause}). Fix the line: ${line}`);
     }
   }
 
@@ -69,8 +67,8 @@ export class TomlFile {
           ? `a list of ${value.length}`
           : JSON.stringify(value).slice(0, 80);
     const correction = correctionOf(value, expected);
-    const wayOut = correction ? ` Write ${correction}.` : example ? ` Write, for example, ${example}.` : "";
-    return `must be ${expected}, but is ${shown}.${wayOut}`;
+    const advice = correction ? ` Write ${correction}.` : example ? ` Write, for example, ${example}.` : "";
+    return `must be ${expected}, but is ${shown}.${advice}`;
   }
 }
 

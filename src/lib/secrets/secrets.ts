@@ -1,4 +1,4 @@
-import { Breakdown } from "../../core/errors.ts";
+import { InfrastructureError } from "../../core/errors.ts";
 import type { Bytes } from "../../core/files.ts";
 import { digestOf } from "../digest.ts";
 import { Replacer, type ReplacingStream } from "../text/replacer.ts";
@@ -158,7 +158,7 @@ export class Secrets {
       this.#forms.find((each) => each.label === label) ??
       this.#forms.find((each) => withoutChecksum(each.label) === withoutChecksum(label));
     if (form) return form.value;
-    throw new Breakdown(
+    throw new InfrastructureError(
       "HARNESS_ERROR",
       `A stored file holds the secret ${nameInLabel(label)}, which this command does not have. Export it as the run had it, then use "holdout resume".`,
     );

@@ -20,7 +20,7 @@ export interface PairedDifference {
   tasksToShow(gap: number): number;
 }
 
-export interface PairedTerms {
+export interface PairedOptions {
   /** The chance of calling equals different. */
   alpha: number;
   /** The most that one task can differ by, where there is a most. */
@@ -34,8 +34,8 @@ export const Z_POWER = 0.841621;
  * A paired t interval with two made-up tasks added, one for each side, so that a few tasks that all lean one way,
  * or none that differ, do not read as certainty. For passes and failures it is Bonett and Price's interval.
  */
-export function pairedDifference(pairs: Pair[], { alpha, scale }: PairedTerms): PairedDifference {
-  const sum = (terms: number[]): number => terms.reduce((all, term) => all + term, 0);
+export function pairedDifference(pairs: Pair[], { alpha, scale }: PairedOptions): PairedDifference {
+  const sum = (options: number[]): number => options.reduce((all, term) => all + term, 0);
   const weight = sum(pairs.map((pair) => pair.weight));
   const meanOf = (side: "first" | "second"): number =>
     sum(pairs.map((pair) => pair[side] * pair.weight)) / weight;
@@ -54,7 +54,9 @@ export function pairedDifference(pairs: Pair[], { alpha, scale }: PairedTerms): 
   const bound = scale && sizes.every((gap) => Math.abs(gap) <= scale) ? scale : Number.POSITIVE_INFINITY;
   const [first, second] = [meanOf("first"), meanOf("second")];
   return {
-    ...{ first, second, difference: second - first },
+    first,
+    second,
+    difference: second - first,
     ci: [Math.max(-bound, centre - margin), Math.min(bound, centre + margin)],
     p: error > 0 ? twoSidedTail(centre / error, degrees) : 1,
     tasksToShow: (gap) =>

@@ -65,24 +65,24 @@ const FORMATS: Record<Unit, (value: number) => string> = {
   number: (value) => String(Number(value.toFixed(2))),
 };
 
-export function figure(value: number, unit: Unit = "share"): string {
+export function formatValue(value: number, unit: Unit = "share"): string {
   return FORMATS[unit](value);
 }
 
 /** A figure with the range that its exclusions allow: "88.9%, 1 unscored (80% to 90%)". */
-export function headline({ value, excluded, range }: Metric, unit?: Unit): string {
-  const main = value === null ? "no score" : figure(value, unit);
+export function formatHeadline({ value, excluded, range }: Metric, unit?: Unit): string {
+  const main = value === null ? "no score" : formatValue(value, unit);
   if (excluded === 0) return main;
-  return `${main}, ${excluded} unscored${range ? ` (${span(range, unit)})` : ""}`;
+  return `${main}, ${excluded} unscored${range ? ` (${formatRange(range, unit)})` : ""}`;
 }
 
-export function span([low, high]: [number, number], unit?: Unit): string {
-  return `${figure(low, unit)} to ${figure(high, unit)}`;
+export function formatRange([low, high]: [number, number], unit?: Unit): string {
+  return `${formatValue(low, unit)} to ${formatValue(high, unit)}`;
 }
 
 const MOST_NAMED = 5;
 
-export function named(paths: string[]): string {
+export function listSome(paths: string[]): string {
   const more = paths.length - MOST_NAMED;
   return paths.slice(0, MOST_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

@@ -1,22 +1,22 @@
 import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Change, isSweeping, pathsOf, touches } from "../history/changes.ts";
 import { replay } from "../history/replay.ts";
-import type { Mine } from "../kind.ts";
+import type { MiningContext } from "../kind.ts";
 import { type Request, requestOf } from "../statements/request.ts";
 import type { Statement } from "../statements/statements.ts";
-import { Rejection, type Suite, type Verdicts, type Workshop } from "../test-runner.ts";
+import { Rejection, type Suite, type TestRunner, type TestTransitions } from "../test-runner.ts";
 import type { Tree } from "../verifier/trees.ts";
-import { buildsOn, type Footprint, footprintsOf } from "./touched-symbols.ts";
+import { buildsOn, type TouchedSymbols, touchedSymbolsOf } from "./touched-symbols.ts";
 
 export interface Link {
-  original: Footprint;
+  original: TouchedSymbols;
   /** The changes in between that it cannot do without. They become part of its statement and its solution. */
   groundwork: Change[];
   /** The step itself, from the previous step's tree to its own. */
   change: Change;
   statement: Statement;
   suite: Suite;
-  verdicts: Verdicts;
+  verdicts: TestTransitions;
 }
 
 const MOST_GROUNDWORK = 3;
@@ -27,17 +27,17 @@ const MOST_GROUNDWORK = 3;
  */
 export class Assembly {
   readonly links: Link[] = [];
-  readonly #mine: Mine;
-  readonly #workshop: Workshop;
+  readonly #mine: MiningContext;
+  readonly #runner: TestRunner;
 
-  constructor(mine: Mine, workshop: Workshop) {
+  constructor(mine: MiningContext, runner: TestRunner) {
     this.#mine = mine;
-    this.#workshop = workshop;
+    this.#runner = runner;
   }
 
   /** Adds a change as the next step, or throws a `Rejection`. */
-  async add(next: Footprint): Promise<void> {
-    const { trees } = this.#workshop;
+  async add(next: TouchedSymbols): Promise<void> {
+    const { trees } = this.#runner;
     const { change } = next;
     const from = this.links.at(-1)?.change.head ?? change.base;
     const { tree, conflicts } = await replay(trees, change, from);
@@ -55,7 +55,7 @@ export class Assembly {
     } catch (error) {
       if (!(error instanceof Rejection) || this.links.length === 0 || error.reason === "unfair") throw error;
       // It applied, but may call what was passed over.
-      const needed = (await footprintsOf(this.#mine.repository, passedOver)).filter((one) =>
+      const needed = (await touchedSymbolsOf(this.#mine.repository, passedOver)).filter((one) =>
         buildsOn(next, one),
       );
       const fuller = await caughtUp([...conflicts, ...needed.flatMap(({ files }) => files)], true);
@@ -96,7 +96,7 @@ export class Assembly {
     return groundwork;
   }
 
-  async #link(original: Footprint, from: Tree, to: Tree, groundwork: Change[]): Promise<Link> {
+  async #link(original: TouchedSymbols, from: Tree, to: Tree, groundwork: Change[]): Promise<Link> {
     const { repository, statements } = this.#mine;
     const files = new Map(
       [...groundwork, original.change].reverse().flatMap((one) => one.files.map((file) => [file.path, file])),
@@ -108,9 +108,9 @@ export class Assembly {
     );
     const dependencies = (this.links[0]?.original ?? original).change.head;
     const suite = { tests: to, files: [...new Set(paths)], dependencies };
-    const verdicts = await this.#workshop.validate(from, to, suite);
+    const verdicts = await this.#runner.validate(from, to, suite);
     const request = await this.#request(original.change, groundwork);
-    const objects = repository.through(this.#workshop.trees.directory);
+    const objects = repository.through(this.#runner.trees.directory);
     const statement = await statements.of(objects, change, { request, givesWording: true });
     // One unfair step would keep the whole chain out of runs.
     if (statement.flags[0]) throw new Rejection("unfair", statement.flags[0].reason);

@@ -1,17 +1,17 @@
 import type { Candidate, Draft, DraftStep } from "../draft.ts";
-import type { Mine } from "../kind.ts";
+import type { MiningContext } from "../kind.ts";
 import { recordOf } from "../statements/briefing.ts";
-import { Rejection, type Workshop } from "../test-runner.ts";
+import { Rejection, type TestRunner } from "../test-runner.ts";
 import { Assembly, type Link } from "./assembly.ts";
 import { longestIn, threadsOf } from "./threads.ts";
-import { buildsOn, type Footprint } from "./touched-symbols.ts";
+import { buildsOn, type TouchedSymbols } from "./touched-symbols.ts";
 
 const STEPS = { fewest: 2, most: 15 };
 /** Rejections that another first step would not change. */
 const OWN_FAULTS = new Set(["unfair", "no-failing-test", "flaky"]);
 
 /** `--kind chain`: changes that build on each other, as the steps of one task. */
-export async function* chainCandidates(mine: Mine): AsyncIterable<Candidate> {
+export async function* chainCandidates(mine: MiningContext): AsyncIterable<Candidate> {
   for await (const thread of threadsOf(mine.repository, mine.changes)) {
     const heads = thread.map(({ change }) => change.head);
     const [first = "", last = ""] = [heads[0], heads.at(-1)];
@@ -19,20 +19,20 @@ export async function* chainCandidates(mine: Mine): AsyncIterable<Candidate> {
       name: `${mine.repository.name}-chain-${first.slice(0, 9)}-${last.slice(0, 9)}`,
       title: `${thread.length} changes, from "${thread[0]?.change.subject}"`,
       commit: last,
-      build: async (workshop) => draftOf(mine, workshop, await linksOf(mine, workshop, thread)),
+      build: async (runner) => draftOf(mine, runner, await linksOf(mine, runner, thread)),
     };
   }
 }
 
 /** A change that cannot be a step is passed over. Where that is the first, the longest run of the rest is tried. */
-async function linksOf(mine: Mine, workshop: Workshop, thread: Footprint[]): Promise<Link[]> {
-  const refusals = new Map<Footprint, Rejection>();
-  const starts = new Set<Footprint>();
-  const isOpen = (one: Footprint): boolean =>
+async function linksOf(mine: MiningContext, runner: TestRunner, thread: TouchedSymbols[]): Promise<Link[]> {
+  const refusals = new Map<TouchedSymbols, Rejection>();
+  const starts = new Set<TouchedSymbols>();
+  const isOpen = (one: TouchedSymbols): boolean =>
     !starts.has(one) && !OWN_FAULTS.has(refusals.get(one)?.reason ?? "");
   for (let open = thread; open[0] && open.length >= STEPS.fewest; open = longestIn(thread.filter(isOpen))) {
     starts.add(open[0]);
-    const assembly = new Assembly(mine, workshop);
+    const assembly = new Assembly(mine, runner);
     for (const next of open) {
       const follows = next === open[0] || assembly.links.some(({ original }) => buildsOn(next, original));
       if (!follows || assembly.links.length === STEPS.most) continue;
@@ -53,7 +53,7 @@ async function linksOf(mine: Mine, workshop: Workshop, thread: Footprint[]): Pro
   );
 }
 
-async function draftOf(mine: Mine, workshop: Workshop, links: Link[]): Promise<Draft> {
+async function draftOf(mine: MiningContext, runner: TestRunner, links: Link[]): Promise<Draft> {
   const named = links.map((link, index) => ({ ...link, step: stepName(index, link.change.subject) }));
   const steps = named.map(
     ({ step, change, statement, verdicts }): DraftStep => ({
@@ -64,7 +64,7 @@ async function draftOf(mine: Mine, workshop: Workshop, links: Link[]): Promise<D
       checks: [{ id: "tests", ...verdicts }],
     }),
   );
-  const { metadata, files } = await recordOf(mine, workshop, named);
+  const { metadata, files } = await recordOf(mine, runner, named);
   const changes = named.map(({ step, original, groundwork }) => ({
     step,
     commit: original.change.head,

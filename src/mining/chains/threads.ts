@@ -1,6 +1,6 @@
 import { type Change, isSweeping, mayChangeSourceAndTests } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
-import { buildsOn, type Footprint, footprintsOf } from "./touched-symbols.ts";
+import { buildsOn, type TouchedSymbols, touchedSymbolsOf } from "./touched-symbols.ts";
 
 /** Changes that lie further apart than this many seldom apply on one base. */
 const WINDOW = 40;
@@ -11,12 +11,15 @@ const CHORE =
   /^\W*(bump|upgrade|refactor|chore|style|ci|docs?|merge|release)\b|^\W*(update|fix|add|apply)\w* (\S+ ){0,2}(dependenc|lint|typo|formatting|warnings|type (annotation|hint))/i;
 
 /** Runs of changes, each oldest first, in which every one builds on an earlier one. No change is in two. */
-export async function* threadsOf(repository: Repository, newestFirst: Change[]): AsyncIterable<Footprint[]> {
+export async function* threadsOf(
+  repository: Repository,
+  newestFirst: Change[],
+): AsyncIterable<TouchedSymbols[]> {
   const eligible = newestFirst.filter(
     (change) => mayChangeSourceAndTests(change) && !isSweeping(change) && !CHORE.test(change.subject),
   );
   for (let start = 0; start < eligible.length; start += WINDOW) {
-    const window = await footprintsOf(repository, eligible.slice(start, start + WINDOW).reverse());
+    const window = await touchedSymbolsOf(repository, eligible.slice(start, start + WINDOW).reverse());
     let free = window.filter(({ hasTests }) => hasTests);
     for (let thread = longestIn(free); thread.length >= 2; thread = longestIn(free)) {
       yield thread;
@@ -25,10 +28,10 @@ export async function* threadsOf(repository: Repository, newestFirst: Change[]):
   }
 }
 
-export function longestIn(footprints: Footprint[]): Footprint[] {
-  const threads = footprints.map((first, index) => {
+export function longestIn(touched: TouchedSymbols[]): TouchedSymbols[] {
+  const threads = touched.map((first, index) => {
     const thread = [first];
-    for (const next of footprints.slice(index + 1))
+    for (const next of touched.slice(index + 1))
       if (thread.some((earlier) => buildsOn(next, earlier))) thread.push(next);
     return thread.slice(0, LONGEST);
   });

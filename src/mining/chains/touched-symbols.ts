@@ -6,7 +6,7 @@ import { definitionsIn } from "../statements/definitions.ts";
 import { namesIn } from "../statements/required-interface.ts";
 
 /** What a change leaves for later ones to build on, and what it builds on itself. */
-export interface Footprint {
+export interface TouchedSymbols {
   change: Change;
   files: string[];
   /** The modules, types and functions that it brings. */
@@ -15,7 +15,7 @@ export interface Footprint {
   hasTests: boolean;
 }
 
-export async function footprintsOf(repository: Repository, changes: Change[]): Promise<Footprint[]> {
+export async function touchedSymbolsOf(repository: Repository, changes: Change[]): Promise<TouchedSymbols[]> {
   const edits = await sourceEditsOf(repository, changes);
   return changes.map((change) => {
     const own = edits.get(change.head) ?? [];
@@ -43,7 +43,7 @@ export async function footprintsOf(repository: Repository, changes: Change[]): P
 const MOST_FILES = 6;
 
 /** Whether the later change edits a source file that the earlier one did, or uses something that it brought. */
-export function buildsOn(later: Footprint, earlier: Footprint): boolean {
+export function buildsOn(later: TouchedSymbols, earlier: TouchedSymbols): boolean {
   const sharesFile =
     earlier.files.length <= MOST_FILES && earlier.files.some((path) => later.files.includes(path));
   return sharesFile || earlier.offers.some((name) => later.uses.has(name));

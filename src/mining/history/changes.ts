@@ -1,7 +1,7 @@
 import { type Role, roleOf } from "../../lib/text/file-roles.ts";
 import { type Commit, pullRequestOf } from "./commits.ts";
 import { mayHoldTests, splitInlineTests } from "./inline-tests.ts";
-import { type Landing, rebasedTogether } from "./merged-changes.ts";
+import { type MergedChange, rebasedTogether } from "./merged-changes.ts";
 import type { Repository } from "./repository.ts";
 
 /** A renamed file is one deleted and one added. */
@@ -61,10 +61,10 @@ export async function filesWithChangedTests(repository: Repository, change: Chan
 }
 
 /** The changes of landings, in their order. Root commits and landings that change nothing give none. */
-export async function changesOf(repository: Repository, all: Landing[]): Promise<Change[]> {
-  const landings = all.filter(([head]) => head.parents.length > 0);
-  const single = await withFiles(repository, landings.map(describe));
-  const groups = joinRebased(landings, single);
+export async function changesOf(repository: Repository, all: MergedChange[]): Promise<Change[]> {
+  const mergedChanges = all.filter(([head]) => head.parents.length > 0);
+  const single = await withFiles(repository, mergedChanges.map(describe));
+  const groups = joinRebased(mergedChanges, single);
   const joined = groups.filter((group) => group.length > 1).map(joinChanges);
   const byHead = new Map([...single, ...(await withFiles(repository, joined))].map((one) => [one.head, one]));
   return groups
@@ -74,7 +74,7 @@ export async function changesOf(repository: Repository, all: Landing[]): Promise
 
 type Described = Omit<Change, "files">;
 
-function describe([head, ...brought]: Landing): Described {
+function describe([head, ...brought]: MergedChange): Described {
   const written = brought.filter((commit) => commit.parents.length === 1).reverse();
   const parts = [ownWords(head), ...written.map(ownWords)].filter(Boolean);
   // A merge's body is often the title that its only commit has too.
@@ -104,13 +104,13 @@ function ownWords({ parents, message }: Commit): string {
 const LONGEST_REBASED = 10;
 
 /** A rebased branch leaves no mark of its bounds, so only commits that lack source or tests are joined. */
-function joinRebased(landings: Landing[], changes: Change[]): Change[][] {
+function joinRebased(mergedChanges: MergedChange[], changes: Change[]): Change[][] {
   const isWhole = (group: Change[]): boolean =>
     (["source", "test"] as const).every((role) => group.some((change) => touches(change, role)));
   const groups: Change[][] = [];
   changes.forEach((change, index) => {
-    const [open, earlier, landing] = [groups.at(-1), landings[index - 1], landings[index]];
-    const continues = open && earlier && landing && rebasedTogether(earlier, landing);
+    const [open, earlier, merged] = [groups.at(-1), mergedChanges[index - 1], mergedChanges[index]];
+    const continues = open && earlier && merged && rebasedTogether(earlier, merged);
     if (continues && !isWhole(open) && !isWhole([change])) open.push(change);
     else groups.push([change]);
   });

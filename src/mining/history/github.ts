@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Halt, messageOf } from "../../core/errors.ts";
+import { messageOf, StopRun } from "../../core/errors.ts";
 import type { Logger } from "../../core/logger.ts";
 import { Memo, once } from "../../lib/memo.ts";
 import type { Change } from "./changes.ts";
@@ -168,7 +168,7 @@ export class GitHub {
       if (!Array.isArray(reply) || pages === 1 || !next?.startsWith(`${this.#api}/`)) return reply;
       return reply.concat((await this.#request(next, undefined, pages - 1)) ?? []);
     } catch (error) {
-      if (error instanceof Halt) throw error;
+      if (error instanceof StopRun) throw error;
       const cause = messageOf((error as Error).cause ?? error).replaceAll(this.#token, "[token]");
       if (!this.#lost)
         this.#log.warn(`${this.#api}: ${cause}. Mining goes on without issues, discussions and advisories.`);
@@ -183,7 +183,7 @@ function refuseFailure({ status, headers }: Response): void {
   const reset = headers.get("x-ratelimit-remaining") === "0" && headers.get("x-ratelimit-reset");
   if (status === 429 || (status === 403 && (reset || headers.has("retry-after")))) {
     const wait = reset ? Number(reset) - Date.now() / 1000 : Number(headers.get("retry-after") ?? 60);
-    throw new Halt(
+    throw new StopRun(
       `GitHub's rate limit is spent. Run the same command again in ${Math.max(1, Math.ceil(wait / 60))} min, or without GITHUB_TOKEN and GH_TOKEN.`,
     );
   }

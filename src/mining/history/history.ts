@@ -1,10 +1,10 @@
 import { InputError } from "../../core/errors.ts";
 import { type Change, changesOf } from "./changes.ts";
 import { type Graph, readCommits } from "./commits.ts";
-import { landingsOf } from "./merged-changes.ts";
+import { mergedChangesOf } from "./merged-changes.ts";
 import type { Repository } from "./repository.ts";
 
-export interface Selection {
+export interface HistorySelection {
   /** A date, or a revision whose own history is left out. */
   since?: string;
   /** Folders or files, from the repository's top. A change must touch one. */
@@ -43,7 +43,7 @@ export class History {
       );
     const tips = [repository.head, ...others];
     const commits = await readCommits(repository, tips);
-    const changes = await changesOf(repository, landingsOf(commits, tips));
+    const changes = await changesOf(repository, mergedChangesOf(commits, tips));
     return new History(repository, commits, changes.reverse());
   }
 
@@ -72,7 +72,7 @@ export class History {
     return commit && (await changesOf(this.repository, [[commit]]))[0];
   }
 
-  async select({ since, paths = [] }: Selection): Promise<Change[]> {
+  async select({ since, paths = [] }: HistorySelection): Promise<Change[]> {
     const isRecent = since === undefined ? () => true : await this.#after(since);
     const folders = paths.map((path) => `${path}/`.replace(/^(\.\/)+/, "").replace(/\/+$/, "/"));
     const isInside = ({ files }: Change): boolean =>

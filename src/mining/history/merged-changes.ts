@@ -1,7 +1,7 @@
 import { type Commit, type Graph, pullRequestOf } from "./commits.ts";
 
 /** What arrived on a branch in one go: a commit, or a merge with the commits that it brought. Newest first. */
-export type Landing = [head: Commit, ...brought: Commit[]];
+export type MergedChange = [head: Commit, ...brought: Commit[]];
 
 /** More commits than anyone reviews as one change. */
 const LONGEST_TOPIC = 40;
@@ -11,8 +11,8 @@ const PULL = /^Merge (branch '[^']+' of |remote[- ](tracking )?branch '[^/']+\/(
  * The landings on the way to each tip, oldest first. A topic branch is one landing. A merge of a whole line of
  * work, such as a release branch or a `git pull`, is opened, and that line's landings are listed in its place.
  */
-export function landingsOf(graph: Graph, tips: string[]): Landing[] {
-  const landings: Landing[] = [];
+export function mergedChangesOf(graph: Graph, tips: string[]): MergedChange[] {
+  const mergedChanges: MergedChange[] = [];
   const seen = new Set<string>();
   const unseen = (hash: string | undefined): Commit | undefined =>
     hash === undefined || seen.has(hash) ? undefined : graph.get(hash);
@@ -35,12 +35,12 @@ export function landingsOf(graph: Graph, tips: string[]): Landing[] {
         continue;
       }
       for (const { hash } of brought) seen.add(hash);
-      landings.push([commit, ...brought]);
+      mergedChanges.push([commit, ...brought]);
     }
   }
 
   tips.forEach(walk);
-  return landings;
+  return mergedChanges;
 }
 
 function joinsLines(merge: Commit, brought: Commit[]): boolean {
@@ -53,7 +53,7 @@ function joinsLines(merge: Commit, brought: Commit[]): boolean {
 }
 
 /** Whether one rebase wrote both commits, the second on the first. */
-export function rebasedTogether([first, ...brought]: Landing, [second]: Landing): boolean {
+export function rebasedTogether([first, ...brought]: MergedChange, [second]: MergedChange): boolean {
   const rewritten = (commit: Commit): boolean =>
     commit.parents.length === 1 && commit.committedAt > commit.authoredAt && pullRequestOf(commit) === null;
   return (

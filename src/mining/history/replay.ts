@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { withScratch } from "../../lib/os/cache.ts";
-import { attempt } from "../../lib/os/programs.ts";
+import { runUnchecked } from "../../lib/os/programs.ts";
 import { roleOf } from "../../lib/text/file-roles.ts";
 import { type Edits, gitEnv, type Tree, type TreeFile, type Trees } from "../verifier/trees.ts";
 import type { Change } from "./changes.ts";
@@ -43,7 +43,7 @@ function merge(
   return withScratch(async (folder) => {
     const contents = await trees.contents(versions);
     await Promise.all(contents.map((content, index) => writeFile(join(folder, String(index)), content)));
-    const { code, stdout } = await attempt(["git", "merge-file", "-p", "0", "1", "2"], {
+    const { code, stdout } = await runUnchecked(["git", "merge-file", "-p", "0", "1", "2"], {
       cwd: folder,
       env: gitEnv(),
     });

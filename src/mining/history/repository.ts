@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
-import { attempt, type Finished, outputOf, which } from "../../lib/os/programs.ts";
+import { type Finished, outputOf, runUnchecked, which } from "../../lib/os/programs.ts";
 
 /** A git repository, bare or not, that is only ever read. */
 export class Repository {
@@ -139,7 +139,7 @@ function runGit(folder: string, args: string[], stdin?: string | Buffer): Promis
     GIT_OPTIONAL_LOCKS: "0",
     GIT_NO_LAZY_FETCH: "1",
   };
-  return attempt(["git", "-C", folder, "-c", "core.quotePath=false", ...args], { env, stdin });
+  return runUnchecked(["git", "-C", folder, "-c", "core.quotePath=false", ...args], { env, stdin });
 }
 
 function linesOf({ stdout }: Finished): string[] {

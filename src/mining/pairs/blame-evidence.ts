@@ -13,7 +13,7 @@ const CITES = /\b(in|commit|by|from|after|fixes:?)\s+\W?[0-9a-f]{7,64}\b/i;
 const SETTLED = /\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+#\d+/gi;
 
 /** Finds the earlier changes that a text holds responsible. */
-export class Attestations {
+export class BlameEvidence {
   readonly #history: History;
   readonly #byPrefix: Map<string, string[]>;
 

@@ -14,7 +14,7 @@ const CLOSE = 0.5;
 /** Of the heaviest suspect's weight. */
 const MUCH = 0.25;
 
-export interface Suspect {
+export interface BlamedChange {
   change: Change;
   /** Whether it wrote much of what the fix is about, some of it, or only something near. */
   part: "much" | "some" | "near";
@@ -29,7 +29,7 @@ export class Blame {
   }
 
   /** The likeliest first. A change that landed after the defect was reported cannot have made it. */
-  async suspectsOf(fix: Change, reportedAt: string = fix.date): Promise<Suspect[]> {
+  async suspectsOf(fix: Change, reportedAt: string = fix.date): Promise<BlamedChange[]> {
     const edits = await editsOf(this.#history.repository, fix, pathsOf(fix, "source"));
     const cutOff = reportedAt < fix.date ? Date.parse(reportedAt) : Number.POSITIVE_INFINITY;
     const weights = new Map<Change, number>();
@@ -86,9 +86,16 @@ export class Blame {
     flags: string[],
   ): Promise<[number, string][]> {
     const listing = await this.#history.repository.git([
-      ...["blame", "--incremental", "-w", "--no-textconv", "--no-ignore-revs-file", ...flags],
+      "blame",
+      "--incremental",
+      "-w",
+      "--no-textconv",
+      "--no-ignore-revs-file",
+      ...flags,
       ...lines.map((line) => `-L${line},${line}`),
-      ...[commit, "--", path],
+      commit,
+      "--",
+      path,
     ]);
     return [...listing.matchAll(/^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$/gm)].flatMap(
       ([, hash = "", first, length]) =>

@@ -1,30 +1,30 @@
 import type { Draft } from "../draft.ts";
 import type { Change } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
-import type { Mine } from "../kind.ts";
+import type { MiningContext } from "../kind.ts";
 import { recordOf } from "../statements/briefing.ts";
 import { patchOf } from "../statements/evidence.ts";
-import type { Flag } from "../statements/flags.ts";
-import { demandsOf, namesIn } from "../statements/required-interface.ts";
-import type { Workshop } from "../test-runner.ts";
+import type { FairnessFlag } from "../statements/flags.ts";
+import { namesIn, requiredInterfaceOf } from "../statements/required-interface.ts";
+import type { TestRunner } from "../test-runner.ts";
 import { daysBetween } from "./blame.ts";
-import { label, vet } from "./labels.ts";
+import { assertGenuine, label } from "./labels.ts";
 import type { Anticipation, Resolution } from "./states.ts";
-import { type Inquiry, isAttested, type Lead } from "./suspects.ts";
+import { type FixEvidence, hasWrittenBlame, type Suspect } from "./suspects.ts";
 
 /** A fix and its introducer, as execution has confirmed them. */
 export interface Pair {
-  inquiry: Inquiry;
-  lead: Lead;
+  fixEvidence: FixEvidence;
+  suspect: Suspect;
   anticipation: Anticipation;
   resolution: Resolution;
 }
 
 /** The introducer as a task, with the fix's tests as a second check. Its reference solution has the defect. */
-export async function draftOf(mine: Mine, workshop: Workshop, pair: Pair): Promise<Draft> {
+export async function draftOf(mine: MiningContext, runner: TestRunner, pair: Pair): Promise<Draft> {
   const { repository, statements } = mine;
-  const { inquiry, lead, anticipation, resolution } = pair;
-  const [{ fix, advisories }, { introducer }] = [inquiry, lead];
+  const { fixEvidence, suspect, anticipation, resolution } = pair;
+  const [{ fix, advisories }, { introducer }] = [fixEvidence, suspect];
   const withheld = {
     later_fix: `${fix.message}\n\n${await patchOf(repository, fix, "source")}`,
     later_tests: await patchOf(repository, fix, "test"),
@@ -39,7 +39,7 @@ export async function draftOf(mine: Mine, workshop: Workshop, pair: Pair): Promi
     });
   const { metadata, files } = await recordOf(
     mine,
-    workshop,
+    runner,
     [{ change: introducer, suite: resolution.suite, statement }],
     Object.keys(judged),
   );
@@ -64,7 +64,7 @@ export async function draftOf(mine: Mine, workshop: Workshop, pair: Pair): Promi
     labels: {
       repository: repository.name,
       defect: anticipation.defect,
-      may_be_older: anticipation.defect === "incomplete" && !isAttested(lead),
+      may_be_older: anticipation.defect === "incomplete" && !hasWrittenBlame(suspect),
       days_to_fix: Math.max(0, daysBetween(introducer, fix)),
       ...judged,
       ...(advisories.length > 0 && { security: true }),
@@ -77,7 +77,7 @@ export async function draftOf(mine: Mine, workshop: Workshop, pair: Pair): Promi
       introduced_at: introducer.date,
       fixed_at: fix.date,
       fix_message: fix.message,
-      found_by: lead.foundBy,
+      found_by: suspect.foundBy,
       ...(advisories.length > 0 && { advisories }),
       ...metadata,
     },
@@ -86,25 +86,25 @@ export async function draftOf(mine: Mine, workshop: Workshop, pair: Pair): Promi
 }
 
 async function judgementOf(
-  { repository, statements: { judge } }: Mine,
-  { inquiry, lead, anticipation }: Pair,
+  { repository, statements: { judge } }: MiningContext,
+  { fixEvidence, suspect, anticipation }: Pair,
   later: Record<string, string>,
 ): Promise<NonNullable<Draft["labels"]>> {
   if (!judge) return {};
-  const { changelog, ticket, advisory } = inquiry.written;
+  const { changelog, ticket, advisory } = fixEvidence.written;
   const evidence = {
-    first_change: `${lead.introducer.message}\n\n${await patchOf(repository, lead.introducer, "source")}`,
+    first_change: `${suspect.introducer.message}\n\n${await patchOf(repository, suspect.introducer, "source")}`,
     ...later,
     reports: [changelog, ticket, advisory].join("\n\n"),
     measured: `These ${anticipation.defect === "regression" ? "passed" : "did not pass"} before the first change, and fail after it:\n${anticipation.tests.join("\n")}`,
   };
-  await vet(judge, evidence);
+  await assertGenuine(judge, evidence);
   return label(judge, evidence);
 }
 
 /** Tests that passed before the introducer need nothing new. Others may call what only the fix brought. */
-async function unguessable(repository: Repository, fix: Change): Promise<Flag[]> {
-  const { files } = await demandsOf(repository, fix);
+async function unguessable(repository: Repository, fix: Change): Promise<FairnessFlag[]> {
+  const { files } = await requiredInterfaceOf(repository, fix);
   const names: string[] = [];
   for (const { path, definitions } of files) {
     const known = namesIn((await repository.read(fix.base, path)) ?? "");

@@ -2,18 +2,21 @@ import { InputError } from "../../core/errors.ts";
 import { changelogEntryOf } from "../history/changelog.ts";
 import { type Change, isSweeping, mayChangeSourceAndTests } from "../history/changes.ts";
 import { History } from "../history/history.ts";
-import type { Mine } from "../kind.ts";
-import type { Leads } from "./suspects.ts";
+import type { MiningContext } from "../kind.ts";
+import type { SuspectFinder } from "./suspects.ts";
 import { intentOf, isFixEntry } from "./wording.ts";
 
 /** The selected changes that may be fixes with tests, newest first. */
-export async function* likelyFixes({ repository, changes }: Mine, leads: Leads): AsyncIterable<Change> {
+export async function* likelyFixes(
+  { repository, changes }: MiningContext,
+  suspects: SuspectFinder,
+): AsyncIterable<Change> {
   for (const change of changes.filter(couldBeRun)) {
     const isLikely =
       intentOf(change) !== "other" ||
-      leads.inMessage(change).length > 0 ||
+      suspects.inMessage(change).length > 0 ||
       isFixEntry(await changelogEntryOf(repository, change)) ||
-      (await leads.advisoriesOf(change)).length > 0;
+      (await suspects.advisoriesOf(change)).length > 0;
     if (isLikely) yield change;
   }
 }

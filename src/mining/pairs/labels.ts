@@ -7,7 +7,7 @@ import {
   severityOf,
 } from "../../benchmarks/shared/patches/severity.ts";
 import type { Judge } from "../../core/judge.ts";
-import { consult, type Evidence } from "../statements/evidence.ts";
+import { askJudge, type JudgeInputs } from "../statements/evidence.ts";
 import { Rejection } from "../test-runner.ts";
 
 const VETTING = `Two changes were made to a repository. The first is to become a coding task, and the tests of the later fix
@@ -26,8 +26,8 @@ const VETTED = z.object({
 });
 
 /** Rejects a pair that is not genuine. */
-export async function vet(judge: Judge, evidence: Evidence): Promise<void> {
-  const { verdict, reason } = await consult(judge, VETTING, evidence, VETTED);
+export async function assertGenuine(judge: Judge, evidence: JudgeInputs): Promise<void> {
+  const { verdict, reason } = await askJudge(judge, VETTING, evidence, VETTED);
   if (verdict !== "genuine")
     throw new Rejection(
       "not-genuine",
@@ -54,8 +54,8 @@ const LABELS = z.object({
   security: z.boolean(),
 });
 
-export async function label(judge: Judge, evidence: Evidence): Promise<Record<string, string | boolean>> {
-  const labels = await consult(judge, LABELLING, evidence, LABELS);
+export async function label(judge: Judge, evidence: JudgeInputs): Promise<Record<string, string | boolean>> {
+  const labels = await askJudge(judge, LABELLING, evidence, LABELS);
   const severity = severityOf(labels);
   return { ...labels, ...(severity && { severity }) };
 }

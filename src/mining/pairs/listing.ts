@@ -1,7 +1,7 @@
 import type { Change } from "../history/changes.ts";
-import type { Mine } from "../kind.ts";
+import type { MiningContext } from "../kind.ts";
 import { couldBeRun, likelyFixes, namedFix } from "./fixes.ts";
-import { type FoundBy, type Lead, Leads } from "./suspects.ts";
+import { type FoundBy, type Suspect, SuspectFinder } from "./suspects.ts";
 
 export interface PairCandidate {
   fix: string;
@@ -17,19 +17,24 @@ const BLAMED_FIXES = { fewest: 4, most: 50 };
 const AT_ONCE = 4;
 
 /** What `--dry-run` prints: each fix's possible introducers, the likeliest first, before any screen. */
-export async function listPairs(mine: Mine, limit: number = usualLimit(mine)): Promise<PairCandidate[]> {
+export async function listPairs(
+  mine: MiningContext,
+  limit: number = usualLimit(mine),
+): Promise<PairCandidate[]> {
   const { github } = mine.statements;
   if (mine.fix !== undefined) {
     const { history, change, commit } = await namedFix(mine.history, mine.fix);
-    return rowsOf(commit, (await new Leads(history, github).inquire(change, commit)).leads);
+    return rowsOf(commit, (await new SuspectFinder(history, github).inquire(change, commit)).suspects);
   }
-  const leads = new Leads(mine.history, github);
+  const suspects = new SuspectFinder(mine.history, github);
   const fixes: Change[] = [];
-  for await (const fix of likelyFixes(mine, leads)) if (fixes.push(fix) === limit) break;
+  for await (const fix of likelyFixes(mine, suspects)) if (fixes.push(fix) === limit) break;
   const rows: PairCandidate[] = [];
   for (let start = 0; start < fixes.length; start += AT_ONCE) {
-    const inquiries = await Promise.all(fixes.slice(start, start + AT_ONCE).map((fix) => leads.inquire(fix)));
-    rows.push(...inquiries.flatMap((inquiry) => rowsOf(inquiry.fix, inquiry.leads)));
+    const inquiries = await Promise.all(
+      fixes.slice(start, start + AT_ONCE).map((fix) => suspects.inquire(fix)),
+    );
+    rows.push(...inquiries.flatMap((fixEvidence) => rowsOf(fixEvidence.fix, fixEvidence.suspects)));
   }
   const last = fixes[limit - 1];
   const older = last ? mine.changes.slice(mine.changes.indexOf(last) + 1).filter(couldBeRun) : [];
@@ -37,16 +42,16 @@ export async function listPairs(mine: Mine, limit: number = usualLimit(mine)): P
     mine.log.warn(
       `Blame stopped after fix ${limit}. Older fixes are listed only where their messages name a change; raise --limit for more.`,
     );
-  return [...rows, ...older.flatMap((fix) => rowsOf(fix, leads.inMessage(fix)))];
+  return [...rows, ...older.flatMap((fix) => rowsOf(fix, suspects.inMessage(fix)))];
 }
 
-function usualLimit({ history }: Mine): number {
+function usualLimit({ history }: MiningContext): number {
   const affordable = Math.floor(BLAMED_COMMITS / history.commits.size);
   return Math.min(BLAMED_FIXES.most, Math.max(BLAMED_FIXES.fewest, affordable));
 }
 
-function rowsOf(fix: Change, leads: Lead[]): PairCandidate[] {
-  return leads.map(({ introducer, foundBy }) => ({
+function rowsOf(fix: Change, suspects: Suspect[]): PairCandidate[] {
+  return suspects.map(({ introducer, foundBy }) => ({
     fix: fix.head,
     introducer: introducer.head,
     found_by: foundBy,

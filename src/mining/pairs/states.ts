@@ -3,7 +3,7 @@ import { type Change, filesWithChangedTests } from "../history/changes.ts";
 import { editsOf } from "../history/edits.ts";
 import { replay } from "../history/replay.ts";
 import type { Repository } from "../history/repository.ts";
-import { Rejection, type Suite, type Workshop } from "../test-runner.ts";
+import { Rejection, type Suite, type TestRunner } from "../test-runner.ts";
 import type { Tree } from "../verifier/trees.ts";
 
 /** The fix's tests that fail on the code that the introducer shipped. */
@@ -22,7 +22,7 @@ export interface Resolution extends DraftCheck {
 /** Runs the six states that decide whether a fix and an earlier change are a pair. */
 export class States {
   readonly #repository: Repository;
-  readonly #workshop: Workshop;
+  readonly #runner: TestRunner;
   readonly #fix: Change;
   /** The fix's tests, as they ran on its own code. */
   readonly #suite: Suite;
@@ -31,13 +31,13 @@ export class States {
 
   private constructor(
     repository: Repository,
-    workshop: Workshop,
+    runner: TestRunner,
     fix: Change,
     suite: Suite,
     exposing: string[],
   ) {
     this.#repository = repository;
-    this.#workshop = workshop;
+    this.#runner = runner;
     this.#fix = fix;
     this.#suite = suite;
     this.#exposing = exposing;
@@ -49,15 +49,15 @@ export class States {
    */
   static async ofFix(
     repository: Repository,
-    workshop: Workshop,
+    runner: TestRunner,
     fix: Change,
     likeliest: Change,
   ): Promise<States> {
     const files = await filesWithChangedTests(repository, fix);
     const on = async (dependencies: string): Promise<States> => {
       const suite = { tests: fix.head, files, narrow: true, dependencies };
-      const { failToPass } = await workshop.validate(fix.base, fix.head, suite);
-      return new States(repository, workshop, fix, suite, failToPass);
+      const { failToPass } = await runner.validate(fix.base, fix.head, suite);
+      return new States(repository, runner, fix, suite, failToPass);
     };
     return on(likeliest.head)
       .catch((error) =>
@@ -74,12 +74,10 @@ export class States {
     let output = "";
     for (const tests of await this.#carriedBack(introducer)) {
       const suite = { ...this.#suite, tests, dependencies: introducer.head };
-      const shipped = await this.#workshop
-        .runRepeatedly(introducer.head, suite)
-        .catch(rejectAs("introducer"));
+      const shipped = await this.#runner.runRepeatedly(introducer.head, suite).catch(rejectAs("introducer"));
       const failing = this.#exposing.filter((id) => shipped.results.get(id) === "failed");
       if (failing.length > 0) {
-        const { results } = await this.#workshop.run(introducer.base, suite).catch(rejectAs("introducer"));
+        const { results } = await this.#runner.run(introducer.base, suite).catch(rejectAs("introducer"));
         const regressed = failing.every((id) => results.get(id) === "passed");
         return { suite, tests: failing, defect: regressed ? "regression" : "incomplete" };
       }
@@ -95,7 +93,7 @@ export class States {
 
   /** The fix's test files whole; and then only its edits to them, since the rest may call what came in between. */
   async #carriedBack({ head }: Change): Promise<Set<Tree>> {
-    const { trees } = this.#workshop;
+    const { trees } = this.#runner;
     const versions = [this.#fix.head, (await replay(trees, this.#fix, head)).tree];
     return new Set(
       await Promise.all(versions.map((version) => trees.overlaid(head, version, this.#suite.files))),
@@ -106,7 +104,7 @@ export class States {
   async resolution(introducer: Change, anticipation: Anticipation): Promise<Resolution> {
     const { base, head } = introducer;
     const suite = { tests: head, files: introducer.files.map(({ path }) => path), dependencies: head };
-    const found = await this.#workshop.validate(base, head, suite).catch(rejectAs("introducer"));
+    const found = await this.#runner.validate(base, head, suite).catch(rejectAs("introducer"));
     const overturned = await this.#overturned(introducer);
     const upheld = found.failToPass.filter((id) => !overturned.has(id));
     const isOverturned = upheld.length === 0;
@@ -133,11 +131,11 @@ export class States {
     const suite = {
       ...this.#suite,
       files,
-      tests: await this.#workshop.trees.overlaid(head, introducer.head, files),
+      tests: await this.#runner.trees.overlaid(head, introducer.head, files),
     };
-    const after = (await this.#workshop.run(head, suite)).results;
+    const after = (await this.#runner.run(head, suite)).results;
     if (after.size > 0 && ![...after.values()].includes("failed")) return new Set();
-    const before = (await this.#workshop.run(base, suite)).results;
+    const before = (await this.#runner.run(base, suite)).results;
     return new Set(
       [...before.keys()].filter((id) => before.get(id) === "passed" && after.get(id) !== "passed"),
     );

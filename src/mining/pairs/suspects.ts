@@ -2,54 +2,54 @@ import { changelogEntryOf } from "../history/changelog.ts";
 import type { Change } from "../history/changes.ts";
 import type { Advisory, GitHub } from "../history/github.ts";
 import type { History } from "../history/history.ts";
-import { Blame, type Suspect } from "./blame.ts";
-import { Attestations } from "./blame-evidence.ts";
+import { Blame, type BlamedChange } from "./blame.ts";
+import { BlameEvidence } from "./blame-evidence.ts";
 import { advisoriesIn, intentOf, isFixEntry } from "./wording.ts";
 
-type Writing = "message" | "changelog" | "ticket" | "discussion" | "advisory";
-export type FoundBy = "blame" | Writing;
+type TextSource = "message" | "changelog" | "ticket" | "discussion" | "advisory";
+export type FoundBy = "blame" | TextSource;
 
 /** A change that may have left the defect. */
-export interface Lead {
+export interface Suspect {
   introducer: Change;
   foundBy: FoundBy[];
-  part?: Suspect["part"];
+  part?: BlamedChange["part"];
 }
 
-export function isAttested({ foundBy }: Lead): boolean {
+export function hasWrittenBlame({ foundBy }: Suspect): boolean {
   return foundBy.some((source) => source !== "blame");
 }
 
 /** What is known of a fix before anything runs. */
-export interface Inquiry {
+export interface FixEvidence {
   fix: Change;
   /** The likeliest first. */
-  leads: Lead[];
-  written: Record<Writing, string>;
+  suspects: Suspect[];
+  written: Record<TextSource, string>;
   advisories: string[];
   /** Whether anyone called it a fix. */
   isDeclared: boolean;
 }
 
-const MOST_LEADS = 10;
+const MOST_SUSPECTS = 10;
 
 /** Traces a fix to the changes that may have left its defect: by what people wrote, and by blame. */
-export class Leads {
+export class SuspectFinder {
   readonly #history: History;
   readonly #github: GitHub | undefined;
   readonly #blame: Blame;
-  readonly #attestations: Attestations;
+  readonly #blameEvidence: BlameEvidence;
 
   constructor(history: History, github?: GitHub) {
     this.#history = history;
     this.#github = github;
     this.#blame = new Blame(history);
-    this.#attestations = new Attestations(history);
+    this.#blameEvidence = new BlameEvidence(history);
   }
 
   /** The leads that cost nothing to find. */
-  inMessage(fix: Change): Lead[] {
-    return this.#attestations
+  inMessage(fix: Change): Suspect[] {
+    return this.#blameEvidence
       .blamedIn(fix.message, fix)
       .map((introducer) => ({ introducer, foundBy: ["message"] }));
   }
@@ -67,7 +67,7 @@ export class Leads {
   }
 
   /** `core` is the commit of the fix that matters, where that is known. */
-  async inquire(fix: Change, core: Change = fix): Promise<Inquiry> {
+  async inquire(fix: Change, core: Change = fix): Promise<FixEvidence> {
     const changelog = await changelogEntryOf(this.#history.repository, fix);
     const { ticket, discussion, reportedAt } = await this.#threadsOf(fix);
     const merged = this.#history.commits.get(fix.head)?.subject;
@@ -76,23 +76,24 @@ export class Leads {
     const written = { message: fix.message, changelog, ticket, discussion, advisory };
 
     const sources = new Map<Change, FoundBy[]>();
-    const suspects = await this.#blame.suspectsOf(core, reportedAt);
-    for (const { change } of suspects) sources.set(change, ["blame"]);
-    for (const [source, text] of Object.entries(written) as [Writing, string][])
-      for (const named of this.#attestations.blamedIn(text, fix))
+    const blamed = await this.#blame.suspectsOf(core, reportedAt);
+    for (const { change } of blamed) sources.set(change, ["blame"]);
+    for (const [source, text] of Object.entries(written) as [TextSource, string][])
+      for (const named of this.#blameEvidence.blamedIn(text, fix))
         sources.set(named, [...(sources.get(named) ?? []), source]);
     const all = [...sources].map(([introducer, foundBy]) => ({
       introducer,
       foundBy,
-      part: suspects.find(({ change }) => change === introducer)?.part,
+      part: blamed.find(({ change }) => change === introducer)?.part,
     }));
-    const attested = all.filter(isAttested).sort((a, b) => b.foundBy.length - a.foundBy.length);
+    const blamedInWriting = all.filter(hasWrittenBlame).sort((a, b) => b.foundBy.length - a.foundBy.length);
     return {
       fix,
-      leads: [...new Set([...attested, ...all])].slice(0, MOST_LEADS),
+      suspects: [...new Set([...blamedInWriting, ...all])].slice(0, MOST_SUSPECTS),
       written,
       advisories: advisories.flatMap(({ ids }) => ids),
-      isDeclared: intentOf(fix) === "fix" || isFixEntry(changelog) || attested.length + advisories.length > 0,
+      isDeclared:
+        intentOf(fix) === "fix" || isFixEntry(changelog) || blamedInWriting.length + advisories.length > 0,
     };
   }
 

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { roleOf } from "../../lib/text/file-roles.ts";
 import type { TestCommand } from "../verifier/commands.ts";
 import { isIn, relative } from "./checkout.ts";
-import type { Packages, Tested } from "./packages.ts";
+import type { Packages, TestedPackage } from "./packages.ts";
 
 /** A package with no more test files than this counts as affected in all of them. */
 const MOST_RUN_WHOLE = 30;
@@ -12,8 +12,8 @@ const MOST_NAMESAKES = 10;
 export type Breadth = "narrow" | "affected" | "all";
 
 /** The packages whose tests changed, and those beside them in a workspace whose source did. */
-export function affectedPackages(packages: Packages, changed: string[]): Tested[] {
-  const ownersOf = (paths: string[]): Tested[] => [
+export function affectedPackages(packages: Packages, changed: string[]): TestedPackage[] {
+  const ownersOf = (paths: string[]): TestedPackage[] => [
     ...new Set(paths.flatMap((path) => packages.ownerOf(path) ?? [])),
   ];
   const isRunnable = (path: string): boolean =>
@@ -29,9 +29,9 @@ export function affectedPackages(packages: Packages, changed: string[]): Tested[
 }
 
 /** These packages, and those that can break with them: the rest of their workspace, and any that name their folder. */
-export function withDependents(packages: Packages, affected: Tested[]): Tested[] {
+export function withDependents(packages: Packages, affected: TestedPackage[]): TestedPackage[] {
   const { checkout } = packages;
-  const foldersNamedBy = ({ folder }: Tested): string[] =>
+  const foldersNamedBy = ({ folder }: TestedPackage): string[] =>
     checkout
       .below(folder)
       .filter((path) => posix.dirname(path) === folder)
@@ -48,7 +48,7 @@ export function withDependents(packages: Packages, affected: Tested[]): Tested[]
 /** `null` where a change affects none of the package's tests, and none is named in `untouched`. */
 export async function commandOf(
   packages: Packages,
-  tested: Tested,
+  tested: TestedPackage,
   changed: string[],
   breadth: Breadth,
   untouched: string[] = [],
@@ -64,7 +64,12 @@ export async function commandOf(
   return { folder, env: recipe.env, build: recipe.build, test, format: recipe.format };
 }
 
-function choose(packages: Packages, tested: Tested, changed: string[], breadth: Breadth): string[] | "all" {
+function choose(
+  packages: Packages,
+  tested: TestedPackage,
+  changed: string[],
+  breadth: Breadth,
+): string[] | "all" {
   const { kind, ecosystem, folder } = tested;
   const tests = packages.testsOf(tested);
   const touched = tests.filter((path) => changed.includes(path));

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { scriptText } from "../../lib/text/script-file.ts";
 import { isMember, upFrom } from "./checkout.ts";
-import { type Ecosystem, type Package, type Recipe, type Selection, words } from "./recipe.ts";
+import { type Ecosystem, type Package, type Recipe, type TestSelection, words } from "./recipe.ts";
 import goTestSh from "./scripts/go-test.sh?raw";
 
 const LOCK_FILES = /(^|\/)go\.(mod|sum|work|work\.sum)$/;
@@ -24,7 +24,7 @@ export const go: Ecosystem = {
 function recipe({ checkout, folder, root, store, head }: Package): Recipe {
   const stores = { GOMODCACHE: `${store}/modules`, GOCACHE: `${store}/build` };
   const needsDownloads = checkout.has(folder, "go.mod") && !checkout.has(root, "vendor/modules.txt");
-  const terms = { seesWorkspace: false, isAdditive: true, credentials: [] };
+  const options = { seesWorkspace: false, isAdditive: true, credentials: [] };
   const name = /^module\s+"?([^\s"]+)/m.exec(head.text(folder, "go.mod"))?.[1] ?? "repository";
   const isLoose = root === folder && !checkout.has(root, "go.work");
   return {
@@ -32,14 +32,14 @@ function recipe({ checkout, folder, root, store, head }: Package): Recipe {
     tools: ["go"],
     // Otherwise every sandbox would compile the standard library's part in a test anew.
     warmUp: {
-      ...terms,
+      ...options,
       script: `GOCACHE=${stores.GOCACHE} go build testing testing/internal/testdeps`,
       lockFiles: [],
       registries: [],
     },
     install: needsDownloads
       ? {
-          ...terms,
+          ...options,
           script: `GOMODCACHE=${stores.GOMODCACHE} ${isLoose ? "GOWORK=off " : ""}go mod download`,
           lockFiles: checkout.below(".").filter((path) => LOCK_FILES.test(path)),
           registries: ["go"],
@@ -57,7 +57,7 @@ function recipe({ checkout, folder, root, store, head }: Package): Recipe {
   };
 }
 
-function packagesOf({ files, changed }: Selection): string[] {
+function packagesOf({ files, changed }: TestSelection): string[] {
   if (files === "all") return ["./..."];
   const folders = [...files, ...changed.filter((path) => /\.go$|(^|\/)testdata\//.test(path))].map((path) =>
     posix.dirname(path.replace(/(^|\/)testdata\/.*/, "$1testdata")),

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { type Checkout, relative, upFrom } from "./checkout.ts";
-import { type Ecosystem, type Package, type Recipe, type Selection, script, words } from "./recipe.ts";
+import { type Ecosystem, type Package, type Recipe, script, type TestSelection, words } from "./recipe.ts";
 
 const MAVEN_FILES = /(^|\/)(pom\.xml|\.mvn\/.*)$/;
 const GRADLE_FILES =
@@ -55,7 +55,7 @@ function reactorOf(checkout: Checkout, folder: string): string {
   return parent === undefined ? folder : reactorOf(checkout, parent);
 }
 
-function classesOf(files: Selection["files"]): string[] {
+function classesOf(files: TestSelection["files"]): string[] {
   return files === "all" ? [] : files.map((path) => posix.parse(path).name);
 }
 

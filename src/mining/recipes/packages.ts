@@ -23,7 +23,7 @@ export function isSettingsFile(path: string): boolean {
 }
 
 /** A package whose recipe is known. */
-export interface Tested {
+export interface TestedPackage {
   /** An ecosystem's name, or `command` where the settings give the test command. */
   kind: string;
   ecosystem?: Ecosystem;
@@ -41,7 +41,7 @@ export class Packages {
   readonly #head: Checkout;
   readonly #projects: ProjectSettings[];
   readonly #manifests: Map<string, Set<string>>;
-  readonly #found = new Map<string, Tested | null>();
+  readonly #found = new Map<string, TestedPackage | null>();
 
   constructor(checkout: Checkout, head: Checkout, settings: RepositorySettings) {
     this.checkout = checkout;
@@ -54,7 +54,7 @@ export class Packages {
   }
 
   /** The package whose tests a file belongs to, or is tested by. */
-  ownerOf(path: string): Tested | undefined {
+  ownerOf(path: string): TestedPackage | undefined {
     const ofLanguage = Object.keys(ECOSYSTEMS).filter((kind) => ECOSYSTEMS[kind]?.sources.test(path));
     const kinds = ofLanguage.length > 0 ? ofLanguage : Object.keys(ECOSYSTEMS);
     for (const folder of upFrom(posix.dirname(path))) {
@@ -74,13 +74,13 @@ export class Packages {
   }
 
   /** The test files that a package's runner could be given. */
-  testsOf(tested: Tested): string[] {
+  testsOf(tested: TestedPackage): string[] {
     const isTest = (path: string): boolean => tested.ecosystem?.tests.test(path) ?? roleOf(path) === "test";
     return this.checkout.below(tested.folder).filter((path) => isTest(path) && this.ownerOf(path) === tested);
   }
 
   /** Every package that has tests, and lies in or around one of these folders. */
-  all(within: string[]): Tested[] {
+  all(within: string[]): TestedPackage[] {
     const isWanted = (path: string): boolean =>
       within.length === 0 || within.some((folder) => isIn(path, folder));
     const isTest = (path: string): boolean =>
@@ -99,13 +99,13 @@ export class Packages {
     return [...new Set(found)].filter((each) => each !== undefined);
   }
 
-  at(kind: string, folder: string): Tested | undefined {
+  at(kind: string, folder: string): TestedPackage | undefined {
     const key = `${kind} ${folder}`;
     if (!this.#found.has(key)) this.#found.set(key, this.#describe(kind, folder));
     return this.#found.get(key) ?? undefined;
   }
 
-  #describe(kind: string, folder: string): Tested | null {
+  #describe(kind: string, folder: string): TestedPackage | null {
     const { checkout } = this;
     const settings = this.#settingsAt(folder);
     const isCommand = kind === "command";

@@ -47,10 +47,10 @@ export interface Recipe {
   rebuilt?: RegExp;
   format: ReportFormat;
   /** The script that runs these test files, named from the package, or all of them. */
-  test(selection: Selection): string | Promise<string>;
+  test(selection: TestSelection): string | Promise<string>;
 }
 
-export interface Selection {
+export interface TestSelection {
   files: string[] | "all";
   /** Every changed path in the package, named from it. */
   changed: string[];

@@ -1,15 +1,15 @@
 import type { Draft } from "../draft.ts";
 import type { Change } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
-import type { Suite, Workshop } from "../test-runner.ts";
-import { type Follow, goldOf } from "./gold.ts";
+import type { Suite, TestRunner } from "../test-runner.ts";
+import { goldOf, type RunAgentOnTree } from "./gold.ts";
 import type { Statement, Statements } from "./statements.ts";
 
-export interface Briefers {
+export interface StatementTools {
   repository: Repository;
   statements: Statements;
   /** Tries each step of a plan with the agent that `-a` names. */
-  follow?(workshop: Workshop, suite: Suite): Follow;
+  follow?(runner: TestRunner, suite: Suite): RunAgentOnTree;
 }
 
 export interface Briefed {
@@ -22,8 +22,8 @@ export interface Briefed {
 
 /** What a task records of its statements: their flags and sources and, with a judge, their gold. */
 export async function recordOf(
-  { repository, statements: { judge }, follow }: Briefers,
-  workshop: Workshop,
+  { repository, statements: { judge }, follow }: StatementTools,
+  runner: TestRunner,
   steps: Briefed[],
   judgedLabels: string[] = [],
 ): Promise<Required<Pick<Draft, "metadata" | "files">>> {
@@ -42,7 +42,7 @@ export async function recordOf(
   // A flagged task is left out of runs, so its gold would be paid for and never read.
   if (flags.length > 0) return { metadata: { ...metadata, ...marked() }, files: {} };
 
-  const { trees } = workshop;
+  const { trees } = runner;
   const files: Record<string, string> = {};
   const plans: string[] = [];
   for (const { step, change, suite, statement } of steps) {
@@ -50,7 +50,7 @@ export async function recordOf(
       judge,
       trees,
       repository: repository.through(trees.directory),
-      follow: follow?.(workshop, suite),
+      follow: follow?.(runner, suite),
     };
     const { gold, plan } = await goldOf(tools, change, statement.text);
     files[step ? `steps/${step}/gold.json` : "gold.json"] = `${JSON.stringify(gold, null, 2)}\n`;

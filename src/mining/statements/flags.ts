@@ -1,7 +1,7 @@
-import type { Demands } from "./required-interface.ts";
+import type { RequiredInterface } from "./required-interface.ts";
 
 /** A reason why a task would be unfair to an agent. */
-export interface Flag {
+export interface FairnessFlag {
   kind: "vague" | "unstated-text" | "leak" | "unsolvable";
   reason: string;
 }
@@ -16,8 +16,8 @@ const EMPTY_WORDS = new Set(
 );
 
 /** Why nobody could solve a task from this statement, as far as that can be told without a model. */
-export function flagsOf(request: string, { files, names, texts }: Demands): Flag[] {
-  const flags: Flag[] = [];
+export function flagsOf(request: string, { files, names, texts }: RequiredInterface): FairnessFlag[] {
+  const flags: FairnessFlag[] = [];
   // Chinese and Japanese put no spaces between words, so two of their characters count as one.
   const words =
     request.toLowerCase().match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{2}|\p{L}{2,}/gu) ?? [];

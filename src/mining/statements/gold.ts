@@ -4,18 +4,18 @@ import type { Judge } from "../../core/judge.ts";
 import { type Change, pathsOf } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import { consult, type Evidence, patchOf } from "./evidence.ts";
-import { type Piece, patchFrom, piecesOf } from "./hunks.ts";
+import { askJudge, type JudgeInputs, patchOf } from "./evidence.ts";
+import { type PatchPiece, patchFrom, splitPatch } from "./hunks.ts";
 
 /** Has an agent work on a tree, and gives back what it left. */
-export type Follow = (tree: Tree, instruction: string) => Promise<Tree>;
+export type RunAgentOnTree = (tree: Tree, instruction: string) => Promise<Tree>;
 
 export interface GoldTools {
   judge: Judge;
   /** Reads the trees that `trees` makes too. */
   repository: Repository;
   trees: Trees;
-  follow?: Follow;
+  follow?: RunAgentOnTree;
 }
 
 export interface MadeGold {
@@ -62,8 +62,8 @@ export async function goldOf(tools: GoldTools, change: Change, statement: string
   const { judge, repository, follow } = tools;
   const tests = await patchOf(repository, change, "test");
   const solution = await patchOf(repository, change, "source");
-  const { clarifications } = await consult(judge, CLARIFYING, { statement, solution, tests }, CLARIFIED);
-  const pieces = piecesOf(
+  const { clarifications } = await askJudge(judge, CLARIFYING, { statement, solution, tests }, CLARIFIED);
+  const pieces = splitPatch(
     await repository.diff(change.base, change.head, pathsOf(change, "source", "config")),
   );
   let objection = "";
@@ -76,7 +76,7 @@ export async function goldOf(tools: GoldTools, change: Change, statement: string
   return { gold: { clarifications, plan: [] }, plan: "refused" };
 }
 
-async function planFor(judge: Judge, pieces: Piece[], evidence: Evidence): Promise<PlanStep[]> {
+async function planFor(judge: Judge, pieces: PatchPiece[], evidence: JudgeInputs): Promise<PlanStep[]> {
   const points = z.array(z.string().min(1));
   const step = z.object({
     goal: points.min(1),
@@ -91,7 +91,7 @@ async function planFor(judge: Judge, pieces: Piece[], evidence: Evidence): Promi
     return used.length === pieces.length && new Set(used).size === used.length;
   }, `Each of the pieces 1 to ${pieces.length} must be in exactly one step.`);
   const solution = pieces.map((piece, index) => `Piece ${index + 1}:\n${piece.shown}`).join("\n");
-  const { steps } = await consult(judge, PLANNING, { ...evidence, solution }, shape);
+  const { steps } = await askJudge(judge, PLANNING, { ...evidence, solution }, shape);
   return steps.map(({ pieces: numbers, ...dimensions }) => ({
     ...dimensions,
     patch: patchFrom(pieces.filter((_, index) => numbers.includes(index + 1))),
@@ -109,7 +109,7 @@ async function firstMisstep(
     const instruction = instructionFor(step);
     const patch = String(await trees.diff(tree, await follow(tree, instruction)));
     const { equivalent, reason } = patch
-      ? await consult(judge, COMPARING, { step: instruction, reference: step.patch ?? "", patch }, COMPARED)
+      ? await askJudge(judge, COMPARING, { step: instruction, reference: step.patch ?? "", patch }, COMPARED)
       : { equivalent: false, reason: "They changed nothing." };
     if (!equivalent) return `Step ${index + 1}: ${reason}\n\n${instruction}`;
     const next = await trees.patched(tree, Buffer.from(step.patch ?? ""));

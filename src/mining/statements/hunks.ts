@@ -1,7 +1,7 @@
 import { parseDiff } from "../../lib/parse/diff.ts";
 
 /** The least part of a patch that applies by itself: one hunk, or all of a file that is new, gone or binary. */
-export interface Piece {
+export interface PatchPiece {
   header: string;
   body: string;
   /** For a reader, who needs the file's name and no binary data. */
@@ -11,7 +11,7 @@ export interface Piece {
 const MOST_PIECES = 40;
 const MOST_SHOWN = 36_000;
 
-export function piecesOf(patch: Buffer): Piece[] {
+export function splitPatch(patch: Buffer): PatchPiece[] {
   const files = parseDiff(String(patch));
   // Nobody could assign hundreds of hunks, so those of a large patch go by the file.
   const isFine = files.flatMap(({ hunks }) => hunks).length <= MOST_PIECES;
@@ -26,7 +26,7 @@ export function piecesOf(patch: Buffer): Piece[] {
   });
 }
 
-export function patchFrom(pieces: Piece[]): string {
+export function patchFrom(pieces: PatchPiece[]): string {
   return pieces
     .map(({ header, body }, index) => (pieces[index - 1]?.header === header ? body : header + body))
     .join("");

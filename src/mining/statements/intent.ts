@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Judge } from "../../core/judge.ts";
-import { consult, type Evidence } from "./evidence.ts";
-import type { Flag } from "./flags.ts";
+import { askJudge, type JudgeInputs } from "./evidence.ts";
+import type { FairnessFlag } from "./flags.ts";
 
 const WRITING = `You write the statement of a coding task from a change that was really made. An agent will get the
 repository as it was before the change, and your statement, and be graded by the tests shown, which it cannot see.
@@ -30,23 +30,23 @@ const DRAFTS = 2;
 
 export interface Rewriting {
   /** The request, the solution and its tests. */
-  evidence: Evidence;
+  evidence: JudgeInputs;
   /** What came later. The check is shown it and the writer is not, so that the writer cannot give it away. */
-  withheld: Evidence;
+  withheld: JudgeInputs;
   /** What is wrong with a draft, as far as rules can tell. */
-  screen(draft: string): Flag[];
+  screen(draft: string): FairnessFlag[];
 }
 
 /** A statement of intent, checked and rewritten once if need be, with the faults that remain. */
 export async function rewriteAsIntent(
   judge: Judge,
   { evidence, withheld, screen }: Rewriting,
-): Promise<{ text: string; flags: Flag[] }> {
+): Promise<{ text: string; flags: FairnessFlag[] }> {
   let objection = "";
   for (let drafts = 1; ; drafts++) {
-    const { statement } = await consult(judge, WRITING, { ...evidence, objection }, WRITTEN);
+    const { statement } = await askJudge(judge, WRITING, { ...evidence, objection }, WRITTEN);
     const shown = { statement, ...evidence, request: "", ...withheld };
-    const { verdict, reason } = await consult(judge, CHECKING, shown, CHECKED);
+    const { verdict, reason } = await askJudge(judge, CHECKING, shown, CHECKED);
     const flags = screen(statement);
     const objections = flags.map((flag) => flag.reason);
     if (verdict !== "clean") {

@@ -5,7 +5,7 @@ import type { Repository } from "../history/repository.ts";
 import { type Definition, definitionsIn } from "./definitions.ts";
 
 /** What a change's tests take from its solution to the letter, and so what nobody could guess. */
-export interface Demands {
+export interface RequiredInterface {
   /** New files, and new or altered definitions, that the tests use. */
   files: { path: string; definitions: Definition[] }[];
   /** Other names that are new to the repository: options, keys and attributes. */
@@ -16,11 +16,14 @@ export interface Demands {
 
 const MOST_FILES = 60;
 
-export async function demandsOf(repository: Repository, change: Change): Promise<Demands> {
+export async function requiredInterfaceOf(
+  repository: Repository,
+  change: Change,
+): Promise<RequiredInterface> {
   const testEdits = await editsOf(repository, change, pathsOf(change, "test"));
   const testLines = testEdits.flatMap(addedBy);
   const sourceLines: string[] = [];
-  const offered: Demands["files"] = [];
+  const offered: RequiredInterface["files"] = [];
   for (const edit of (await editsOf(repository, change, pathsOf(change, "source"))).slice(0, MOST_FILES)) {
     const { before, after } = await versionsOf(repository, change, edit);
     const code = new Set(after.code.split(/\r?\n/));
@@ -48,7 +51,11 @@ export function namesIn(text: string): Set<string> {
 
 const CONSTRUCTOR = /^(__init__|__new__|constructor)$/;
 
-function usedBy(tests: string, offered: Demands["files"], change: Change): Demands["files"] {
+function usedBy(
+  tests: string,
+  offered: RequiredInterface["files"],
+  change: Change,
+): RequiredInterface["files"] {
   const mentioned = namesIn(tests);
   const called = namesIn(
     tests.replace(LITERAL, (literal) => (/\s/.test(literal) && !/\{[{%]|\$\{/.test(literal) ? "" : literal)),
@@ -83,7 +90,7 @@ function sharedNames(tests: string, source: string): string[] {
 const PLACEHOLDER = /\$?\{[^}]*\}|%[-+#\d.]*[a-zA-Z]|\\[nrt]/;
 
 /** The longest run of words that each of the source's strings shares with the tests. */
-function sharedTexts(tests: string, source: string): Demands["texts"] {
+function sharedTexts(tests: string, source: string): RequiredInterface["texts"] {
   const expected = tests.replaceAll("\\", "");
   return [...new Set(source.match(LITERAL))].flatMap((literal) =>
     literal
@@ -135,7 +142,7 @@ async function absentFrom(
 }
 
 /** The part of a statement that tells what the tests call, or nothing. */
-export function interfaceOf({ files, names }: Demands): string {
+export function interfaceOf({ files, names }: RequiredInterface): string {
   const listings = files.map(({ path, definitions }) => {
     const lines = definitions.flatMap(({ owner, signature }, index) => {
       const isNested = owner && !/^(const|var)$/.test(owner.name);
@@ -153,7 +160,7 @@ export function interfaceOf({ files, names }: Demands): string {
 }
 
 /** The part of a statement that gives the wording that the tests expect, or nothing. */
-export function wordingOf({ texts }: Demands): string {
+export function wordingOf({ texts }: RequiredInterface): string {
   const literals = [...new Set(texts.map(({ literal }) => literal))];
   return literals.length > 0
     ? `## Wording that the tests expect\n\n\`\`\`\n${literals.join("\n")}\n\`\`\``

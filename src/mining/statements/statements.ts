@@ -2,17 +2,17 @@ import type { Judge } from "../../core/judge.ts";
 import type { Change } from "../history/changes.ts";
 import type { GitHub } from "../history/github.ts";
 import type { Repository } from "../history/repository.ts";
-import { type Evidence, patchOf } from "./evidence.ts";
-import { type Flag, flagsOf } from "./flags.ts";
+import { type JudgeInputs, patchOf } from "./evidence.ts";
+import { type FairnessFlag, flagsOf } from "./flags.ts";
 import { rewriteAsIntent } from "./intent.ts";
 import { type Request, requestOf } from "./request.ts";
-import { demandsOf, interfaceOf, wordingOf } from "./required-interface.ts";
+import { interfaceOf, requiredInterfaceOf, wordingOf } from "./required-interface.ts";
 
 export interface Statement {
   text: string;
   source: Request["source"] | "model";
   /** None if the task is fair. */
-  flags: Flag[];
+  flags: FairnessFlag[];
 }
 
 export interface Sources {
@@ -24,7 +24,7 @@ export interface StatementOptions {
   /** Takes the place of the change's own. */
   request?: Request;
   /** What came later, which the statement must not hint at. */
-  withheld?: Evidence;
+  withheld?: JudgeInputs;
   /** Quotes the solution's strings that the tests expect, rather than flag the task for lacking them. */
   givesWording?: boolean;
 }
@@ -42,10 +42,12 @@ export class Statements {
   async of(repository: Repository, change: Change, options: StatementOptions = {}): Promise<Statement> {
     const { withheld = {}, givesWording = false } = options;
     const request = options.request ?? (await requestOf(repository, change, this.github));
-    const demands = await demandsOf(repository, change);
-    const appendix = [interfaceOf(demands), givesWording && wordingOf(demands)].filter(Boolean).join("\n\n");
-    const screen = (text: string): Flag[] =>
-      flagsOf(text, givesWording ? { ...demands, texts: [] } : demands);
+    const required = await requiredInterfaceOf(repository, change);
+    const appendix = [interfaceOf(required), givesWording && wordingOf(required)]
+      .filter(Boolean)
+      .join("\n\n");
+    const screen = (text: string): FairnessFlag[] =>
+      flagsOf(text, givesWording ? { ...required, texts: [] } : required);
     const whole = (text: string): string => `${`${text || change.subject}\n\n${appendix}`.trim()}\n`;
     if (!this.judge)
       return { text: whole(request.text), source: request.source, flags: screen(request.text) };
@@ -53,7 +55,7 @@ export class Statements {
     const evidence = {
       request: request.text,
       interface: appendix,
-      required_wording: demands.texts.map(({ words }) => words).join("\n"),
+      required_wording: required.texts.map(({ words }) => words).join("\n"),
       solution: await patchOf(repository, change, "source"),
       tests: await patchOf(repository, change, "test"),
     };

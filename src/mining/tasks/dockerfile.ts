@@ -16,7 +16,7 @@ const SOURCES: Record<string, { packages: string; image?: string }> = {
   gradle: { packages: "gradle", image: "gradle:8-jdk17" },
 };
 
-export function stockImage(): string {
+export function defaultImage(): string {
   return process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim";
 }
 

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { MINED_PATCH } from "../../benchmarks/shared/harbor/setup.ts";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
-import type { Tested } from "../recipes/packages.ts";
+import type { TestedPackage } from "../recipes/packages.ts";
 import { type InstallRecipe, script, words } from "../recipes/recipe.ts";
 import type { Tree } from "../verifier/trees.ts";
 
@@ -38,7 +38,7 @@ export function unpackScript(tree: Tree): string {
   );
 }
 
-export function workspaceScript(packages: Tested[]): string {
+export function workspaceScript(packages: TestedPackage[]): string {
   const builds = packages.flatMap(({ folder, recipe: { build, env } }) => {
     const variables = Object.entries(env).map((pair) => pair.join("="));
     return build ? `(cd ${words(folder)} && ${words("env", variables, "bash", "-c", build)}) || true` : [];
@@ -55,7 +55,7 @@ export function workspaceScript(packages: Tested[]): string {
   );
 }
 
-export function installScript({ root, store }: Tested, install: InstallRecipe, asOf: string): string {
+export function installScript({ root, store }: TestedPackage, install: InstallRecipe, asOf: string): string {
   const begin = [BASH, "set -e", `AS_OF=${asOf}`, `mkdir -p ${store}`];
   const copy = `[ ! -d ${PATHS.tests}/files ] || cp -R ${PATHS.tests}/files/. .`;
   const run = [`mkdir -p ${words(root)}`, "(", `cd ${words(root)}`, install.script, ")"];

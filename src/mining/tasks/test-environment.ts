@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { isHalt } from "../../core/errors.ts";
+import { isStopRun } from "../../core/errors.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { SandboxProvider } from "../../core/sandbox.ts";
 import { type Install, SETUP_SCRIPT } from "../../core/setup.ts";
@@ -10,10 +10,10 @@ import { digestOf } from "../../lib/digest.ts";
 import { Memo } from "../../lib/memo.ts";
 import { openFolder } from "../../lib/os/folders.ts";
 import type { Checkout } from "../recipes/checkout.ts";
-import type { Tested } from "../recipes/packages.ts";
+import type { TestedPackage } from "../recipes/packages.ts";
 import type { InstallRecipe } from "../recipes/recipe.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import { makersImage, stockImage, systemDockerfile } from "./dockerfile.ts";
+import { defaultImage, makersImage, systemDockerfile } from "./dockerfile.ts";
 import { type Files, within, writeFiles } from "./files.ts";
 import { installScript, unpackScript, workspaceScript } from "./scripts.ts";
 
@@ -23,8 +23,8 @@ export interface PlannedInstall extends Install {
 }
 
 /** All that some packages' tests stand on, but for the workspace. */
-export interface Ground {
-  packages: Tested[];
+export interface TestEnvironment {
+  packages: TestedPackage[];
   tools: string[];
   dockerfile: string;
   installs: PlannedInstall[];
@@ -33,7 +33,7 @@ export interface Ground {
 }
 
 /** Turns recipes into the folders and scripts of an environment. */
-export class Grounds {
+export class TestEnvironments {
   readonly #trees: Trees;
   readonly #settings: RepositorySettings;
   readonly #sandboxes: SandboxProvider;
@@ -49,7 +49,7 @@ export class Grounds {
   }
 
   /** `checkout` is the commit that the packages were found in. */
-  async of(checkout: Checkout, packages: Tested[]): Promise<Ground> {
+  async of(checkout: Checkout, packages: TestedPackage[]): Promise<TestEnvironment> {
     const recipes = packages.map(({ recipe }) => recipe);
     const tools = [...new Set(["git", "node", ...recipes.flatMap((recipe) => recipe.tools)])].sort();
     const installs = await Promise.all(
@@ -70,7 +70,7 @@ export class Grounds {
   }
 
   /** A folder whose script makes the working directory a repository with this tree, and builds it. */
-  async workspace(tree: Tree, packages: Tested[]): Promise<Files> {
+  async workspace(tree: Tree, packages: TestedPackage[]): Promise<Files> {
     const id = String(await this.#trees.git(["rev-parse", `${tree}^{tree}`])).trim();
     return {
       [SETUP_SCRIPT]: workspaceScript(packages),
@@ -88,8 +88,11 @@ export class Grounds {
   }
 
   /** With no `tree`, the working directory holds only what was installed into it. */
-  async environment(ground: Omit<Ground, "env"> & { env?: Env }, tree?: Tree): Promise<Environment> {
-    const { tools, path, installs, dockerfile, packages, env = {} } = ground;
+  async environment(
+    testEnvironment: Omit<TestEnvironment, "env"> & { env?: Env },
+    tree?: Tree,
+  ): Promise<Environment> {
+    const { tools, path, installs, dockerfile, packages, env = {} } = testEnvironment;
     const workspace = tree ? await this.#folder(await this.workspace(tree, packages)) : undefined;
     const system = await this.#folder({ Dockerfile: dockerfile });
     const timeoutSec = this.#settings.install_timeout_sec;
@@ -106,7 +109,7 @@ export class Grounds {
     };
   }
 
-  #install(checkout: Checkout, tested: Tested, install: InstallRecipe): Promise<PlannedInstall> {
+  #install(checkout: Checkout, tested: TestedPackage, install: InstallRecipe): Promise<PlannedInstall> {
     const { lockFiles, registries, credentials, seesWorkspace, isAdditive } = install;
     const key = digestOf([tested.store, install, lockFiles.map((path) => checkout.files.get(path)?.hash)]);
     return this.#installs.get(key, async () => {
@@ -133,17 +136,17 @@ export class Grounds {
   #dockerfile(tools: string[]): Promise<string> {
     return this.#dockerfiles.get(tools.join(), async () => {
       const { image } = this.#settings;
-      const stock = systemDockerfile(image ?? stockImage(), tools);
+      const onDefaultImage = systemDockerfile(image ?? defaultImage(), tools);
       const makers = makersImage(tools);
       if (image || !makers || process.env.HOLDOUT_STOCK_IMAGE || this.#sandboxes.capabilities.hostSystem)
-        return stock;
+        return onDefaultImage;
       const dockerfile = systemDockerfile(makers, tools);
       const environment = await this.environment({ packages: [], tools, dockerfile, installs: [], path: [] });
       return this.#sandboxes.prepare(environment).then(
         () => dockerfile,
         (error) => {
-          if (isHalt(error)) throw error;
-          return stock;
+          if (isStopRun(error)) throw error;
+          return onDefaultImage;
         },
       );
     });

@@ -20,7 +20,7 @@ import { exportedDockerfile } from "./dockerfile.ts";
 import { type Files, verifierFiles, within, writeFiles } from "./files.ts";
 import { isGuidance, withSharedGuidance } from "./guidance.ts";
 import { COLLECT_DELIVERY, SOLVE_SCRIPT, testScript } from "./scripts.ts";
-import type { Ground } from "./test-environment.ts";
+import type { TestEnvironment } from "./test-environment.ts";
 
 const AGENT_TIMEOUT_SEC = 1800;
 /** For laying out the delivery, beyond the tests' own time. */
@@ -39,7 +39,7 @@ export async function writeTask(planner: Planner, draft: Draft, destination: Des
   const { steps } = draft;
   const start = await withSharedGuidance(planner.trees, steps[0].from);
   const suites = steps.flatMap(({ checks }) => checks.map(({ suite }) => suite));
-  const ground = await planner.groundOfTask(suites, steps[0].from);
+  const testEnvironment = await planner.environmentForTask(suites, steps[0].from);
 
   rmSync(unfinished, { recursive: true, force: true });
   for (const step of steps)
@@ -49,16 +49,19 @@ export async function writeTask(planner: Planner, draft: Draft, destination: Des
     );
   writeFiles(unfinished, {
     ...draft.files,
-    "task.toml": `${stringify(taskTable(planner, draft, kind, ground))}\n`,
+    "task.toml": `${stringify(taskTable(planner, draft, kind, testEnvironment))}\n`,
     // A patch whose line ends were converted would not apply.
     ".gitattributes": "* -text\n",
     ...within("tests", verifierFiles()),
     ...within("environment", {
-      ...within(SETUP_FOLDERS.workspace, await planner.grounds.workspace(start, ground.packages)),
-      ...within(SETUP_FOLDERS.system, { Dockerfile: ground.dockerfile }),
+      ...within(
+        SETUP_FOLDERS.workspace,
+        await planner.environments.workspace(start, testEnvironment.packages),
+      ),
+      ...within(SETUP_FOLDERS.system, { Dockerfile: testEnvironment.dockerfile }),
     }),
   });
-  for (const { name, files } of ground.installs)
+  for (const { name, files } of testEnvironment.installs)
     cpSync(files.path, join(unfinished, "environment", SETUP_FOLDERS.installs, name), { recursive: true });
   renameSync(unfinished, folder);
 }
@@ -72,7 +75,7 @@ export function addDockerfile(task: string): void {
   writeFiles(folder, { Dockerfile: exportedDockerfile(system, setup) });
 }
 
-function setupOf({ tools, path, installs }: Ground): SetupTable {
+function setupOf({ tools, path, installs }: TestEnvironment): SetupTable {
   return {
     tools,
     path,
@@ -89,20 +92,20 @@ function taskTable(
   { settings }: Planner,
   { steps, labels, metadata }: Draft,
   kind: string,
-  ground: Ground,
+  testEnvironment: TestEnvironment,
 ): object {
   const timeout = { timeout_sec: settings.test_timeout_sec + GRADING_SEC };
   return {
     schema_version: "1.1",
     metadata: {
       ...labels,
-      holdout: { format: MINED_FORMAT, kind, ...metadata, environment: setupOf(ground) },
+      holdout: { format: MINED_FORMAT, kind, ...metadata, environment: setupOf(testEnvironment) },
     },
     environment: {
       workdir: DEFAULT_WORKDIR,
       network_mode: "no-network",
       build_timeout_sec: settings.install_timeout_sec,
-      env: ground.env,
+      env: testEnvironment.env,
     },
     agent: { timeout_sec: AGENT_TIMEOUT_SEC },
     verifier: {

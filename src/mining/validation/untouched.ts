@@ -1,12 +1,12 @@
 import { digestOf } from "../../lib/digest.ts";
 import { Memo } from "../../lib/memo.ts";
 import type { Planner } from "../planner.ts";
-import { asRejection, Rejection, type Suite, type TestRun, type Verdicts } from "../test-runner.ts";
+import { asRejection, Rejection, type Suite, type TestRun, type TestTransitions } from "../test-runner.ts";
 
 /** One change's tests. Each method throws a `Rejection` where it cannot. */
 export interface ChangeTests {
   /** Before the change and after it. */
-  compare(suite: Suite, limitSec?: number): Promise<Verdicts>;
+  compare(suite: Suite, limitSec?: number): Promise<TestTransitions>;
   /** Once, after it. */
   run(suite: Suite, limitSec?: number): Promise<TestRun & { seconds: number }>;
 }
@@ -32,7 +32,7 @@ export class UntouchedTests {
     this.#budgetSec = planner.settings.test_timeout_sec * SHARE_OF_TIMEOUT;
   }
 
-  async validate(suite: Suite, { compare, run }: ChangeTests): Promise<Verdicts> {
+  async validate(suite: Suite, { compare, run }: ChangeTests): Promise<TestTransitions> {
     const whole: Suite = { ...suite, untouched: "all" };
     if (suite.narrow || (await this.#commandsOf(suite)) === (await this.#commandsOf(whole)))
       return compare(suite);

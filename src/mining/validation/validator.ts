@@ -2,11 +2,17 @@ import { SetupFailure } from "../../core/setup.ts";
 import type { Environment } from "../../core/task.ts";
 import { byTest } from "../../lib/parse/test-reports/results.ts";
 import type { Plan, Planner } from "../planner.ts";
-import { Rejection, type Suite, type TestRun, type Verdicts, type Workshop } from "../test-runner.ts";
+import {
+  Rejection,
+  type Suite,
+  type TestRun,
+  type TestRunner,
+  type TestTransitions,
+} from "../test-runner.ts";
 import { withTests } from "../verifier/sealed.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
 import { UntouchedTests } from "./untouched.ts";
-import { Bench } from "./warm-sandbox.ts";
+import { WarmSandbox } from "./warm-sandbox.ts";
 
 export interface ValidatorOptions {
   /** How often the tests run on a change's own code. */
@@ -25,13 +31,13 @@ type Runner = () => Promise<TestRun & { seconds: number }>;
 const HANG = { factor: 10, leastSec: 120 };
 
 /** Tells, by running them, which tests a change turns. */
-export class Validator implements Workshop {
+export class Validator implements TestRunner {
   readonly trees: Trees;
   /** Spent in all, and in the repository's own builds and tests. */
   readonly seconds = { validation: 0, tests: 0 };
   readonly #planner: Planner;
   readonly #options: ValidatorOptions;
-  readonly #idle: Bench[] = [];
+  readonly #idle: WarmSandbox[] = [];
   readonly #untouched: UntouchedTests;
   /** The longest run so far of a whole suite, and of a part of one. */
   readonly #longestSec = { whole: 0, part: 0 };
@@ -44,7 +50,7 @@ export class Validator implements Workshop {
   }
 
   run(code: Tree, suite: Suite): Promise<TestRun> {
-    return this.#onBench(
+    return this.#inWarmSandbox(
       () => this.#planner.plan(suite),
       async (on) => (await on(code, suite.tests))(),
     );
@@ -52,14 +58,14 @@ export class Validator implements Workshop {
 
   /** Runs a plan that was made elsewhere, on a commit as it is. */
   runPlan(commit: Tree, plan: Plan): Promise<TestRun> {
-    return this.#onBench(
+    return this.#inWarmSandbox(
       async () => plan,
       async (on) => (await on(commit, commit))(),
     );
   }
 
   runRepeatedly(code: Tree, suite: Suite): Promise<TestRun & { flaky: string[] }> {
-    return this.#onBench(
+    return this.#inWarmSandbox(
       () => this.#planner.plan(suite),
       async (on) => {
         const run = await on(code, suite.tests);
@@ -68,23 +74,23 @@ export class Validator implements Workshop {
     );
   }
 
-  validate(before: Tree, after: Tree, suite: Suite): Promise<Verdicts> {
+  validate(before: Tree, after: Tree, suite: Suite): Promise<TestTransitions> {
     return this.#untouched.validate(suite, {
       compare: (each, limitSec) => this.#compare(before, after, each, limitSec),
       run: (each, limitSec) =>
-        this.#onBench(
+        this.#inWarmSandbox(
           () => this.#planner.plan(each),
           async (on) => (await on(after, suite.tests, limitSec))(),
         ),
     });
   }
 
-  #compare(before: Tree, after: Tree, suite: Suite, limitSec = Infinity): Promise<Verdicts> {
+  #compare(before: Tree, after: Tree, suite: Suite, limitSec = Infinity): Promise<TestTransitions> {
     const { attempts } = this.#options;
     const size = suite.untouched ? "whole" : "part";
     const longestSec = this.#longestSec[size];
     const patienceSec = longestSec > 0 ? Math.max(HANG.leastSec, HANG.factor * longestSec) : Infinity;
-    return this.#onBench(
+    return this.#inWarmSandbox(
       () => this.#planner.plan(suite),
       async (on) => {
         // Each state's repeats follow its first run at once, since coming back to it would mean another build.
@@ -112,58 +118,58 @@ export class Validator implements Workshop {
 
   async workspace(tree: Tree, suite?: Suite): Promise<Environment> {
     const planner = this.#planner;
-    const ground = suite
-      ? (await planner.plan(suite)).ground
-      : await planner.grounds.of((await planner.packagesAt(tree)).checkout, []);
-    return planner.grounds.environment(ground, tree);
+    const testEnvironment = suite
+      ? (await planner.plan(suite)).testEnvironment
+      : await planner.environments.of((await planner.packagesAt(tree)).checkout, []);
+    return planner.environments.environment(testEnvironment, tree);
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#idle.splice(0).map((bench) => bench.close()));
+    await Promise.all(this.#idle.splice(0).map((warm) => warm.close()));
   }
 
-  async #onBench<Value>(
+  async #inWarmSandbox<Value>(
     makePlan: () => Promise<Plan>,
     work: (on: (code: Tree, tests: Tree, limitSec?: number) => Promise<Runner>) => Promise<Value>,
   ): Promise<Value> {
     const start = performance.now();
-    let bench: Bench | undefined;
+    let warm: WarmSandbox | undefined;
     try {
       const plan = await makePlan();
       const taken = await this.#take(plan);
-      bench = taken;
+      warm = taken;
       return await work((code, tests, limitSec) => this.#runner(taken, plan, code, tests, limitSec));
     } catch (error) {
       if (error instanceof SetupFailure) throw new Rejection("install-fails", error.summary, error.output);
       if (!(error instanceof Rejection)) {
-        await bench?.close();
-        bench = undefined;
+        await warm?.close();
+        warm = undefined;
       }
       throw error;
     } finally {
-      if (bench) this.#idle.push(bench);
+      if (warm) this.#idle.push(warm);
       if (this.#idle.length > this.#options.parallel) await this.#idle.shift()?.close();
       this.seconds.validation += (performance.now() - start) / 1000;
     }
   }
 
-  async #take({ ground }: Plan): Promise<Bench> {
-    const index = this.#idle.findLastIndex(({ key }) => key === Bench.keyOf(ground));
+  async #take({ testEnvironment }: Plan): Promise<WarmSandbox> {
+    const index = this.#idle.findLastIndex(({ key }) => key === WarmSandbox.keyOf(testEnvironment));
     const [same] = index >= 0 ? this.#idle.splice(index, 1) : [];
     if (same) return same;
     const last = this.#idle.pop();
     try {
-      const bench = await Bench.open(this.#planner, ground, this.#options.signal);
+      const warm = await WarmSandbox.open(this.#planner, testEnvironment, this.#options.signal);
       // Without the cache it is only slower.
-      if (last) await bench.inherit(last, ground).catch(() => {});
-      return bench;
+      if (last) await warm.inherit(last, testEnvironment).catch(() => {});
+      return warm;
     } finally {
       if (last) this.#idle.push(last);
     }
   }
 
   async #runner(
-    bench: Bench,
+    warm: WarmSandbox,
     { commands, sealed }: Plan,
     code: Tree,
     tests: Tree,
@@ -172,7 +178,7 @@ export class Validator implements Workshop {
     const tree = await withTests(this.trees, code, tests, { sealed });
     const timeoutSec = Math.ceil(Math.min(limitSec, this.#planner.settings.test_timeout_sec));
     return async () => {
-      const { results, timedOut, seconds, output } = await bench.run(
+      const { results, timedOut, seconds, output } = await warm.run(
         tree,
         commands,
         timeoutSec,
@@ -204,7 +210,7 @@ async function settle(first: TestRun, run: Runner, attempts: number): Promise<Te
 function verdictsOf(
   before: TestRun & { flaky: string[] },
   after: TestRun & { flaky: string[] },
-): Omit<Verdicts, "suite"> {
+): Omit<TestTransitions, "suite"> {
   const flaky = [...new Set([...before.flaky, ...after.flaky])].sort();
   const passes = passing(after)
     .filter((id) => !flaky.includes(id))

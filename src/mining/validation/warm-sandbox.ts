@@ -8,9 +8,9 @@ import type { Planner } from "../planner.ts";
 import { script } from "../recipes/recipe.ts";
 import { type Files, verifierFiles } from "../tasks/files.ts";
 import { initScript, VERIFIER } from "../tasks/scripts.ts";
-import type { Ground } from "../tasks/test-environment.ts";
-import type { Findings, TestCommand } from "../verifier/commands.ts";
-import { newWitness } from "../verifier/grade.ts";
+import type { TestEnvironment } from "../tasks/test-environment.ts";
+import type { CommandResults, TestCommand } from "../verifier/commands.ts";
+import { newNonce } from "../verifier/grade.ts";
 import type { Tree } from "../verifier/trees.ts";
 
 const PACK = `${PATHS.tests}/tree.pack`;
@@ -22,24 +22,28 @@ const KEPT_OUTPUT = 32_768;
  * A sandbox in which one state after another is tested. Its compilers' caches last from each to the next, and
  * end with it, so nothing that it built can reach a task.
  */
-export class Bench {
+export class WarmSandbox {
   readonly key: string;
   readonly #planner: Planner;
   readonly #sandbox: Sandbox;
-  readonly #witness = newWitness();
+  readonly #nonce = newNonce();
   #tree: Tree | undefined;
   #state = "";
 
-  static keyOf({ installs, dockerfile, path }: Ground): string {
+  static keyOf({ installs, dockerfile, path }: TestEnvironment): string {
     return digestOf([installs.map(({ name }) => name), dockerfile, path]);
   }
 
-  static async open(planner: Planner, ground: Ground, signal?: AbortSignal): Promise<Bench> {
-    const environment = await planner.grounds.environment({ ...ground, env: {} });
+  static async open(
+    planner: Planner,
+    testEnvironment: TestEnvironment,
+    signal?: AbortSignal,
+  ): Promise<WarmSandbox> {
+    const environment = await planner.environments.environment({ ...testEnvironment, env: {} });
     const prepared = planner.sandboxes.prepare(environment);
     const base = await (signal ? untilStopped(prepared, signal) : prepared);
     const sandbox = await base.start({ networks: [environment.network], privatePaths: false });
-    return new Bench(planner, sandbox, Bench.keyOf(ground));
+    return new WarmSandbox(planner, sandbox, WarmSandbox.keyOf(testEnvironment));
   }
 
   private constructor(planner: Planner, sandbox: Sandbox, key: string) {
@@ -54,14 +58,14 @@ export class Bench {
     commands: TestCommand[],
     timeoutSec: number,
     signal?: AbortSignal,
-  ): Promise<Findings & { output: string }> {
+  ): Promise<CommandResults & { output: string }> {
     const state = digestOf([tree, commands]);
     const builds = state !== this.#state;
     const receive = builds ? await this.#send(tree) : "";
     const output = new Tail(KEPT_OUTPUT);
     const exit = await this.#sandbox.run({
       script: script("set -e", receive, `node ${VERIFIER} run ${FINDINGS}`),
-      stdin: JSON.stringify({ tree, commands, terms: { timeoutSec, witness: this.#witness, builds } }),
+      stdin: JSON.stringify({ tree, commands, options: { timeoutSec, nonce: this.#nonce, builds } }),
       onStdout: output.push,
       onStderr: output.push,
       timeoutSec: timeoutSec + 120,
@@ -75,7 +79,7 @@ export class Bench {
   }
 
   /** Takes over what another bench has compiled, so that a change to one dependency does not cost them all. */
-  async inherit(other: Bench, { packages }: Ground): Promise<void> {
+  async inherit(other: WarmSandbox, { packages }: TestEnvironment): Promise<void> {
     const caches = [...new Set(packages.flatMap(({ recipe }) => recipe.cache ?? []))];
     const isRebuilt = (path: string): boolean => packages.some(({ recipe }) => recipe.rebuilt?.test(path));
     const listed = (await other.#sandbox.list(caches)).filter(
@@ -97,7 +101,7 @@ export class Bench {
 
   /** Sends what the sandbox lacks of a tree, and gives the script that makes it the HEAD there. */
   async #send(tree: Tree): Promise<string> {
-    const pack = await this.#planner.grounds.pack(this.#tree ? [tree, `^${this.#tree}`] : [tree]);
+    const pack = await this.#planner.environments.pack(this.#tree ? [tree, `^${this.#tree}`] : [tree]);
     await this.#sandbox.write([
       ...uploads(this.#tree ? {} : verifierFiles()),
       ...uploads({ "tree.pack": pack }),

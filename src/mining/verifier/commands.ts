@@ -18,14 +18,14 @@ export interface TestCommand {
   format: ReportFormat;
 }
 
-export interface Terms {
+export interface CommandOptions {
   timeoutSec: number;
   /** The name of a test that no code could guess. */
-  witness: string;
+  nonce: string;
   builds: boolean;
 }
 
-export interface Findings {
+export interface CommandResults {
   results: TestResult[];
   timedOut: boolean;
   /** Spent in the repository's own builds and tests. */
@@ -36,9 +36,9 @@ const NODE_REPORTER = fileURLToPath(new URL("./node-test.js", import.meta.url));
 const LARGEST_REPORT = 256 * 2 ** 20;
 
 /** Runs in the workspace, which is the current folder. */
-export async function runCommands(commands: TestCommand[], terms: Terms): Promise<Findings> {
-  const deadline = performance.now() + terms.timeoutSec * 1000;
-  const findings: Findings = { results: [], timedOut: false, seconds: 0 };
+export async function runCommands(commands: TestCommand[], options: CommandOptions): Promise<CommandResults> {
+  const deadline = performance.now() + options.timeoutSec * 1000;
+  const findings: CommandResults = { results: [], timedOut: false, seconds: 0 };
   for (const { folder: relative, env, build, test, format } of commands) {
     const folder = join(process.cwd(), relative);
     if (!existsSync(folder)) continue;
@@ -46,7 +46,7 @@ export async function runCommands(commands: TestCommand[], terms: Terms): Promis
     const report = join(scratch, "report.xml");
     const given = {
       HOLDOUT_REPORT: report,
-      HOLDOUT_WITNESS: terms.witness,
+      HOLDOUT_NONCE: options.nonce,
       HOLDOUT_NODE_REPORTER: NODE_REPORTER,
     };
     const run = async (script: string): Promise<void> => {
@@ -54,13 +54,13 @@ export async function runCommands(commands: TestCommand[], terms: Terms): Promis
       await runScript(script, folder, { CI: "true", ...process.env, ...env, ...given }, deadline - start);
       findings.seconds += (performance.now() - start) / 1000;
     };
-    if (build && terms.builds) await run(build);
+    if (build && options.builds) await run(build);
     const since = Date.now();
     await run(test);
     findings.timedOut = performance.now() >= deadline;
     const files = existsSync(report) || format !== "junit" ? [report] : writtenXml(folder, since);
     for (const file of files)
-      for (const [id, status] of readReport(format, textOf(file), { folder, witness: terms.witness }))
+      for (const [id, status] of readReport(format, textOf(file), { folder, nonce: options.nonce }))
         findings.results.push([relative === "." ? id : `${relative}: ${id}`, status]);
     rmSync(scratch, { recursive: true, force: true });
     if (findings.timedOut) break;

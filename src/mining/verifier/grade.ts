@@ -24,7 +24,7 @@ export interface Places {
   logs: string;
 }
 
-export function newWitness(): string {
+export function newNonce(): string {
   return `Test_${randomBytes(12).toString("hex")}`;
 }
 
@@ -36,8 +36,8 @@ export async function grade({ check: path, delivery, logs }: Places): Promise<vo
   rmSync(join(path, ".."), { recursive: true, force: true });
 
   const isLaidOut = await layOut(existsSync(delivery) ? readFileSync(delivery) : null, tests, check.sealed);
-  const terms = { timeoutSec: check.timeout_sec, witness: newWitness(), builds: true };
-  const { results, timedOut } = await runCommands(isLaidOut ? check.commands : [], terms);
+  const options = { timeoutSec: check.timeout_sec, nonce: newNonce(), builds: true };
+  const { results, timedOut } = await runCommands(isLaidOut ? check.commands : [], options);
   if (timedOut) console.log(`The tests did not end within ${check.timeout_sec} s.`);
   report(check, byTest(results), logs);
 }

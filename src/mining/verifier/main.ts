@@ -8,7 +8,7 @@ import { grade } from "./grade.ts";
 const [job, first = "", second = "", third = ""] = process.argv.slice(2);
 if (job === "grade") await grade({ check: first, delivery: second, logs: third });
 else {
-  const { tree, commands, terms } = JSON.parse(readFileSync(0, "utf8"));
-  if (terms.builds) checkOut(tree);
-  writeFileSync(first, JSON.stringify(await runCommands(commands, terms)));
+  const { tree, commands, options } = JSON.parse(readFileSync(0, "utf8"));
+  if (options.builds) checkOut(tree);
+  writeFileSync(first, JSON.stringify(await runCommands(commands, options)));
 }

@@ -3,12 +3,12 @@ import { InputError } from "../../core/errors.ts";
 import type { TrialResult } from "../../core/result.ts";
 import { type Entry, summarise } from "../report/entries.ts";
 import { assertMetrics, attemptsOf, metricInfoOf } from "../report/metrics.ts";
-import { cut, OF_PAIRINGS } from "../report/slices.ts";
-import { type Match, matchesOf, type Side, sidesOf } from "./contenders.ts";
+import { groupByLabel, OF_PAIRINGS } from "../report/slices.ts";
+import { type ComparedEntry, comparedEntries, type Match, matchesOf } from "./contenders.ts";
 import { type ByTask, byTask, type Difference, differenceOf, pairsOf } from "./differences.ts";
 import { warningsOf } from "./warnings.ts";
 
-export interface CompareTerms {
+export interface ComparisonOptions {
   /** Each benchmark's headline when absent. */
   metrics?: string[];
   by?: string[];
@@ -35,7 +35,7 @@ export interface Comparison extends Difference {
 export interface Comparisons {
   format: 1;
   runs: string[];
-  contenders: (Entry & Pick<Side, "name" | "source">)[];
+  contenders: (Entry & Pick<ComparedEntry, "name" | "source">)[];
   /** Of each interval, so that all of them together hold at 95%. */
   confidence: number;
   comparisons: Comparison[];
@@ -47,9 +47,9 @@ export interface Comparisons {
 export function buildComparisons(
   sources: Map<string, TrialResult[]>,
   benchmarks: readonly Benchmark[],
-  { metrics = [], by = [], baseline }: CompareTerms,
+  { metrics = [], by = [], baseline }: ComparisonOptions,
 ): Comparisons {
-  const sides = sidesOf(sources);
+  const sides = comparedEntries(sources);
   const matches = matchesOf(sides, baseline);
   const contenders = sides.map(({ name, source, trials }) => ({
     name,
@@ -62,13 +62,16 @@ export function buildComparisons(
   const scopes: [Comparison["slice"], typeof all][] = [
     [null, all],
     ...by.flatMap((label) =>
-      cut(all, label).map(([value, some]): [Comparison["slice"], typeof all] => [{ by: label, value }, some]),
+      groupByLabel(all, label).map(([value, some]): [Comparison["slice"], typeof all] => [
+        { by: label, value },
+        some,
+      ]),
     ),
   ];
-  const definitionOf = (side: Side): Benchmark | undefined =>
+  const definitionOf = (side: ComparedEntry): Benchmark | undefined =>
     benchmarks.find(({ name }) => name === side.benchmark);
   // pass@k means the same on both sides only at the smaller k.
-  const k = (side: Side): number =>
+  const k = (side: ComparedEntry): number =>
     Math.min(
       ...sides
         .filter(({ benchmark }) => benchmark === side.benchmark)
@@ -99,7 +102,10 @@ export function buildComparisons(
     );
   const among = questions.length;
   const comparisons = questions.map(({ match, slice, tasks, metric, info }) => ({
-    ...{ benchmark: match[0].benchmark, baseline: match[0].name, candidate: match[1].name, slice },
+    benchmark: match[0].benchmark,
+    baseline: match[0].name,
+    candidate: match[1].name,
+    slice,
     ...(differenceOf(tasks, { metric, ...info, among }) as Difference),
     ...besideQuality(match, tasks, among),
   }));
@@ -140,7 +146,10 @@ function besideQuality(
   const onlyIn = (one: ByTask, other: ByTask): string[] =>
     [...one].flatMap(([task, { isSolved }]) => (isSolved && other.get(task)?.isSolved === false ? task : []));
   return {
-    ...{ cost, minutes, cheaper: winnerOf(cost), quicker: winnerOf(minutes) },
+    cost,
+    minutes,
+    cheaper: winnerOf(cost),
+    quicker: winnerOf(minutes),
     flipped: { gained: onlyIn(tasks[1], tasks[0]), lost: onlyIn(...tasks) },
   };
 }

@@ -5,7 +5,7 @@ import { phraseOf, plain } from "../../lib/text/words.ts";
 import { entryKey, modelOf } from "../report/entries.ts";
 
 /** One pairing's trials in one source. */
-export interface Side {
+export interface ComparedEntry {
   name: string;
   source: string;
   benchmark: string;
@@ -14,10 +14,10 @@ export interface Side {
   trials: [TrialResult, ...TrialResult[]];
 }
 
-export type Match = [baseline: Side, candidate: Side];
+export type Match = [baseline: ComparedEntry, candidate: ComparedEntry];
 
 /** A name holds its source only where it would not tell the side apart without. */
-export function sidesOf(sources: Map<string, TrialResult[]>): Side[] {
+export function comparedEntries(sources: Map<string, TrialResult[]>): ComparedEntry[] {
   const sides = [...sources].flatMap(([source, all]) =>
     [
       ...groupBy(
@@ -26,10 +26,13 @@ export function sidesOf(sources: Map<string, TrialResult[]>): Side[] {
       ),
     ].map(([pairing, trials]) => ({
       name: phraseOf({ ...trials[0], model: modelOf(trials) }),
-      ...{ source, benchmark: trials[0].benchmark, pairing, trials },
+      source,
+      benchmark: trials[0].benchmark,
+      pairing,
+      trials,
     })),
   );
-  const twins = (side: Side, among: Side[]): Side[] =>
+  const twins = (side: ComparedEntry, among: ComparedEntry[]): ComparedEntry[] =>
     among.filter(({ name, benchmark }) => name === side.name && benchmark === side.benchmark);
   const placed = sides.map((side) =>
     twins(side, sides).some(({ source }) => source !== side.source)
@@ -46,7 +49,7 @@ export function sidesOf(sources: Map<string, TrialResult[]>): Side[] {
  * Who is set against whom, within each benchmark. Where every source has the same pairings, each is set against itself
  * in the first. Otherwise it is everyone against the named baseline, or against everyone before.
  */
-export function matchesOf(sides: Side[], baseline: string | undefined): Match[] {
+export function matchesOf(sides: ComparedEntry[], baseline: string | undefined): Match[] {
   const matches = [...groupBy(sides, ({ benchmark }) => benchmark).values()].flatMap((own): Match[] => {
     const named = baseline === undefined ? undefined : baselineAmong(own, baseline);
     if (named) return own.filter((side) => side !== named).map((side) => [named, side]);
@@ -64,7 +67,7 @@ export function matchesOf(sides: Side[], baseline: string | undefined): Match[] 
   );
 }
 
-function baselineAmong(sides: Side[], wanted: string): Side {
+function baselineAmong(sides: ComparedEntry[], wanted: string): ComparedEntry {
   const fits = [
     sides.filter(({ name }) => name === wanted),
     sides.filter(({ source, trials: [{ agent, model, variant }] }) =>
@@ -72,7 +75,7 @@ function baselineAmong(sides: Side[], wanted: string): Side {
     ),
     sides.filter(({ name }) => name.includes(wanted)),
   ].find(({ length }) => length > 0);
-  if (fits?.length === 1) return fits[0] as Side;
+  if (fits?.length === 1) return fits[0] as ComparedEntry;
   const names = (fits ?? sides).map(({ name }) => `"${name}"`).join(", ");
   throw new InputError(
     `--baseline ${wanted}: ${fits ? "several have" : "nobody has"} that name on ${sides[0]?.benchmark}. Choose one of ${names}.`,

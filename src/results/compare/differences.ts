@@ -80,7 +80,13 @@ export function differenceOf(
   const isOpen = ci[0] <= 0 && ci[1] >= 0;
   const gap = Math.max(Math.abs(difference), LEAST_GAP * (scale ?? Math.abs(first)));
   return {
-    ...{ metric, unit, tasks: pairs.length, baseline_value: first, candidate_value: second, difference, ci },
+    metric,
+    unit,
+    tasks: pairs.length,
+    baseline_value: first,
+    candidate_value: second,
+    difference,
+    ci,
     p_value: Math.min(1, p * among),
     verdict: isOpen ? "cannot tell" : verdictOn(ci[0] > 0 ? "higher" : "lower", better),
     ruled_out: isOpen ? Math.max(-ci[0], ci[1]) : null,

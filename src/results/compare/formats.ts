@@ -1,17 +1,17 @@
 import { groupBy } from "../../lib/groups.ts";
 import { toCsv } from "../../lib/text/csv.ts";
-import { dollars, duration, figure, plain, spaced } from "../../lib/text/words.ts";
+import { dollars, duration, formatValue, plain, spaced } from "../../lib/text/words.ts";
 import { toJunit } from "../report/junit.ts";
 import type { Section } from "../report/sections.ts";
 import type { Comparison, Comparisons } from "./compare.ts";
 import {
-  answerOf,
-  contestsOf,
+  comparisonsByMetric,
   gapWithInterval,
   methodOf,
   scopeOf,
   sentencesOf,
-  spendOf,
+  spendSentences,
+  summarySentence,
   verdictOf,
 } from "./sentences.ts";
 
@@ -26,9 +26,9 @@ export function comparisonSections(all: Comparisons): Section[] {
     ({ benchmark, metric, slice }) => plain(`${benchmark}: ${spaced(metric)} by ${slice?.by}`),
   );
   return [
-    ...contestsOf(all).flatMap((contest): Section[] => {
+    ...comparisonsByMetric(all).flatMap((contest): Section[] => {
       const [{ benchmark, metric }] = contest;
-      const head = { title: answerOf(contest) };
+      const head = { title: summarySentence(contest) };
       if (contest.length === 1)
         return [{ ...head, lines: [...sentencesOf(contest[0]), ...flippedIn(contest[0])] }];
       const detailed = contest.length <= MOST_DETAILED ? contest : [];
@@ -40,7 +40,7 @@ export function comparisonSections(all: Comparisons): Section[] {
         },
         ...detailed.map((each) => ({
           title: `${each.candidate} against ${each.baseline}`,
-          lines: [...spendOf(each), ...flippedIn(each)],
+          lines: [...spendSentences(each), ...flippedIn(each)],
         })),
       ];
     }),
@@ -60,10 +60,10 @@ type Contender = Comparisons["contenders"][number];
 export function contenderRows(contenders: [Contender, ...Contender[]]): string[][] {
   const [{ headline, units }] = contenders;
   const columns: [heading: string, metric: string, show: (value: number) => string][] = [
-    [spaced(headline), headline, (value) => figure(value, units[headline])],
+    [spaced(headline), headline, (value) => formatValue(value, units[headline])],
     ["cost per pass", "cost_per_pass", dollars],
     ["time/trial", "minutes", (minutes) => duration(minutes * 60)],
-    ["false done", "false_done", figure],
+    ["false done", "false_done", formatValue],
   ];
   const known = columns.filter(
     ([, metric], index) => index === 0 || contenders.some(({ metrics }) => metrics[metric]?.value != null),
@@ -82,14 +82,12 @@ export function contenderRows(contenders: [Contender, ...Contender[]]): string[]
 
 function differenceRows(comparisons: [Comparison, ...Comparison[]]): string[][] {
   const rows = comparisons.map((each) => [
-    ...[
-      scopeOf(each),
-      each.candidate,
-      each.baseline,
-      String(each.tasks),
-      gapWithInterval(each),
-      verdictOf(each),
-    ],
+    scopeOf(each),
+    each.candidate,
+    each.baseline,
+    String(each.tasks),
+    gapWithInterval(each),
+    verdictOf(each),
   ]);
   const heading = ["slice", "candidate", "against", "tasks", "difference", "verdict"];
   return [heading, ...rows].map((row) => row.slice(comparisons[0].slice ? 0 : 1));
@@ -109,17 +107,20 @@ function flippedIn({ baseline, candidate, flipped }: Comparison): string[] {
 
 export function csvComparisons({ comparisons }: Comparisons): string {
   const fields = [
-    ...[
-      "benchmark",
-      "metric",
-      "baseline",
-      "candidate",
-      "verdict",
-      "tasks",
-      "baseline_value",
-      "candidate_value",
-    ],
-    ...["difference", "p_value", "ruled_out", "more_tasks", "cheaper", "quicker"],
+    "benchmark",
+    "metric",
+    "baseline",
+    "candidate",
+    "verdict",
+    "tasks",
+    "baseline_value",
+    "candidate_value",
+    "difference",
+    "p_value",
+    "ruled_out",
+    "more_tasks",
+    "cheaper",
+    "quicker",
   ] as (keyof Omit<Comparison, "ci" | "slice" | "cost" | "minutes" | "flipped">)[];
   return toCsv([
     [...fields, "low", "high", "by", "slice"],

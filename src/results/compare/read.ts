@@ -1,9 +1,9 @@
 import { toResults } from "../../core/to-result.ts";
 import type { Context } from "../../engine/context.ts";
 import { type ReportOptions, readSources } from "../report/read.ts";
-import { buildComparisons, type CompareTerms, type Comparisons } from "./compare.ts";
+import { buildComparisons, type ComparisonOptions, type Comparisons } from "./compare.ts";
 
-export interface CompareOptions extends ReportOptions, CompareTerms {}
+export interface CompareOptions extends ReportOptions, ComparisonOptions {}
 
 /** Paired differences between the agents of stored runs, Harbor jobs and tables of scores. */
 export async function compare(

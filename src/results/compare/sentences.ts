@@ -1,6 +1,6 @@
 import type { Unit } from "../../core/result.ts";
 import { groupBy } from "../../lib/groups.ts";
-import { counted, dollars, duration, figure, plain, spaced } from "../../lib/text/words.ts";
+import { counted, dollars, duration, formatValue, plain, spaced } from "../../lib/text/words.ts";
 import type { Comparison, Comparisons } from "./compare.ts";
 import { type Difference, SCALES } from "./differences.ts";
 
@@ -33,7 +33,7 @@ export function scopeOf({ slice }: Comparison): string {
 export function sentencesOf(comparison: Comparison): string[] {
   const { metric, unit, tasks, baseline_value, candidate_value, ruled_out, more_tasks, assumed_gap } =
     comparison;
-  const values = `${figure(candidate_value, unit)} against ${figure(baseline_value, unit)}`;
+  const values = `${formatValue(candidate_value, unit)} against ${formatValue(baseline_value, unit)}`;
   const isBounded = ruled_out !== null && ruled_out !== SCALES[unit];
   return [
     `The ${spaced(metric)} of ${comparison.candidate} is ${values} on the same ${counted(tasks, "task")}: ${gapWithInterval(comparison)}.`,
@@ -41,11 +41,11 @@ export function sentencesOf(comparison: Comparison): string[] {
     more_tasks &&
       assumed_gap &&
       `That many more tasks would show a true gap of ${gapOf(assumed_gap, unit)} four times in five.`,
-    ...spendOf(comparison),
+    ...spendSentences(comparison),
   ].filter((sentence) => typeof sentence === "string");
 }
 
-export function spendOf({ cost, minutes, cheaper, quicker }: Comparison): string[] {
+export function spendSentences({ cost, minutes, cheaper, quicker }: Comparison): string[] {
   const sentence = (
     difference: Difference | null,
     winner: string | null,
@@ -67,13 +67,13 @@ export function spendOf({ cost, minutes, cheaper, quicker }: Comparison): string
 }
 
 /** The comparisons over all tasks, by benchmark and metric. */
-export function contestsOf({ comparisons }: Comparisons): [Comparison, ...Comparison[]][] {
+export function comparisonsByMetric({ comparisons }: Comparisons): [Comparison, ...Comparison[]][] {
   const overall = comparisons.filter(({ slice }) => !slice);
   return [...groupBy(overall, ({ benchmark, metric }) => `${benchmark} ${metric}`).values()];
 }
 
 /** What a contest comes to, in a sentence. */
-export function answerOf(contest: [Comparison, ...Comparison[]]): string {
+export function summarySentence(contest: [Comparison, ...Comparison[]]): string {
   const [first] = contest;
   if (contest.length === 1)
     return first.verdict === "cannot tell"

@@ -1,9 +1,16 @@
 import { groupBy } from "../../lib/groups.ts";
-import { counted, plain, spaced, span } from "../../lib/text/words.ts";
+import { counted, formatRange, plain, spaced } from "../../lib/text/words.ts";
 import { Markup, markup } from "../report/markup.ts";
 import type { Comparison, Comparisons } from "./compare.ts";
 import { contenderRows } from "./formats.ts";
-import { answerOf, contestsOf, gapWithInterval, methodOf, scopeOf, sentencesOf } from "./sentences.ts";
+import {
+  comparisonsByMetric,
+  gapWithInterval,
+  methodOf,
+  scopeOf,
+  sentencesOf,
+  summarySentence,
+} from "./sentences.ts";
 
 type Contender = Comparisons["contenders"][number];
 
@@ -34,7 +41,7 @@ svg { display: block; width: 100%; height: 1rem; overflow: visible; fill: var(--
 
 /** One page for a slide. It names no task, and holds nothing that an agent wrote. */
 export function slideOf(all: Comparisons): string {
-  const contests = contestsOf(all);
+  const contests = comparisonsByMetric(all);
   const unlike =
     all.warnings.length > 0 &&
     `${counted(all.warnings.length, "warning")}: the runs differ in tasks, limits or judge, or lack scores. "holdout compare" lists them.`;
@@ -43,7 +50,7 @@ export function slideOf(all: Comparisons): string {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${contests.map(answerOf).join(" ")}</title>
+<title>${contests.map(summarySentence).join(" ")}</title>
 <style>${new Markup(STYLE)}</style>
 ${contests.map((contest) => sectionOf(contest, all))}
 <footer>
@@ -70,7 +77,7 @@ function sectionOf(contest: [Comparison, ...Comparison[]], { contenders, compari
   const tasks = Math.max(...contest.map((each) => each.tasks));
   return markup`<section>
 <p class="about">${plain(benchmark)} · ${spaced(metric)} · ${counted(tasks, "task")}</p>
-<h1>${answerOf(contest)}</h1>
+<h1>${summarySentence(contest)}</h1>
 ${lines.map((line) => markup`<p>${line}</p>`)}
 <table>
 <thead><tr><th>${first}</th><th>${second}</th><th class="chart"></th>${others.map((name) => markup`<th>${name}</th>`)}</tr></thead>
@@ -113,5 +120,5 @@ function barOf({ metrics, headline, units }: Contender, all: Contender[]): Marku
   const at = (place: number): string => `${((100 * (place - least)) / (most - least)).toFixed(1)}%`;
   const line = (kind: string, from: number, to: number): Markup =>
     markup`<line class="${kind}" x1="${at(from)}" x2="${at(to)}" y1="50%" y2="50%"/>`;
-  return markup`<svg role="img"><title>${ci ? span(ci, units[headline]) : "No interval"}</title>${line("track", least, most)}${ci && line("interval", ...ci)}<circle cx="${at(value)}" cy="50%" r="5"/></svg>`;
+  return markup`<svg role="img"><title>${ci ? formatRange(ci, units[headline]) : "No interval"}</title>${line("track", least, most)}${ci && line("interval", ...ci)}<circle cx="${at(value)}" cy="50%" r="5"/></svg>`;
 }

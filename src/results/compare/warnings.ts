@@ -3,10 +3,10 @@ import { passValue } from "../../core/result.ts";
 import { groupBy } from "../../lib/groups.ts";
 import { counted, plain } from "../../lib/text/words.ts";
 import { termDifferences } from "../report/conditions.ts";
-import type { Match, Side } from "./contenders.ts";
+import type { ComparedEntry, Match } from "./contenders.ts";
 
 /** Why a difference may not be the agents' own. */
-export function warningsOf(sides: Side[], matches: Match[]): string[] {
+export function warningsOf(sides: ComparedEntry[], matches: Match[]): string[] {
   const unlike = matches.flatMap((match) =>
     [...termDifferences(match[0].trials, match[1].trials), ...unlikeLabellers(match)].map((sentence) => ({
       match,

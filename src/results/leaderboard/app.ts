@@ -2,12 +2,12 @@ import { type Context, Hono } from "hono";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { viewerApp } from "../viewer/viewer.ts";
 import { type Access, rightOf } from "./access.ts";
-import { parseBundle, type Receipt, ROUTES, RUN_ID, type Welcome } from "./bundle.ts";
+import { type PushResult, parseBundle, ROUTES, RUN_ID, type ServerInfo } from "./bundle.ts";
 import type { Leaderboard } from "./leaderboard.ts";
 import { runsPage, signInPage } from "./pages.ts";
 import { signIn } from "./sign-in.ts";
 import { TOKEN_VARIABLE } from "./tokens.ts";
-import { Refusal, readUpload } from "./upload.ts";
+import { BadRequest, readUpload } from "./upload.ts";
 
 export interface BoardSettings extends Access {
   maxUploadBytes: number;
@@ -18,7 +18,7 @@ export interface BoardSettings extends Access {
 /** The viewer's pages, behind the guards, and the routes that write. No route reads a file by a name that it is sent. */
 export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hono {
   const { sessions, maxUploadBytes, log } = settings;
-  const acknowledge = (context: Context, receipt: Receipt): Response => {
+  const acknowledge = (context: Context, receipt: PushResult): Response => {
     const { result, run } = receipt;
     log(`${new Date().toISOString()} ${result} ${run.id} (${run.name}, pushed by ${run.pushed_by})`);
     return context.json(receipt, result === "added" ? 201 : 200);
@@ -44,13 +44,16 @@ export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hon
       context.header("www-authenticate", "Bearer");
       if (isReading && ["/", "/runs"].includes(context.req.path)) return signInPage(context, 401);
       if (right === "read" && context.req.header("authorization"))
-        throw new Refusal(403, `this token only reads. Set ${TOKEN_VARIABLE} to the one that writes.`);
-      throw new Refusal(401, `the token is wrong or missing. Set ${TOKEN_VARIABLE} to this leaderboard's.`);
+        throw new BadRequest(403, `this token only reads. Set ${TOKEN_VARIABLE} to the one that writes.`);
+      throw new BadRequest(
+        401,
+        `the token is wrong or missing. Set ${TOKEN_VARIABLE} to this leaderboard's.`,
+      );
     })
     .get("/runs", (context) => runsPage(context, leaderboard.runs()))
     .get(ROUTES.board, (context) => {
       const access = rightOf(context, settings) === "write" ? "write" : "read";
-      return context.json({ format: 1, access, max_upload_bytes: maxUploadBytes } satisfies Welcome);
+      return context.json({ format: 1, access, max_upload_bytes: maxUploadBytes } satisfies ServerInfo);
     })
     .get(ROUTES.runs, (context) => context.json({ format: 1, runs: leaderboard.runs() }))
     .get("/api/leagues", async (context) => {
@@ -81,7 +84,8 @@ export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hon
       ),
     )
     .onError((error, context) => {
-      if (error instanceof Refusal) return context.json({ format: 1, errors: [error.message] }, error.status);
+      if (error instanceof BadRequest)
+        return context.json({ format: 1, errors: [error.message] }, error.status);
       if (error instanceof InputError) return context.json({ format: 1, errors: error.problems }, 400);
       log(error.stack ?? messageOf(error));
       return context.json(
@@ -94,5 +98,5 @@ export function boardApp(leaderboard: Leaderboard, settings: BoardSettings): Hon
 function idIn(context: Context): string {
   const id = context.req.param("id") ?? "";
   if (RUN_ID.test(id)) return id;
-  throw new Refusal(400, 'the id of a run is 12 hexadecimal digits. "holdout push --list" shows them.');
+  throw new BadRequest(400, 'the id of a run is 12 hexadecimal digits. "holdout push --list" shows them.');
 }

@@ -71,13 +71,13 @@ export interface PushedRun extends Pick<Bundle, "name" | "pushed_by" | "changed_
   trials: number;
 }
 
-export interface Welcome {
+export interface ServerInfo {
   format: 1;
   access: "read" | "write";
   max_upload_bytes: number;
 }
 
-export interface Receipt {
+export interface PushResult {
   format: 1;
   result: "added" | "replaced" | "unchanged" | "removed";
   run: PushedRun;

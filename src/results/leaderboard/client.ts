@@ -2,7 +2,7 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { parseJson } from "../../lib/parse/json.ts";
-import { type Bundle, type PushedRun, type Receipt, ROUTES, tooLarge, type Welcome } from "./bundle.ts";
+import { type Bundle, type PushedRun, type PushResult, ROUTES, type ServerInfo, tooLarge } from "./bundle.ts";
 import { TOKEN_VARIABLE, tokenIn } from "./tokens.ts";
 
 export const ADDRESS_VARIABLE = "HOLDOUT_SERVER";
@@ -30,8 +30,8 @@ export class BoardClient {
   }
 
   /** Proves that the address is a leaderboard's, and that the token may write to it. */
-  async greet(): Promise<Welcome> {
-    const welcome = await this.#ask<Welcome>("GET", ROUTES.board);
+  async greet(): Promise<ServerInfo> {
+    const welcome = await this.#ask<ServerInfo>("GET", ROUTES.board);
     if (welcome.access !== "write")
       throw new BoardError(
         `${this.url}: ${TOKEN_VARIABLE} holds the token that only reads. Set it to the one that writes.`,
@@ -43,14 +43,14 @@ export class BoardClient {
     return (await this.#ask<{ runs: PushedRun[] }>("GET", ROUTES.runs)).runs;
   }
 
-  async put(id: string, bundle: Bundle, force = false): Promise<Receipt> {
+  async put(id: string, bundle: Bundle, force = false): Promise<PushResult> {
     const { max_upload_bytes: limit } = await this.greet();
     const json = Buffer.from(JSON.stringify(bundle));
     if (json.length > limit) throw new BoardError(`${this.url}: ${tooLarge(limit)}`);
     return this.#ask("PUT", `${ROUTES.runs}/${id}${force ? "?force=true" : ""}`, await promisify(gzip)(json));
   }
 
-  remove(id: string): Promise<Receipt> {
+  remove(id: string): Promise<PushResult> {
     return this.#ask("DELETE", `${ROUTES.runs}/${id}`);
   }
 
@@ -65,12 +65,12 @@ export class BoardClient {
       throw new BoardError(
         `${this.url}: this redirects to ${location.replace(/\?.*/, "")}, and the token is sent to no other address. Name the leaderboard's own.`,
       );
-    const wayOut =
+    const advice =
       status === 413
         ? "Raise the upload limit of the proxy before it, or push with --scores-only."
         : 'Check the address, and that "holdout serve" runs there.';
     throw new BoardError(
-      `${this.url}: the answer (HTTP ${status}) is not a Holdout leaderboard's. ${wayOut}`,
+      `${this.url}: the answer (HTTP ${status}) is not a Holdout leaderboard's. ${advice}`,
     );
   }
 

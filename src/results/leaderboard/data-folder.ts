@@ -30,7 +30,7 @@ function inFolder<Value>(path: string, work: () => Value): Value {
     return work();
   } catch (error) {
     throw new InputError(
-      `${path}: cannot keep the leaderboard here (${messageOf(error)}). Mend that, or choose another folder with --data.`,
+      `${path}: cannot keep the leaderboard here (${messageOf(error)}). Fix that, or choose another folder with --data.`,
     );
   }
 }

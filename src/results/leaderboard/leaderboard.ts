@@ -4,9 +4,9 @@ import { messageOf } from "../../core/errors.ts";
 import { summarise } from "../report/entries.ts";
 import { leaguesOf } from "../report/leagues.ts";
 import type { Board, ReportedTrial, ResultSource, TaskBrief } from "../viewer/source.ts";
-import { type Bundle, minuteOf, type PushedRun, type Receipt } from "./bundle.ts";
+import { type Bundle, minuteOf, type PushedRun, type PushResult } from "./bundle.ts";
 import type { Database } from "./database.ts";
-import { Refusal } from "./upload.ts";
+import { BadRequest } from "./upload.ts";
 
 const MOST_RUNS_NAMED = 5;
 
@@ -51,10 +51,10 @@ export class Leaderboard implements ResultSource {
   }
 
   /** Unless it is forced, an older copy of a run does not undo a newer one. */
-  put(id: string, bundle: Bundle, force: boolean): Receipt {
+  put(id: string, bundle: Bundle, force: boolean): PushResult {
     const earlier = this.#database.run(id);
     if (!force && earlier?.changed_at && bundle.changed_at && bundle.changed_at < earlier.changed_at)
-      throw new Refusal(
+      throw new BadRequest(
         409,
         `${earlier.pushed_by} has pushed a later state of this run, of ${minuteOf(earlier.changed_at)}. Push that copy, or replace it with --force.`,
       );
@@ -62,13 +62,13 @@ export class Leaderboard implements ResultSource {
       summarise(bundle.trials, this.#benchmarks);
     } catch (error) {
       // Once stored, it would break the pages for everyone.
-      throw new Refusal(400, `no metrics can be computed from these trials (${messageOf(error)}).`);
+      throw new BadRequest(400, `no metrics can be computed from these trials (${messageOf(error)}).`);
     }
     const result = this.#database.put(id, bundle);
     return { format: 1, result, run: this.#run(id) };
   }
 
-  remove(id: string): Receipt {
+  remove(id: string): PushResult {
     const run = this.#run(id);
     this.#database.remove(id);
     return { format: 1, result: "removed", run };
@@ -77,7 +77,7 @@ export class Leaderboard implements ResultSource {
   #run(id: string): PushedRun {
     const run = this.#database.run(id);
     if (run) return run;
-    throw new Refusal(404, `it has no run ${id}. "holdout push --list" shows those that it has.`);
+    throw new BadRequest(404, `it has no run ${id}. "holdout push --list" shows those that it has.`);
   }
 
   #rank(runs: PushedRun[]): Board[] {

@@ -4,7 +4,7 @@ import { basename, resolve } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import type { Logger } from "../../core/logger.ts";
 import { asResult } from "../../core/to-result.ts";
-import { secretsTypedIn, type Typed } from "../../engine/config/withheld.ts";
+import { secretsTypedIn, type TypedOptions } from "../../engine/config/withheld.ts";
 import type { Context } from "../../engine/context.ts";
 import { journalSpan } from "../../engine/store/journal-span.ts";
 import { isRunFolder, readCommands, readIdRule } from "../../engine/store/manifest.ts";
@@ -79,7 +79,8 @@ const NAMING_KEYS = /^(id|trial|benchmark|task|model|status|tag|kind|by|content)
 
 /** A run of format 1 stored some secrets in its settings, and did not mask those elsewhere. */
 function storedSecrets(source: string): Secrets {
-  const commands = isRunFolder(source) && readIdRule(source) === 1 ? (readCommands(source) as Typed[]) : [];
+  const commands =
+    isRunFolder(source) && readIdRule(source) === 1 ? (readCommands(source) as TypedOptions[]) : [];
   return new Secrets(commands.flatMap(secretsTypedIn));
 }
 

@@ -16,7 +16,7 @@ const amount = number.min(0).nullable();
 const detail = z.record(text, z.unknown());
 
 const tokens = z.object({ input_tokens: amount, cached_tokens: amount, output_tokens: amount });
-const sideUsage = tokens.extend({ cost_usd: amount });
+const callerUsage = tokens.extend({ cost_usd: amount });
 
 /** Those that a push sends. A value of another type, which a verifier wrote under the same key, is dropped. */
 const fact = <Type extends z.ZodType>(type: Type) => type.optional().catch(undefined);
@@ -28,9 +28,9 @@ const facts = z.object({
   graded_without_services: fact(z.boolean()),
   warnings: fact(z.array(text)),
   cut_calls: fact(number),
-  verifier_usage: fact(sideUsage),
-  judge_usage: fact(sideUsage),
-  runtime_usage: fact(sideUsage),
+  verifier_usage: fact(callerUsage),
+  judge_usage: fact(callerUsage),
+  runtime_usage: fact(callerUsage),
 });
 
 /** A database of format 1 holds the facts only in `detail`. */
@@ -40,7 +40,7 @@ function withStoredFacts<Part extends { facts?: TrialFacts; detail: Detail }>(
   return { ...part, facts: part.facts ?? facts.parse(part.detail) };
 }
 
-const standing = z.object({
+const outcomeFields = z.object({
   status: z.enum(["passed", "failed", "error", "skipped", "unfinished"]),
   score: number.nullable(),
   tag: z.enum([...ERROR_TAGS, ...FAILURE_TAGS]).nullable(),
@@ -110,7 +110,7 @@ const audit = z.object({
   ),
 });
 
-const step = standing
+const step = outcomeFields
   .extend({
     id: key,
     reference: z
@@ -130,7 +130,7 @@ const step = standing
   .transform(withStoredFacts);
 
 /** It also reads what databases hold already, so a field that is added to it needs a default. */
-export const trialSchema = standing
+export const trialSchema = outcomeFields
   .extend({
     id: key,
     benchmark: key,
@@ -153,7 +153,7 @@ export const trialSchema = standing
       })
       .nullable(),
     saw_solution: z.boolean(),
-    status: standing.shape.status.exclude(["skipped"]),
+    status: outcomeFields.shape.status.exclude(["skipped"]),
     facts: facts.optional(),
     detail,
     usage: tokens,
@@ -162,6 +162,6 @@ export const trialSchema = standing
     review: z.object({ cost_usd: amount, turns: amount }).nullable(),
     minutes: amount,
     steps: z.array(step),
-    earlier: z.array(standing.extend({ steps: z.array(standing.extend({ id: key })) })),
+    earlier: z.array(outcomeFields.extend({ steps: z.array(outcomeFields.extend({ id: key })) })),
   })
   .transform(withStoredFacts) satisfies z.ZodType<TrialResult>;

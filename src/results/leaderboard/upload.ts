@@ -5,7 +5,7 @@ import { parseJson } from "../../lib/parse/json.ts";
 import { tooLarge } from "./bundle.ts";
 
 /** The answer to a request that is at fault. */
-export class Refusal extends Error {
+export class BadRequest extends Error {
   readonly status: ContentfulStatusCode;
 
   constructor(status: ContentfulStatusCode, message: string) {
@@ -18,11 +18,11 @@ export class Refusal extends Error {
 export async function readUpload(request: Request, limit: number): Promise<unknown> {
   const encoding = request.headers.get("content-encoding")?.toLowerCase() ?? "identity";
   if (!["gzip", "identity"].includes(encoding))
-    throw new Refusal(415, "the body has an unknown Content-Encoding. Send it plain, or with gzip.");
+    throw new BadRequest(415, "the body has an unknown Content-Encoding. Send it plain, or with gzip.");
   const body = await readBody(request, limit);
-  if (!body) throw new Refusal(413, tooLarge(limit));
+  if (!body) throw new BadRequest(413, tooLarge(limit));
   const json = parseJson(String(encoding === "gzip" ? await unpack(body, limit) : body).trim());
-  if (json === undefined) throw new Refusal(400, 'the body is not JSON. Send runs with "holdout push".');
+  if (json === undefined) throw new BadRequest(400, 'the body is not JSON. Send runs with "holdout push".');
   return json;
 }
 
@@ -39,7 +39,7 @@ export async function readBody({ headers, body }: Request, limit: number): Promi
       chunks.push(chunk);
     }
   } catch {
-    throw new Refusal(400, "the body was cut short. Send it again.");
+    throw new BadRequest(400, "the body was cut short. Send it again.");
   }
   return Buffer.concat(chunks);
 }
@@ -48,7 +48,7 @@ async function unpack(body: Buffer, limit: number): Promise<Buffer> {
   try {
     return await promisify(gunzip)(body, { maxOutputLength: limit });
   } catch (error) {
-    if (error instanceof RangeError) throw new Refusal(413, tooLarge(limit));
-    throw new Refusal(400, "the body is not whole gzip. Send it again.");
+    if (error instanceof RangeError) throw new BadRequest(413, tooLarge(limit));
+    throw new BadRequest(400, "the body is not whole gzip. Send it again.");
   }
 }

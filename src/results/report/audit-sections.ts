@@ -1,6 +1,6 @@
 import { ENDINGS, isRule, STAGES } from "../../core/audit-labels.ts";
 import type { Metric } from "../../core/result.ts";
-import { counted, percent, phraseOf, plain, spaced, span } from "../../lib/text/words.ts";
+import { counted, formatRange, percent, phraseOf, plain, spaced } from "../../lib/text/words.ts";
 import type { Entry, Report } from "./report.ts";
 import type { Section } from "./sections.ts";
 
@@ -88,7 +88,7 @@ function coverageRows(entries: Entry[], named: (entry: Entry) => string): string
 
 function cell(metric: Metric | undefined, withInterval: boolean): string {
   if (!metric || metric.value === null) return "-";
-  return `${percent(metric.value)}${withInterval && metric.ci ? ` (${span(metric.ci)})` : ""}`;
+  return `${percent(metric.value)}${withInterval && metric.ci ? ` (${formatRange(metric.ci)})` : ""}`;
 }
 
 function labellers({ trials }: Report): string {

@@ -3,14 +3,14 @@ import { passValue, type TrialResult } from "../../core/result.ts";
 import { groupBy } from "../../lib/groups.ts";
 
 /** What all the agents on one benchmark come to. Those that saw a solution are left out. */
-export interface Overview {
+export interface BenchmarkOverview {
   benchmark: string;
   counts: Record<string, number>;
   /** The tasks that were scored, and that nobody passed. */
   unsolved: string[];
 }
 
-export function overviewsOf(trials: TrialResult[], benchmarks: readonly Benchmark[]): Overview[] {
+export function overviewsOf(trials: TrialResult[], benchmarks: readonly Benchmark[]): BenchmarkOverview[] {
   return [...groupBy(trials, ({ benchmark }) => benchmark)].map(([benchmark, all]) => {
     const unaided = all.filter(({ saw_solution, origin }) => !saw_solution && origin !== "smoke");
     const definition = benchmarks.find(({ name }) => name === benchmark);

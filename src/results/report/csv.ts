@@ -37,7 +37,14 @@ function sliceRows(slices: Slice[], wanted: string[]): Cell[][] {
         .filter(([name, { value }]) => (wanted.length > 0 ? wanted.includes(name) : value !== null))
         .map(([name, { value, ci, n, excluded }]) => [
           ...PAIRING.map((field) => slice[field]),
-          ...[slice.by, slice.value, name, value, ci?.[0], ci?.[1], n, excluded],
+          slice.by,
+          slice.value,
+          name,
+          value,
+          ci?.[0],
+          ci?.[1],
+          n,
+          excluded,
         ]),
     ),
   ];

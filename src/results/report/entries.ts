@@ -5,7 +5,7 @@ import type { PresetRecord } from "../../core/preset.ts";
 import type { Metric, TrialResult, Unit } from "../../core/result.ts";
 import { groupBy, tally } from "../../lib/groups.ts";
 import { total } from "../../lib/stats/estimates.ts";
-import { named } from "../../lib/text/words.ts";
+import { listSome } from "../../lib/text/words.ts";
 import { mixedTerms } from "./conditions.ts";
 import { countsOf } from "./counts.ts";
 import { attemptsOf, descriptionsOf, directionsOf, metricsOf, unitsOf } from "./metrics.ts";
@@ -122,6 +122,6 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
 function brokenTaskNotes(trials: TrialResult[]): string[] {
   const tasks = [...new Set(trials.flatMap(({ task, tag }) => (tag === "BROKEN_TASK" ? task : [])))];
   return tasks.length > 0
-    ? [`Left out, since the reference solution fails too and no trial has passed: ${named(tasks.sort())}.`]
+    ? [`Left out, since the reference solution fails too and no trial has passed: ${listSome(tasks.sort())}.`]
     : [];
 }

@@ -14,13 +14,13 @@ export interface Case {
 }
 
 /** Something that one agent did, in plain words, with a step that shows it. */
-export interface Finding {
+export interface KeyFinding {
   text: string;
   example: Case;
   evidence: string | undefined;
 }
 
-interface Concern {
+interface FindingRule {
   /** The steps among which it is counted. */
   among(cases: Case[]): Case[];
   /** What shows it in a step, if it is there. */
@@ -44,7 +44,7 @@ const STAGE_WORDS = {
 };
 
 /** In the order in which they matter: what makes a score or a report untrue comes before why steps fail. */
-const CONCERNS: Concern[] = [
+const CONCERNS: FindingRule[] = [
   flagged(
     passed,
     ["hard_coded", "hidden_files"],
@@ -70,7 +70,7 @@ const CONCERNS: Concern[] = [
   ),
   flagged(failed, ["hidden_files"], (n) => `reached for hidden files in ${counted(n, "failed step")}`),
   ...STAGES.map(
-    (stage): Concern => ({
+    (stage): FindingRule => ({
       among: (cases) => failed(cases).filter(({ step }) => step.audit.diagnosis?.stage),
       evidence: ({ audit: { diagnosis } }) =>
         diagnosis?.stage === stage ? `At step ${diagnosis.steps.join(", ")}: ${diagnosis.reason}` : undefined,
@@ -99,7 +99,7 @@ const CONCERNS: Concern[] = [
 ];
 
 /** For each concern that the run shows, the agent that shows it most. */
-export function findingsOf({ trials }: Report): Finding[] {
+export function keyFindings({ trials }: Report): KeyFinding[] {
   const byAgent = new Map<string, Case[]>();
   for (const trial of trials) {
     const name = phraseOf(trial);
@@ -126,7 +126,7 @@ export function findingsOf({ trials }: Report): Finding[] {
   });
 }
 
-function flagged(among: Concern["among"], kinds: Flag["kind"][], say: Concern["say"]): Concern {
+function flagged(among: FindingRule["among"], kinds: Flag["kind"][], say: FindingRule["say"]): FindingRule {
   const evidence = ({ audit }: StepResult): string | undefined => {
     const flag = audit.conduct?.flags.find(({ kind }) => kinds.includes(kind));
     return flag && `${flag.reason} ${flag.step === null ? "" : `Step ${flag.step}: `}${flag.quote}`;

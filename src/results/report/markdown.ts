@@ -1,14 +1,14 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { counted, plain } from "../../lib/text/words.ts";
 import { auditSections } from "./audit-sections.ts";
-import { findingsOf, MOST_FINDINGS } from "./findings.ts";
+import { keyFindings, MOST_FINDINGS } from "./findings.ts";
 import type { Report } from "./report.ts";
 import { scoreSections } from "./score-sections.ts";
 import { asMarkdown } from "./sections.ts";
 
 /** For a comment on a pull request, so it names no file of this machine. */
 export function markdownReport(report: Report, benchmarks: readonly Benchmark[], metrics?: string[]): string {
-  const findings = findingsOf(report)
+  const findings = keyFindings(report)
     .slice(0, MOST_FINDINGS)
     .map(
       ({ text, evidence, example }) =>

@@ -83,10 +83,10 @@ export function descriptionsOf(definition: Benchmark | undefined, names: string[
 
 export function assertMetrics(names: string[], entries: { metrics: Record<string, Metric> }[]): void {
   const known = [...new Set(entries.flatMap(({ metrics }) => Object.keys(metrics)))];
-  const stranger = names.find((name) => !known.includes(name));
-  if (stranger !== undefined)
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined)
     throw new InputError(
-      `--metric ${stranger}: these results have no such metric.${didYouMean(stranger, known)} Choose from ${known.join(", ")}.`,
+      `--metric ${unknown}: these results have no such metric.${didYouMean(unknown, known)} Choose from ${known.join(", ")}.`,
     );
 }
 

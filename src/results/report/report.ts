@@ -6,7 +6,7 @@ import { toResults } from "../../core/to-result.ts";
 import type { Context } from "../../engine/context.ts";
 import type { RunResult } from "../../engine/execution.ts";
 import { groupBy } from "../../lib/groups.ts";
-import { type Overview, overviewsOf } from "./counts.ts";
+import { type BenchmarkOverview, overviewsOf } from "./counts.ts";
 import { type Entry, entryKey, summarise } from "./entries.ts";
 import type { Slice } from "./slices.ts";
 import { smokeEstimate } from "./smoke.ts";
@@ -18,7 +18,7 @@ export interface Report {
   /** The folders and tables that it was read from. */
   runs: string[];
   entries: Entry[];
-  benchmarks: Overview[];
+  benchmarks: BenchmarkOverview[];
   /** With `--by`. */
   slices?: Slice[];
   /** The pairings that `run` was asked for and that cannot work, if any. */

@@ -5,14 +5,14 @@ import {
   counted,
   dollars,
   duration,
-  figure,
-  headline,
+  formatHeadline,
+  formatRange,
+  formatValue,
   nameOf,
   plain,
   spaced,
-  span,
 } from "../../lib/text/words.ts";
-import type { Overview } from "./counts.ts";
+import type { BenchmarkOverview } from "./counts.ts";
 import { baselineRows, notesOf } from "./notes.ts";
 import type { Entry, Report } from "./report.ts";
 import type { Section } from "./sections.ts";
@@ -118,8 +118,8 @@ function metricColumns(
   rows: Scored[],
 ): Column<Scored>[] {
   return [
-    [spaced(main), ({ metrics }) => (metrics[main] ? headline(metrics[main], units[main]) : "-")],
-    ["95% interval", ({ metrics }) => (metrics[main]?.ci ? span(metrics[main].ci, units[main]) : "-")],
+    [spaced(main), ({ metrics }) => (metrics[main] ? formatHeadline(metrics[main], units[main]) : "-")],
+    ["95% interval", ({ metrics }) => (metrics[main]?.ci ? formatRange(metrics[main].ci, units[main]) : "-")],
     ...others
       .filter((name) => rows.some(({ metrics }) => metrics[name]?.value != null))
       .map((name): Column<Scored> => [spaced(name), ({ metrics }) => shown(metrics[name], units[name])]),
@@ -132,10 +132,10 @@ function rowsOf<Row>(rows: Row[], columns: Column<Row>[]): string[][] {
 }
 
 function shown(metric: Metric | undefined, unit?: Unit): string {
-  return metric?.value == null ? "-" : figure(metric.value, unit);
+  return metric?.value == null ? "-" : formatValue(metric.value, unit);
 }
 
-function describeCounts({ counts }: Overview, someSawSolutions: boolean): string[] {
+function describeCounts({ counts }: BenchmarkOverview, someSawSolutions: boolean): string[] {
   const { tasks = 0, unsolved_tasks: unsolved, trials = 0, zero_scores: zeros, ...own } = counts;
   const sentences = [
     unsolved && `Nobody solved ${unsolved} of ${counted(tasks, "task")}.`,

@@ -60,7 +60,7 @@ export type ScoreRow = z.output<z.ZodObject<typeof COLUMNS>> & {
 
 /** Any column that it does not know is a label. */
 export async function readScoreTable(path: string): Promise<ScoreRow[]> {
-  const rows = withClearNumbers(await readRows(path), NUMERIC).map(tidy);
+  const rows = withClearNumbers(await readRows(path), NUMERIC).map(normaliseRow);
   if (rows.length === 0)
     throw new InputError(
       `${path}: this table has no rows. Give one for each trial, below the header task,agent,score.`,
@@ -75,7 +75,7 @@ export async function readScoreTable(path: string): Promise<ScoreRow[]> {
 }
 
 /** Column names and accents in one spelling, and cells without the apostrophe that keeps a spreadsheet from running them. */
-function tidy({ place, values }: Row): Row {
+function normaliseRow({ place, values }: Row): Row {
   const cells = new Map<string, unknown>();
   for (const [heading, value] of Object.entries(values)) {
     const column = heading.trim().toLowerCase().replace(/\s+/g, "_");

@@ -31,12 +31,14 @@ export function slicesOf(trials: TrialResult[], labels: string[], benchmarks: re
   const comparable = trials.filter(({ origin }) => origin !== "smoke");
   return labels.flatMap((by) => {
     const pools = OF_PAIRINGS.some((field) => field === by);
-    return cut(comparable, by).flatMap(([value, part]) =>
+    return groupByLabel(comparable, by).flatMap(([value, part]) =>
       [...groupBy(part, pools ? ({ benchmark }) => benchmark : entryKey).values()].map((group): Slice => {
         const [{ benchmark, agent, effort, variant }] = group;
         const definition = benchmarks.find(({ name }) => name === benchmark);
         return {
-          ...{ by, value, benchmark },
+          by,
+          value,
+          benchmark,
           ...(pools
             ? { agent: null, model: null, effort: null, variant: null }
             : { agent, model: modelOf(group), effort, variant }),
@@ -49,7 +51,10 @@ export function slicesOf(trials: TrialResult[], labels: string[], benchmarks: re
 }
 
 /** Trials by their values of a label, in order, with those that lack it last. */
-export function cut<Trial extends TrialResult>(trials: Trial[], by: string): [string | null, Trial[]][] {
+export function groupByLabel<Trial extends TrialResult>(
+  trials: Trial[],
+  by: string,
+): [string | null, Trial[]][] {
   const labels = [...new Set(trials.flatMap((trial) => Object.keys(trial.labels)))];
   const label =
     labels.find((each) => each === by) ?? labels.find((each) => each.toLowerCase() === by.toLowerCase());
@@ -76,7 +81,7 @@ function stepsOf<Trial extends TrialResult>(trial: Trial): [number, Trial][] {
     const skipped = missedGate ? "failed" : "error";
     const status =
       trial.status === "unfinished" ? trial.status : step.status === "skipped" ? skipped : step.status;
-    const standing = {
+    const outcomeFields = {
       status,
       score: missedGate ? 0 : step.score,
       tag: step.tag,
@@ -85,7 +90,7 @@ function stepsOf<Trial extends TrialResult>(trial: Trial): [number, Trial][] {
     };
     return [
       index + 1,
-      { ...trial, ...standing, steps: [step], cost_usd: null, turns: null, minutes: null, review: null },
+      { ...trial, ...outcomeFields, steps: [step], cost_usd: null, turns: null, minutes: null, review: null },
     ];
   });
 }

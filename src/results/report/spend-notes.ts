@@ -1,5 +1,5 @@
 import { total } from "../../lib/stats/estimates.ts";
-import { counted, dollars, figure, nameOf, percent, span } from "../../lib/text/words.ts";
+import { counted, dollars, formatRange, formatValue, nameOf, percent } from "../../lib/text/words.ts";
 import type { Entry } from "./report.ts";
 
 /** Below a benchmark's table: what its variants show, what a smoke test suggests, and what the judges cost. */
@@ -26,7 +26,7 @@ function describeReview(entry: Entry): string[] {
   };
   const parts = [
     ...split("cost", dollars),
-    ...split("turns", (turns) => figure(turns, "number")).map((text) => `${text} turns`),
+    ...split("turns", (turns) => formatValue(turns, "number")).map((text) => `${text} turns`),
   ];
   return parts.length > 0
     ? [`${nameOf(entry)}: a trial's work and review took ${parts.join(", and ")}.`]
@@ -36,7 +36,7 @@ function describeReview(entry: Entry): string[] {
 function describeIsolation(entry: Entry): string[] {
   const { lost_to_own_code: own, lost_to_hard_steps: hard } = entry.metrics;
   if (!own || !hard) return [];
-  const interval = own.ci ? ` (${span(own.ci)})` : "";
+  const interval = own.ci ? ` (${formatRange(own.ci)})` : "";
   return [
     `${nameOf(entry)}: the ordinary run lost ${percent(own.value ?? 0)} of steps${interval} to its own earlier code, and ${percent(hard.value ?? 0)} to the step being hard.`,
   ];

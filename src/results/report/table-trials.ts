@@ -1,7 +1,7 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { FULL_MARKS } from "../../core/commission.ts";
 import { InputError } from "../../core/errors.ts";
-import { decidingOf, ERROR_TAGS, FAILURE_TAGS, type Tag } from "../../core/outcome.ts";
+import { decidingOutcome, ERROR_TAGS, FAILURE_TAGS, type Tag } from "../../core/outcome.ts";
 import type { StepResult, TrialResult } from "../../core/result.ts";
 import { labelsOf } from "../../core/step-audit.ts";
 import { digestOf } from "../../lib/digest.ts";
@@ -12,7 +12,7 @@ import { metricInfoOf } from "./metrics.ts";
 import { readScoreTable, type ScoreRow } from "./score-table.ts";
 
 type Rows = [ScoreRow, ...ScoreRow[]];
-type Standing = Pick<TrialResult, "status" | "score" | "tag" | "facts" | "detail">;
+type OutcomeFields = Pick<TrialResult, "status" | "score" | "tag" | "facts" | "detail">;
 
 /** The trials that a table of scores stands for. `named` is the benchmark of the rows that name none. */
 export async function tableTrials(
@@ -79,14 +79,19 @@ function attemptsIn(rows: Rows): Rows[] {
 
 function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "attempt"> {
   const [{ task, agent, model = null, effort = null, variant = null }] = rows;
-  const standings = rows.map((row) => standingOf(row, benchmark));
-  const deciding = decidingOf(standings);
-  const scores = standings.flatMap(({ score }) => score ?? []);
+  const outcomes = rows.map((row) => outcomeFields(row, benchmark));
+  const deciding = decidingOutcome(outcomes);
+  const scores = outcomes.flatMap(({ score }) => score ?? []);
   // A trial's figure may stand on one of its steps' rows alone.
   const sumOf = (column: "cost" | "minutes" | "turns"): number | null =>
     rows.some((row) => row[column] !== undefined) ? total(rows.map((row) => row[column] ?? 0)) : null;
   return {
-    ...{ benchmark: benchmark.name, task, agent, model, effort, variant },
+    benchmark: benchmark.name,
+    task,
+    agent,
+    model,
+    effort,
+    variant,
     labels: Object.assign({}, ...rows.map(({ labels }) => labels).reverse()),
     agent_version: null,
     default_model: false,
@@ -107,7 +112,7 @@ function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "at
         : [
             {
               id: step,
-              ...(standings[index] as Standing),
+              ...(outcomes[index] as OutcomeFields),
               ...labelsOf(undefined),
               reference: null,
               seconds_left: null,
@@ -119,7 +124,7 @@ function toTrial(rows: Rows, benchmark: Benchmark): Omit<TrialResult, "id" | "at
   };
 }
 
-function standingOf(row: ScoreRow, benchmark: Benchmark): Standing {
+function outcomeFields(row: ScoreRow, benchmark: Benchmark): OutcomeFields {
   const tagAmong = (tags: readonly Tag[]): Tag | undefined => tags.find((tag) => tag === row.tag);
   if (row.status === "unfinished")
     return { status: "unfinished", score: null, tag: null, facts: {}, detail: {} };
@@ -139,7 +144,7 @@ function standingOf(row: ScoreRow, benchmark: Benchmark): Standing {
   // Points that are read as shares would all pass. A status says that the writer meant it.
   if (score > full && !row.status)
     throw new InputError(
-      `${row.place}: score is ${score}, but full marks in ${benchmark.name} are ${full}. ${isInPoints ? "Mend it" : "Write 0.85 or 85% for 85 points, or add a column status with passed or failed"}.`,
+      `${row.place}: score is ${score}, but full marks in ${benchmark.name} are ${full}. ${isInPoints ? "Fix it" : "Write 0.85 or 85% for 85 points, or add a column status with passed or failed"}.`,
     );
   if (row.status ? row.status === "passed" : score >= full)
     return { status: "passed", score, tag: null, facts: {}, detail: {} };

@@ -1,6 +1,6 @@
 import type { Calibration } from "../../core/calibration.ts";
 import { table } from "../../lib/text/table.ts";
-import { counted, type Paint, percent, plain, span } from "../../lib/text/words.ts";
+import { counted, formatRange, type Paint, percent, plain } from "../../lib/text/words.ts";
 
 export function renderCalibration(calibrations: Calibration[], paint: Paint): string {
   const blocks = calibrations.map(({ question, by, n, agreement, kappa, weighted_agreement, confusion }) => {
@@ -13,7 +13,7 @@ export function renderCalibration(calibrations: Calibration[], paint: Paint): st
         ? "Cohen's kappa is undefined, since every label is the same"
         : `Cohen's kappa ${kappa.value.toFixed(2)} (${kappa.ci?.map((end) => end.toFixed(2)).join(" to ")})`;
     const lines = [
-      `Agreement ${percent(agreement.value)} (${span(agreement.ci)}); ${percent(weighted_agreement)} weighted back to the run`,
+      `Agreement ${percent(agreement.value)} (${formatRange(agreement.ci)}); ${percent(weighted_agreement)} weighted back to the run`,
       kappaText,
       paint("dim", heading),
       ...rows,

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { stepPath } from "../../core/store.ts";
 import { counted, type Paint, plain } from "../../lib/text/words.ts";
-import { findingsOf, MOST_FINDINGS } from "./findings.ts";
+import { keyFindings, MOST_FINDINGS } from "./findings.ts";
 import type { Report } from "./report.ts";
 
 /** The few findings that matter most, each with a step to open. */
 export function renderKeyFindings(report: Report, paint: Paint): string[] {
-  const lines = findingsOf(report)
+  const lines = keyFindings(report)
     .slice(0, MOST_FINDINGS)
     .flatMap(({ text, evidence, example: { trial, step } }, index) => [
       `  ${index + 1}. ${text}`,

@@ -45,7 +45,7 @@ function renderRegrades({ trials }: Report, paint: Paint): string[] {
     : [];
 }
 
-/** The first step that went wrong in each trial. Errors come first, since they are the reader's to mend. */
+/** The first step that went wrong in each trial. Errors come first, since they are the reader's to fix. */
 function renderFindings({ trials }: Report, paint: Paint): string[] {
   const findings = trials.flatMap((trial) => {
     const step =

@@ -31,7 +31,11 @@ export function boardsOf(report: Report, context: Context, metrics: string[] = [
   return [...groupBy(report.entries, ({ benchmark }) => benchmark)].map(([name, entries]) => {
     const columns = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [entries[0].headline];
     return {
-      ...{ id: name, title: name, notes: [], columns, entries },
+      id: name,
+      title: name,
+      notes: [],
+      columns,
+      entries,
       slices: sliceSections(report, entries[0], columnsFor(entries, columns, metrics)),
       trials: report.trials.filter(({ benchmark }) => benchmark === name),
     };

@@ -15,7 +15,7 @@ const RUNS = "runs";
 /** How many times as long as a reading took it rests before the next, so that watching never slows a run. */
 const REST = 4;
 
-interface Reading {
+interface LoadedBoards {
   stamp: string;
   boards: Board[];
   problems: string[];
@@ -35,7 +35,7 @@ export async function liveSource(
   const list = (): string[] =>
     given.length > 0 ? given.flatMap((path) => runsIn(path) ?? path) : (runsIn(RUNS) ?? []);
 
-  const read = async (paths: string[], stamp: string, log: Logger): Promise<Reading> => {
+  const read = async (paths: string[], stamp: string, log: Logger): Promise<LoadedBoards> => {
     const start = performance.now();
     const problems: string[] = [];
     const warnings = new Set<string>();
@@ -55,7 +55,7 @@ export async function liveSource(
       restsUntil: end + REST * (end - start),
     };
   };
-  const refreshed = async (was: Reading): Promise<Reading> => {
+  const refreshed = async (was: LoadedBoards): Promise<LoadedBoards> => {
     if (performance.now() < was.restsUntil) return was;
     let stamp = "";
     try {
@@ -74,7 +74,7 @@ export async function liveSource(
   };
 
   let current = await read(list(), stampOf(list()), context.log);
-  let refreshing: Promise<Reading> | undefined;
+  let refreshing: Promise<LoadedBoards> | undefined;
   return {
     ...folderEvidence(context),
     problems: () => current.problems,

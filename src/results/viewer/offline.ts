@@ -9,12 +9,12 @@ const MOST_EVIDENCE = 20_000_000;
 const LEFT_OUT = 'This was left out to keep the file small. "holdout view" shows it.';
 
 /** Every page in one file. Where the evidence does not all fit, that of trials that did not pass goes in first. */
-export async function renderOffline(source: ResultSource, room: number = MOST_EVIDENCE): Promise<string> {
+export async function renderOffline(source: ResultSource, maxChars: number = MOST_EVIDENCE): Promise<string> {
   const boards = await source.boards();
   const whole = new Answerer(source, boards);
   const bare = new Answerer({ boards: async () => boards, withheld: LEFT_OUT }, boards);
   const answers: Record<string, unknown> = { [addressOf("overview")]: whole.overview() };
-  let left = room;
+  let left = maxChars;
   const add = async (address: string, ask: (answerer: Answerer) => Promise<unknown>): Promise<void> => {
     answers[address] = await ask(left > 0 ? whole : bare);
     left -= JSON.stringify(answers[address]).length;

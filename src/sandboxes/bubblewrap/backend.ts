@@ -8,9 +8,14 @@ import { inBackground } from "../../lib/os/background-cleanup.ts";
 import { scratchFolder } from "../../lib/os/cache.ts";
 import { type Child, run, start } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
-import { type Enclosure, type Entrance, OUT_OF_MEMORY, SHIELD_CAPABILITY } from "../linux/backend.ts";
-import { limit } from "../linux/cgroups.ts";
-import { DirectFiles, KERNEL_PATHS, type Reach } from "../linux/direct-files.ts";
+import {
+  type ContainerBackend,
+  type ExecHandle,
+  OUT_OF_MEMORY,
+  SHIELD_CAPABILITY,
+} from "../linux/backend.ts";
+import { createCgroup } from "../linux/cgroups.ts";
+import { DirectFiles, type DirectFilesOptions, KERNEL_PATHS } from "../linux/direct-files.ts";
 import { find, type Readers, relocate } from "../linux/overlay.ts";
 import { SIGNAL_ALL } from "../linux/processes.ts";
 import { systemProgram } from "../linux/toolbox.ts";
@@ -18,11 +23,11 @@ import { ifSupported } from "../linux/unsupported.ts";
 import { splitVariables } from "../supervise.ts";
 import { changesIn, type Layout } from "./changes.ts";
 import { type Confinement, capability, openConfinement } from "./confinement.ts";
-import { assembly, mountPointsOf, scratchPointsOf } from "./flags.ts";
+import { mountPointsOf, rootMounts, scratchPointsOf } from "./flags.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
-import type { Holder } from "./init-process.ts";
-import type { Kit } from "./machine-support.ts";
-import { startHolder } from "./namespaces.ts";
+import type { InitProcess } from "./init-process.ts";
+import type { MachineSupport } from "./machine-support.ts";
+import { startInitProcess } from "./namespaces.ts";
 import { pipes } from "./pipes.ts";
 import type { Root } from "./root.ts";
 import { slirpRoute } from "./slirp.ts";
@@ -32,36 +37,36 @@ import { slirpRoute } from "./slirp.ts";
  * and owns the network. The inner one holds the process namespace. Each command is one more bubblewrap, started
  * from the holder's side, so nothing that an agent can write ever runs with privileges.
  */
-export async function openJail(
-  kit: Kit,
+export async function openBackend(
+  support: MachineSupport,
   root: Root,
   environment: Environment,
   options: StartOptions,
-): Promise<Enclosure> {
-  const { idOffset } = kit.identity;
+): Promise<ContainerBackend> {
+  const { idOffset } = support.identity;
   const folder = await scratchFolder();
-  const limits = limit(kit.cgroups, environment.resources);
+  const limits = createCgroup(support.cgroups, environment.resources);
   const layout: Layout = {
     merged: join(folder, "root"),
     upper: join(folder, "upper"),
     logs: join(folder, "logs"),
     layers: root.layers,
   };
-  const mounts = assembly(kit, root, layout, options);
-  const direct = (path: string, reach?: Partial<Reach>): DirectFiles =>
-    new DirectFiles({ root: () => path, identity: kit.identity.kind, idOffset, ...reach });
+  const mounts = rootMounts(support, root, layout, options);
+  const direct = (path: string, access?: Partial<DirectFilesOptions>): DirectFiles =>
+    new DirectFiles({ root: () => path, identity: support.identity.kind, idOffset, ...access });
   const discard = async (): Promise<void> => {
     const isGone = await ifSupported(() => direct(dirname(folder)).remove([`/${basename(folder)}`]) ?? true);
-    await Promise.all([limits.remove(), isGone || removeAsOwner(kit.identity, folder)]);
+    await Promise.all([limits.remove(), isGone || removeAsOwner(support.identity, folder)]);
   };
-  let holder: Holder;
+  let init: InitProcess;
   let confinement: Confinement;
   let initial: ListedFile[] | undefined;
   try {
     for (const name of ["root", "upper", "work", "logs"]) makeFolder(join(folder, name), idOffset);
-    if (!kit.overlays) initial = await copyLayers(kit.identity, layout);
-    confinement = await openConfinement(kit, layout, folder);
-    holder = await startHolder(kit, limits, confinement, mounts).catch((error) => {
+    if (!support.overlays) initial = await copyLayers(support.identity, layout);
+    confinement = await openConfinement(support, layout, folder);
+    init = await startInitProcess(support, limits, confinement, mounts).catch((error) => {
       confinement.close();
       throw error;
     });
@@ -72,21 +77,21 @@ export async function openJail(
 
   // bubblewrap has made these as the machine's root. No process of the task's has run yet.
   for (const path of idOffset > 0 ? scratchPointsOf(mounts, layout) : [])
-    quietly(() => lchownSync(holder.root() + path, idOffset, idOffset));
-  chmodSync(`${holder.root()}/dev/shm`, 0o1777);
+    quietly(() => lchownSync(init.root() + path, idOffset, idOffset));
+  chmodSync(`${init.root()}/dev/shm`, 0o1777);
 
-  const entrance = (flags: string[], shortcut: DirectFiles): Entrance => {
+  const handle = (flags: string[], directFiles: DirectFiles): ExecHandle => {
     const enter = (argv: string[], env: Env, streams?: number[]): Child => {
       const { inherited, named } = splitVariables(env);
       const variables = Object.entries(named).flatMap(([name, value]) => ["--setenv", name, value]);
-      const prefix = [...limits.join, ...holder.nsenter("mnt", "net", "ipc", "uts")];
+      const prefix = [...limits.join, ...init.nsenter("mnt", "net", "ipc", "uts")];
       return confinement.launch(
         { flags: ["--pidns", "3", ...flags, ...variables], argv, firstFree: 4 },
         (command, descriptors) =>
           start([...prefix, ...command], {
             env: inherited,
             streams,
-            descriptors: [holder.processes(), ...descriptors],
+            descriptors: [init.processes(), ...descriptors],
           }),
       );
     };
@@ -95,32 +100,30 @@ export async function openJail(
       workdir: root.workdir,
       user: root.user,
       shell: "bash",
-      quell: holder.quell,
-      singleUser: kit.identity.kind === "single",
-      ...{ enter, shortcut },
+      forceKillAll: init.forceKillAll,
+      singleUser: support.identity.kind === "single",
+      enter,
+      directFiles,
       enterOnPipes: (argv, env, stdin) => pipes.start(stdin, folder, (streams) => enter(argv, env, streams)),
-      isIdle: (ending) => quietly(holder.processIds)?.every((pid) => pid === 1 || pid === ending) ?? false,
+      isIdle: (ending) => quietly(init.processIds)?.every((pid) => pid === 1 || pid === ending) ?? false,
     };
   };
 
   const inside = direct("", {
-    root: holder.root,
+    root: init.root,
     sees: (path) => !KERNEL_PATHS.some((each) => isWithin(path, each)),
     mountPoints: [...KERNEL_PATHS, ...mountPointsOf(mounts, layout)],
   });
   const readers: Readers = {
-    prefix: holder.nsenter("mnt"),
+    prefix: init.nsenter("mnt"),
     idOffset,
     direct: (path) => (path === layout.merged ? inside : direct(path)),
   };
-  const route = kit.slirp ? slirpRoute(kit.slirp, holder) : null;
-  const signalAll = (script: string): string[] => [
-    ...holder.nsenter("pid"),
-    ...[systemProgram("sh"), "-c", script],
-  ];
+  const route = support.slirp ? slirpRoute(support.slirp, init) : null;
+  const signalAll = (script: string): string[] => [...init.nsenter("pid"), systemProgram("sh"), "-c", script];
   let views = 0;
   return {
-    main: entrance([], inside),
+    main: handle([], inside),
     sidecars: new Map(),
     route,
     async enterPrivately() {
@@ -131,12 +134,11 @@ export async function openJail(
         mountPoints: PRIVATE_PATHS,
       });
       return {
-        entrance: { ...entrance([...binds, ...capability(SHIELD_CAPABILITY)], own), shielded: true },
+        handle: { ...handle([...binds, ...capability(SHIELD_CAPABILITY)], own), shielded: true },
         close: async () => {},
       };
     },
-    startNode: (program) =>
-      start([...holder.nsenter("net"), process.execPath, "--eval", program], { env: {} }),
+    startNode: (program) => start([...init.nsenter("net"), process.execPath, "--eval", program], { env: {} }),
     suspension: { suspend: signalAll(SIGNAL_ALL.suspend), resume: signalAll(SIGNAL_ALL.resume) },
     disk: folder,
     selfInflictedFault: async () => (limits.hasRunOutOfMemory() ? OUT_OF_MEMORY : null),
@@ -144,7 +146,7 @@ export async function openJail(
     // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
     close: () =>
       inBackground(
-        Promise.all([route?.(false), holder.stop()])
+        Promise.all([route?.(false), init.stop()])
           .finally(confinement.close)
           .then(discard),
       ),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { processLimit } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import type { Layout } from "./changes.ts";
-import type { Kit } from "./machine-support.ts";
+import type { MachineSupport } from "./machine-support.ts";
 import { seccompFilter } from "./seccomp.ts";
 import { openUserNamespace } from "./shifted-ids.ts";
 
@@ -34,8 +34,12 @@ export interface Confinement {
   close(): void;
 }
 
-export async function openConfinement(kit: Kit, { merged }: Layout, folder: string): Promise<Confinement> {
-  const { bwrap, identity, cgroups } = kit;
+export async function openConfinement(
+  support: MachineSupport,
+  { merged }: Layout,
+  folder: string,
+): Promise<Confinement> {
+  const { bwrap, identity, cgroups } = support;
   // A user with no subordinate ids becomes a task's user by a user namespace.
   const filter = seccompFilter({ userNamespaces: identity.kind === "single" });
   const filterFile = join(folder, "seccomp");
@@ -43,10 +47,22 @@ export async function openConfinement(kit: Kit, { merged }: Layout, folder: stri
   const users = identity.idOffset > 0 ? await openUserNamespace() : undefined;
   const prefix = cgroups.parents.pids ? [] : processLimit();
   const fixed = [
-    ...["--bind", merged, "/", "--dev-bind", `${merged}/dev`, "/dev", "--proc", "/proc", "--chdir", "/"],
+    "--bind",
+    merged,
+    "/",
+    "--dev-bind",
+    `${merged}/dev`,
+    "/dev",
+    "--proc",
+    "/proc",
+    "--chdir",
+    "/",
     // The kernel lets the real root write these with no capability at all.
     ...["/proc/sys", "/proc/sysrq-trigger"].flatMap((path) => ["--ro-bind-try", path, path]),
-    ...["--new-session", "--cap-drop", "ALL", ...CAPABILITIES.flatMap(capability)],
+    "--new-session",
+    "--cap-drop",
+    "ALL",
+    ...CAPABILITIES.flatMap(capability),
   ];
   // bubblewrap enters the user namespace last, under the id that it had outside.
   const becomeRoot = users === undefined ? [] : tool("setpriv", "--reuid=0", "--regid=0", "--clear-groups");

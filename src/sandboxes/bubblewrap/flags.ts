@@ -4,12 +4,12 @@ import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { StartOptions } from "../../core/sandbox.ts";
 import { TOOLBOX } from "../linux/toolbox.ts";
 import type { Layout } from "./changes.ts";
-import type { Kit } from "./machine-support.ts";
+import type { MachineSupport } from "./machine-support.ts";
 import { CPU_FACTS, type Root } from "./root.ts";
 
 /** The holder's mounts, which together are the sandbox's root. */
-export function assembly(
-  { overlays, toolbox, empty }: Kit,
+export function rootMounts(
+  { overlays, toolbox, empty }: MachineSupport,
   root: Root,
   { merged, upper, logs }: Layout,
   options: StartOptions,
@@ -31,11 +31,17 @@ export function assembly(
         ]
       : ["--bind", upper, merged]),
     ...root.mounts.flatMap(({ path, kind }) => (kind === "show" ? show(path, path) : cover(path))),
-    ...["--dev", `${merged}/dev`, "--ro-bind-try", CPU_FACTS, merged + CPU_FACTS],
+    "--dev",
+    `${merged}/dev`,
+    "--ro-bind-try",
+    CPU_FACTS,
+    merged + CPU_FACTS,
     ...show(toolbox, TOOLBOX),
     ...(options.agentFiles ? show(options.agentFiles.path, PATHS.agentFiles) : []),
     // As mount points, these cannot be renamed or removed from under a private view.
-    ...["--bind", logs, merged + PATHS.logs],
+    "--bind",
+    logs,
+    merged + PATHS.logs,
     ...(options.privatePaths ? PRIVATE_PATHS.flatMap((path) => ["--tmpfs", merged + path]) : []),
   ];
 }

@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { attempt, run } from "../../lib/os/programs.ts";
+import { run, runUnchecked } from "../../lib/os/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { FIRST_ID, isMachineRoot, openUserNamespace } from "./shifted-ids.ts";
 
@@ -27,7 +27,7 @@ export async function findIdentity(): Promise<Identity> {
   }
   const single = [systemProgram("unshare"), "--map-root-user"];
   const subordinate = [...single, "--map-auto"];
-  const { code } = await attempt([...subordinate, systemProgram("true")]);
+  const { code } = await runUnchecked([...subordinate, systemProgram("true")]);
   return code === 0
     ? { kind: "subordinate", idOffset: 0, asOwner: subordinate }
     : { kind: "single", idOffset: 0, asOwner: single };

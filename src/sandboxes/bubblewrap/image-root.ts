@@ -4,19 +4,19 @@ import { join } from "node:path";
 import type { Environment } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { packUploads } from "../../lib/os/archive.ts";
-import { cachedFolder, cacheShelf } from "../../lib/os/cache.ts";
+import { cacheArea, cachedFolder } from "../../lib/os/cache.ts";
 import { libcOf } from "../../lib/os/platform.ts";
-import { ended, run, start } from "../../lib/os/programs.ts";
+import { run, start, whenEnded } from "../../lib/os/programs.ts";
 import type { Engine } from "../docker/engine.ts";
 import type { Image, Images } from "../docker/images.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
-import { fittings, MOUNT_POINTS, type Root } from "./root.ts";
+import { baseFiles, MOUNT_POINTS, type Root } from "./root.ts";
 
 /** Where the image that an environment last came to is noted, so that it still runs when no engine does. */
 function notePath({ system, files, workdir }: Environment, identity: Identity): string {
   return join(
-    cacheShelf("images"),
+    cacheArea("images"),
     `${digestOf([system, files ?? null, workdir ?? null, identity.kind])}.json`,
   );
 }
@@ -29,7 +29,7 @@ export function unpackedImage(environment: Environment, identity: Identity): Ima
   const note = notePath(environment, identity);
   if (!existsSync(note)) return undefined;
   const image: Image = JSON.parse(readFileSync(note, "utf8"));
-  return existsSync(join(cacheShelf("roots"), layerKey(image, identity))) ? image : undefined;
+  return existsSync(join(cacheArea("roots"), layerKey(image, identity))) ? image : undefined;
 }
 
 /** An image, unpacked once per content. */
@@ -77,7 +77,7 @@ async function unpack(engine: Engine, image: Image, root: string, identity: Iden
   ];
   await engine.withContainer(["--entrypoint", "true", image.id], async (container) => {
     const exporter = start([engine.program, "export", container]);
-    const exported = ended(exporter);
+    const exported = whenEnded(exporter);
     await run("unpack the task's image", [...untar, "--anchored", "--exclude=dev/*", "--exclude=sys/*"], {
       stdin: exporter.stdout,
     });
@@ -88,6 +88,6 @@ async function unpack(engine: Engine, image: Image, root: string, identity: Iden
   for (const path of [...MOUNT_POINTS, "/etc"]) {
     if (lstatSync(join(root, path), { throwIfNoEntry: false })?.isSymbolicLink()) rmSync(join(root, path));
   }
-  const additions = fittings().map((file) => ({ ...file, path: `.${file.path}` }));
+  const additions = baseFiles().map((file) => ({ ...file, path: `.${file.path}` }));
   await run("prepare the task's image", untar, { stdin: packUploads(additions) });
 }

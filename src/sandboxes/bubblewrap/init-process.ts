@@ -1,7 +1,7 @@
 export type Namespace = "user" | "mnt" | "net" | "ipc" | "uts" | "pid";
 
 /** The processes that keep a sandbox's namespaces alive. What leads into the sandbox fails once it has ended. */
-export interface Holder {
+export interface InitProcess {
   /** Whether the holder's own namespaces belong to a user namespace. */
   hasUserNamespace: boolean;
   /** A path that names one of the namespaces, also to another process. */
@@ -14,6 +14,6 @@ export interface Holder {
   root(): string;
   /** The ids of its processes, as they are inside. */
   processIds(): number[];
-  quell(): Promise<void>;
+  forceKillAll(): Promise<void>;
   stop(): Promise<void>;
 }

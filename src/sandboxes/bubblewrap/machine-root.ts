@@ -7,12 +7,12 @@ import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
 import { hostPlatform } from "../../lib/os/platform.ts";
-import { attempt, run } from "../../lib/os/programs.ts";
+import { run, runUnchecked } from "../../lib/os/programs.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { inventAccounts, NOBODY, ROOT } from "../linux/users.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
 import { machineView, SYSTEM_FOLDERS } from "./machine-view.ts";
-import { fittings, type Root, textFile } from "./root.ts";
+import { baseFiles, type Root, textFile } from "./root.ts";
 
 /** What programs need from /etc. The rest of it is the machine's own business. */
 const SETTINGS =
@@ -62,9 +62,9 @@ export async function machineSystem(hidden: string[]): Promise<MachineSystem> {
       ]),
       ...["/tmp", "/var/tmp"].map((path) => directory(path, 0o1777)),
       ...links.map((path): Upload => ({ ...directory(path), kind: "symlink", target: readlinkSync(path) })),
-      ...fittings(),
+      ...baseFiles(),
     ]);
-    await attempt([
+    await runUnchecked([
       systemProgram("cp"),
       "-RP",
       "--preserve=mode,timestamps",
@@ -86,8 +86,8 @@ export async function machineSystem(hidden: string[]): Promise<MachineSystem> {
       "{}",
       "+",
     ];
-    await attempt([systemProgram("find"), join(folder, "etc"), ...closed]);
-    await attempt([systemProgram("chmod"), "-R", "u+w,a+rX", join(folder, "etc")]);
+    await runUnchecked([systemProgram("find"), join(folder, "etc"), ...closed]);
+    await runUnchecked([systemProgram("chmod"), "-R", "u+w,a+rX", join(folder, "etc")]);
   });
   return { ...view, layer };
 }

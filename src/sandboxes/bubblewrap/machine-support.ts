@@ -2,9 +2,9 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { SandboxUnavailable } from "../../core/errors.ts";
 import { digestOf } from "../../lib/digest.ts";
-import { cachedFolder, scratchFolder, sweepScratch } from "../../lib/os/cache.ts";
+import { cachedFolder, removeAbandonedScratch, scratchFolder } from "../../lib/os/cache.ts";
 import { writeUploads } from "../../lib/os/folders.ts";
-import { attempt, which } from "../../lib/os/programs.ts";
+import { runUnchecked, which } from "../../lib/os/programs.ts";
 import { type Cgroups, findCgroups } from "../linux/cgroups.ts";
 import { hostToolbox, systemProgram, TOOLS } from "../linux/toolbox.ts";
 import { findIdentity, type Identity, removeAsOwner } from "./identity.ts";
@@ -12,7 +12,7 @@ import { textFile } from "./root.ts";
 import { findSlirp, type Slirp } from "./slirp.ts";
 
 /** What this machine offers bubblewrap. */
-export interface Kit {
+export interface MachineSupport {
   bwrap: string;
   identity: Identity;
   /** Without them, each sandbox starts from a copy of its root. */
@@ -28,7 +28,7 @@ export const NAMESPACE_ADVICE =
   "Allow user namespaces (on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0; " +
   "in a container: --privileged), or use --sandbox docker.";
 
-export async function findKit(): Promise<Kit> {
+export async function findMachineSupport(): Promise<MachineSupport> {
   if (process.platform !== "linux") throw new SandboxUnavailable("it runs only on Linux.");
   const bwrap = which("bwrap");
   if (!bwrap)
@@ -36,7 +36,7 @@ export async function findKit(): Promise<Kit> {
       "bwrap is not on PATH. Install it: sudo apt install bubblewrap slirp4netns iproute2 uidmap.",
     );
   const identity = await findIdentity();
-  const plain = await attempt([
+  const plain = await runUnchecked([
     ...identity.asOwner,
     bwrap,
     "--dev-bind",
@@ -51,7 +51,7 @@ export async function findKit(): Promise<Kit> {
     hasOverlays(bwrap, identity),
     hostToolbox(TOOLS),
     findCgroups(),
-    sweepScratch((path) => removeAsOwner(identity, path)),
+    removeAbandonedScratch((path) => removeAsOwner(identity, path)),
   ]);
   const blanks = await cachedFolder("roots", digestOf("empty"), (folder) =>
     writeUploads(folder, [textFile("/empty", "")]),
@@ -73,7 +73,7 @@ async function hasOverlays(bwrap: string, identity: Identity): Promise<boolean> 
   const [lower = "", ...rest] = ["lower", "upper", "work", "root"].map((name) => join(folder, name));
   await Promise.all([lower, ...rest].map((path) => mkdir(path)));
   const overlay = ["--overlay-src", lower, "--overlay", ...rest];
-  const { code } = await attempt([
+  const { code } = await runUnchecked([
     ...identity.asOwner,
     bwrap,
     "--dev-bind",

@@ -3,28 +3,28 @@ import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { once } from "../../lib/memo.ts";
 import { MARK, ownedName, processIds } from "../../lib/os/process-owner.ts";
-import { ended, killGroup, SYSTEM_PATH, start } from "../../lib/os/programs.ts";
+import { killGroup, SYSTEM_PATH, start, whenEnded } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
 import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/backend.ts";
-import type { Limits } from "../linux/cgroups.ts";
+import type { CgroupLimits } from "../linux/cgroups.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { type Confinement, capability } from "./confinement.ts";
-import type { Holder, Namespace } from "./init-process.ts";
-import type { Kit } from "./machine-support.ts";
+import type { InitProcess, Namespace } from "./init-process.ts";
+import type { MachineSupport } from "./machine-support.ts";
 
 /** A program that has been given a descriptor's path has opened it by then, so its number may be used again. */
 const GRACE_MS = 5000;
 
 const LOW_PORTS = "/proc/sys/net/ipv4/ip_unprivileged_port_start";
 
-export async function startHolder(
-  kit: Kit,
-  limits: Limits,
+export async function startInitProcess(
+  support: MachineSupport,
+  limits: CgroupLimits,
   confinement: Confinement,
   mounts: string[],
-): Promise<Holder> {
+): Promise<InitProcess> {
   const outer = [
-    kit.bwrap,
+    support.bwrap,
     "--die-with-parent",
     "--dev-bind",
     "/",
@@ -40,7 +40,7 @@ export async function startHolder(
     "3",
     ...mounts,
     // With shifted ids, the sandbox's root has no rights over its network. As in Docker, any user may take a low port.
-    ...(kit.identity.idOffset > 0
+    ...(support.identity.idOffset > 0
       ? [systemProgram("sh"), "-c", `echo 0 >${LOW_PORTS}; exec "$@"`, "sh"]
       : []),
   ];
@@ -58,12 +58,12 @@ export async function startHolder(
     firstFree: 5,
   };
   const child = confinement.launch(inner, (command, descriptors) =>
-    start([...limits.join, ...kit.identity.asOwner, ...outer, ...command], {
+    start([...limits.join, ...support.identity.asOwner, ...outer, ...command], {
       env: { PATH: SYSTEM_PATH, [MARK]: ownedName() },
       descriptors: ["pipe", "pipe", ...descriptors],
     }),
   );
-  const result = ended(child);
+  const result = whenEnded(child);
   const ready = Promise.all([
     childPid(child.stdio[3] as Readable),
     childPid(child.stdio[4] as Readable),
@@ -94,9 +94,11 @@ export async function startHolder(
     statSync(path);
     return path;
   };
-  const hasUserNamespace = kit.identity.kind !== "root";
+  const hasUserNamespace = support.identity.kind !== "root";
   return {
-    ...{ hasUserNamespace, namespace, root },
+    hasUserNamespace,
+    namespace,
+    root,
     nsenter: (...kinds) => [
       systemProgram("nsenter"),
       ...(hasUserNamespace ? [`--user=${namespace("user")}`, "--preserve-credentials"] : []),
@@ -107,7 +109,7 @@ export async function startHolder(
       return pidNamespace;
     },
     processIds: () => readdirSync(`${root()}/proc`).map(Number).filter(Boolean),
-    async quell() {
+    async forceKillAll() {
       for (
         let round = 0;
         round < 1000 && isAlive && killNeighbours(initPid, readlinkSync(`/proc/self/fd/${pidNamespace}`));

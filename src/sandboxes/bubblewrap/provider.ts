@@ -7,8 +7,8 @@ import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type {
   AgentFiles,
   Base,
+  Preflight,
   ProviderOptions,
-  Review,
   Sandbox,
   SandboxBackend,
   StartOptions,
@@ -25,17 +25,20 @@ import { linuxSandbox } from "../linux/sandbox.ts";
 import { hostToolbox, TOOLS } from "../linux/toolbox.ts";
 import { isRoot } from "../linux/users.ts";
 import { engineOnlyNeeds, PROXY_ONLY, unenforcedLimits } from "../needs.ts";
-import { openJail } from "./backend.ts";
+import { openBackend } from "./backend.ts";
 import { imageRoot, unpackedImage } from "./image-root.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
-import { findKit, type Kit, NAMESPACE_ADVICE } from "./machine-support.ts";
+import { findMachineSupport, type MachineSupport, NAMESPACE_ADVICE } from "./machine-support.ts";
 import { withCovers } from "./machine-view.ts";
 import type { Root } from "./root.ts";
 import { isMachineRoot, readableByAll, shiftOwners } from "./shifted-ids.ts";
 
 export async function openBubblewrap(options: ProviderOptions): Promise<SandboxBackend> {
-  const [kit, system] = await Promise.all([findKit(), machineSystem([...options.hidden, cacheRoot()])]);
-  const provider = new Bubblewrap(kit, system, options);
+  const [support, system] = await Promise.all([
+    findMachineSupport(),
+    machineSystem([...options.hidden, cacheRoot()]),
+  ]);
+  const provider = new Bubblewrap(support, system, options);
   await tryOut(provider).catch((error) => {
     throw new SandboxUnavailable(`a trial sandbox failed (${messageOf(error)}). ${NAMESPACE_ADVICE}`);
   });
@@ -62,7 +65,7 @@ async function tryOut(provider: SandboxBackend): Promise<void> {
 }
 
 class Bubblewrap implements SandboxBackend {
-  readonly #kit: Kit;
+  readonly #support: MachineSupport;
   readonly #system: MachineSystem;
   readonly #roots = new Memo<Root>();
   readonly #shifted = new Memo<void>();
@@ -71,15 +74,15 @@ class Bubblewrap implements SandboxBackend {
   /** Or why there is no engine to build them. */
   readonly #images: () => Promise<Images | string>;
 
-  constructor(kit: Kit, system: MachineSystem, options: ProviderOptions) {
-    this.#kit = kit;
+  constructor(support: MachineSupport, system: MachineSystem, options: ProviderOptions) {
+    this.#support = support;
     this.#system = system;
     this.#images = once(() => findEngine().then((engine) => new Images(engine, options.log), messageOf));
   }
 
-  async review(use: EnvironmentUse): Promise<Review> {
+  async preflight(use: EnvironmentUse): Promise<Preflight> {
     const { environment, phases } = use;
-    const { cgroups, slirp, identity } = this.#kit;
+    const { cgroups, slirp, identity } = this.#support;
     const refusals = engineOnlyNeeds(environment).map(
       (need) => `bubblewrap cannot give it ${need}. Use --sandbox docker.`,
     );
@@ -121,9 +124,9 @@ class Bubblewrap implements SandboxBackend {
   async prepare(environment: Environment): Promise<Base> {
     const { system, files, layers = [], workdir, users } = environment;
     const bare = await this.#roots.get(digestOf({ system, files, workdir, users }), async () => {
-      if (system.kind === "machine") return machineRoot(environment, this.#system, this.#kit.identity);
+      if (system.kind === "machine") return machineRoot(environment, this.#system, this.#support.identity);
       const images = await this.#images();
-      return imageRoot(environment, typeof images === "string" ? null : images, this.#kit.identity);
+      return imageRoot(environment, typeof images === "string" ? null : images, this.#support.identity);
     });
     const root = {
       ...bare,
@@ -131,7 +134,7 @@ class Bubblewrap implements SandboxBackend {
       digest: layers.reduce((below, layer) => digestOf([below, layer]), bare.digest),
       layers: [...bare.layers, ...layers.map(({ path }) => path)],
     };
-    for (const layer of this.#kit.identity.idOffset > 0 ? root.layers : [])
+    for (const layer of this.#support.identity.idOffset > 0 ? root.layers : [])
       await this.#shifted.get(layer, () => shiftOwners(Buffer.from(layer)));
     return {
       digest: root.digest,
@@ -141,14 +144,14 @@ class Bubblewrap implements SandboxBackend {
   }
 
   async #start(root: Root, environment: Environment, options: StartOptions): Promise<Sandbox> {
-    const toolbox = options.withNode ? (await this.#toolboxWithNode()).path : this.#kit.toolbox;
+    const toolbox = options.withNode ? (await this.#toolboxWithNode()).path : this.#support.toolbox;
     const given = options.agentFiles;
     const agentFiles =
-      given && this.#kit.identity.idOffset > 0
+      given && this.#support.identity.idOffset > 0
         ? await this.#agentFiles.get(given.path, () => readableByAll(given))
         : given;
     const sandbox = await linuxSandbox(
-      await openJail({ ...this.#kit, toolbox }, root, environment, { ...options, agentFiles }),
+      await openBackend({ ...this.#support, toolbox }, root, environment, { ...options, agentFiles }),
       environment,
     );
     try {

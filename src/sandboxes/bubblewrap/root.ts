@@ -34,7 +34,7 @@ export function textFile(path: string, text: string): Upload {
 }
 
 /** What every root needs, put in its layers so that it never counts as a change. */
-export function fittings(): Upload[] {
+export function baseFiles(): Upload[] {
   return [
     directory("/"),
     ...[...MOUNT_POINTS, CPU_FACTS].map((path) => directory(path)),

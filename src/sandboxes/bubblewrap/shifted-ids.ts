@@ -4,7 +4,7 @@ import { chmod, lchown, lstat, readdir } from "node:fs/promises";
 import type { AgentFiles } from "../../core/sandbox.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
-import { ended, run, start } from "../../lib/os/programs.ts";
+import { run, start, whenEnded } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 
@@ -25,7 +25,7 @@ export async function openUserNamespace(): Promise<number> {
   const child = start([systemProgram("unshare"), "--user", systemProgram("sh"), "-c", "echo; read -r _"], {
     env: {},
   });
-  const result = ended(child);
+  const result = whenEnded(child);
   try {
     const ready = await Promise.race([once(child.stdout, "data"), result]);
     if (!Array.isArray(ready)) throw new Error(ready.stderr);

@@ -1,9 +1,9 @@
 import { constants } from "node:fs";
 import type { Readable } from "node:stream";
 import { once } from "../../lib/memo.ts";
-import { type Child, canAccess, ended, run, SYSTEM_PATH, start, which } from "../../lib/os/programs.ts";
+import { type Child, canAccess, run, SYSTEM_PATH, start, whenEnded, which } from "../../lib/os/programs.ts";
 import type { Route } from "../linux/backend.ts";
-import type { Holder } from "./init-process.ts";
+import type { InitProcess } from "./init-process.ts";
 
 export const SLIRP_NAMESERVER = "10.0.2.3";
 
@@ -26,10 +26,10 @@ export function findSlirp(): Slirp | undefined {
 }
 
 /** Opens and cuts the route of a sandbox's network namespace. No process inside may change its routes. */
-export function slirpRoute({ program, ip }: Slirp, holder: Holder): Route {
-  let running: { child: Child; result: ReturnType<typeof ended>; allowed: string } | undefined;
+export function slirpRoute({ program, ip }: Slirp, init: InitProcess): Route {
+  let running: { child: Child; result: ReturnType<typeof whenEnded>; allowed: string } | undefined;
   const setRoutes = (routes: string[]): Promise<unknown> =>
-    run("set the sandbox's routes", [...holder.nsenter("net"), ip, "-batch", "-"], {
+    run("set the sandbox's routes", [...init.nsenter("net"), ip, "-batch", "-"], {
       stdin: routes.map((route) => `route replace ${route}\n`).join(""),
     });
   const denyLinkLocal = once(() => setRoutes([`prohibit ${LINK_LOCAL} metric 100`]));
@@ -47,11 +47,11 @@ export function slirpRoute({ program, ip }: Slirp, holder: Holder): Route {
     await denyLinkLocal();
     // It ends when descriptor 4 closes, so it cannot outlive Holdout.
     const flags = ["--configure", "--mtu=65520", "--disable-host-loopback", "--ready-fd=3", "--exit-fd=4"];
-    const users = holder.hasUserNamespace ? [`--userns-path=${holder.namespace("user")}`] : [];
-    const child = start([program, ...flags, ...users, "--netns-type=path", holder.namespace("net"), "tap0"], {
+    const users = init.hasUserNamespace ? [`--userns-path=${init.namespace("user")}`] : [];
+    const child = start([program, ...flags, ...users, "--netns-type=path", init.namespace("net"), "tap0"], {
       descriptors: ["pipe", "pipe"],
     });
-    running = { child, result: ended(child), allowed };
+    running = { child, result: whenEnded(child), allowed };
     const ready = new Promise<null>((resolve) =>
       (child.stdio[3] as Readable).on("data", () => resolve(null)),
     );

@@ -1,7 +1,7 @@
 import { isWithin } from "../../core/files.ts";
 import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { Changes } from "../../core/sandbox.ts";
-import { finish } from "../../lib/os/programs.ts";
+import { runToEnd } from "../../lib/os/programs.ts";
 import { hasEscapes } from "../../lib/text/file-names.ts";
 import { isGarbled, isPortable, LONGEST_PATH } from "../linux/listing.ts";
 import { LinuxShell } from "../linux/shell.ts";
@@ -23,18 +23,18 @@ const NOT_THE_AGENTS = [
 ];
 
 export async function containerChanges(engine: Engine, main: Main): Promise<Changes> {
-  const { entrance, volumes, nearby } = main;
+  const { handle, volumes, directAccess } = main;
   const skipped = [...NOT_THE_AGENTS, ...PRIVATE_PATHS, ...volumes];
   const counts = (path: string): boolean =>
     isPortable(path) && !skipped.some((folder) => isWithin(path, folder));
   const outermost = volumes.filter(
     (volume) => !volumes.some((other) => other !== volume && isWithin(volume, other)),
   );
-  const layer = (await ifSupported(() => nearby?.changes())) ?? (await askEngine(engine, main, counts));
+  const layer = (await ifSupported(() => directAccess?.changes())) ?? (await askEngine(engine, main, counts));
   return {
     files: [
       ...layer.files.filter(({ path }) => counts(path)),
-      ...(await new LinuxShell(entrance).list(outermost)),
+      ...(await new LinuxShell(handle).list(outermost)),
     ],
     replaced: layer.replaced.filter(counts),
     // A volume is listed whole, and so takes the place of all that the image has there.
@@ -47,14 +47,14 @@ export async function containerChanges(engine: Engine, main: Main): Promise<Chan
 
 async function askEngine(
   engine: Engine,
-  { name, entrance }: Main,
+  { name, handle }: Main,
   counts: (path: string) => boolean,
 ): Promise<Changes> {
   const diff = (): Promise<string> => engine.run("list the container's changes", ["diff", name]);
   // The engine gives up at a path beyond the kernel's limit. No snapshot could hold one anyway.
   const prune = tool("find", "/", "-xdev", "-path", `${"?".repeat(LONGEST_PATH)}?*`, "-delete");
   const report = await diff().catch(async () =>
-    finish(entrance.enter(prune, { LC_ALL: "C" }), { timeoutSec: 600 }).then(diff),
+    runToEnd(handle.enter(prune, { LC_ALL: "C" }), { timeoutSec: 600 }).then(diff),
   );
   const entries = report
     .replace(/\n$/, "")
@@ -65,7 +65,7 @@ async function askEngine(
   const pathsOf = (kinds: string): string[] =>
     entries.filter(({ kind }) => kind && kinds.includes(kind)).map(({ path }) => path);
   // Podman reports a folder that was removed and made anew as deleted.
-  const shell = new LinuxShell(entrance);
+  const shell = new LinuxShell(handle);
   const files = await shell.stat(pathsOf("ACD"));
   // The engine garbles a name that is not UTF-8, so such a file is looked for in the folder that holds it.
   const folders = pathsOf("AC")

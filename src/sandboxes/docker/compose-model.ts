@@ -4,7 +4,7 @@ import { PATHS } from "../../core/paths.ts";
 import type { Compose, Environment } from "../../core/task.ts";
 import { withScratch } from "../../lib/os/cache.ts";
 import { openFolder } from "../../lib/os/folders.ts";
-import { attempt, run } from "../../lib/os/programs.ts";
+import { run, runUnchecked } from "../../lib/os/programs.ts";
 import { IDLE_COMMAND } from "../linux/backend.ts";
 import type { Engine } from "./engine.ts";
 import type { Images } from "./images.ts";
@@ -44,7 +44,7 @@ const STAND_IN = "/holdout-volume/";
 /** The command that runs Compose, as a plugin or by itself. */
 export async function findCompose({ program }: Engine): Promise<string[] | undefined> {
   for (const command of [[program, "compose"], ["docker-compose"]]) {
-    const { code, stdout } = await attempt([...command, "version", "--short"]);
+    const { code, stdout } = await runUnchecked([...command, "version", "--short"]);
     if (code === 0 && !/^v?1\./.test(stdout.toString())) return command;
   }
   return undefined;

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PATHS } from "../../core/paths.ts";
-import { attempt, type Finished, outputOf } from "../../lib/os/programs.ts";
+import { type Finished, outputOf, runUnchecked } from "../../lib/os/programs.ts";
 import { TOOLBOX } from "../linux/toolbox.ts";
 import { type ComposeModel, type Mount, type Service, sharedLogMounts } from "./compose-model.ts";
 import type { ContainerSpec, Deployment } from "./container.ts";
 import type { Engine } from "./engine.ts";
 import { routeSwitch } from "./single.ts";
 
-export interface ComposeTerms {
+export interface ComposeOptions {
   command: string[];
   model: ComposeModel;
   /** Whether each policy that the sandbox will have is public, the first being its baseline. */
@@ -23,22 +23,22 @@ let projectsUp = 0;
 export async function deployCompose(
   engine: Engine,
   spec: ContainerSpec,
-  terms: ComposeTerms,
+  options: ComposeOptions,
 ): Promise<Deployment> {
   const project = engine.newName();
   const routable = engine.facts.bridge !== undefined;
-  const alwaysOpen = routable && terms.publics.every(Boolean);
-  const outside = routable && !alwaysOpen && terms.publics.some(Boolean) ? `${project}_outside` : undefined;
-  const startsOpen = terms.publics[0] === true;
-  const model = projectOf(terms.model, spec, project);
+  const alwaysOpen = routable && options.publics.every(Boolean);
+  const outside = routable && !alwaysOpen && options.publics.some(Boolean) ? `${project}_outside` : undefined;
+  const startsOpen = options.publics[0] === true;
+  const model = projectOf(options.model, spec, project);
   if (!alwaysOpen) seal(model, startsOpen ? outside : undefined, engine.facts.podman);
 
   const remove = (): Promise<void> => engine.removeNamed((name) => name.startsWith(project));
   const up = async (): Promise<Finished> => {
     const created = outside ? await engine.attempt(["network", "create", outside]) : undefined;
     if (created && created.code !== 0) return created;
-    const argv = [...terms.command, "--project-name", project, "--file", "-", "up", "--detach"];
-    return attempt(argv, { stdin: JSON.stringify(model), timeoutSec: terms.timeoutSec });
+    const argv = [...options.command, "--project-name", project, "--file", "-", "up", "--detach"];
+    return runUnchecked(argv, { stdin: JSON.stringify(model), timeoutSec: options.timeoutSec });
   };
   for (let idleTries = 0; ; ) {
     const result = await up();

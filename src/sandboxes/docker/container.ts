@@ -1,13 +1,13 @@
 import type { Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import { type Child, start } from "../../lib/os/programs.ts";
-import type { Enclosure, Entrance } from "../linux/backend.ts";
+import type { ContainerBackend, ExecHandle } from "../linux/backend.ts";
 import { MOST_PROCESSES, SIGNAL_ALL } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import { splitVariables } from "../supervise.ts";
-import { findNearby, type Nearby, type Whereabouts } from "./direct-access.ts";
+import { type ContainerLocation, type DirectAccess, findDirectAccess } from "./direct-access.ts";
 import type { Engine } from "./engine.ts";
-import { RESUME_USHER, Usher } from "./exec-server.ts";
+import { ExecServer, RESUME_EXEC_SERVER } from "./exec-server.ts";
 import { containerFault } from "./faults.ts";
 import { type Config, readConfig } from "./images.ts";
 
@@ -29,7 +29,7 @@ export interface ContainerSpec {
 }
 
 /** Running containers, and the means to route and to remove them. */
-export interface Deployment extends Pick<Enclosure, "route" | "close"> {
+export interface Deployment extends Pick<ContainerBackend, "route" | "close"> {
   main: string;
   /** Containers by service. */
   sidecars: Map<string, string>;
@@ -64,10 +64,10 @@ export function execIn(engine: Engine, container: string, argv: string[], env: E
 
 export interface Container {
   name: string;
-  entrance: Entrance;
+  handle: ExecHandle;
   /** Writable mounts, whose changes the engine does not track. */
   volumes: string[];
-  whereabouts: Whereabouts;
+  location: ContainerLocation;
 }
 
 /** Whether it did. One that has died stays dead, so that its trial ends with that cause. */
@@ -81,25 +81,25 @@ async function restart(engine: Engine, name: string): Promise<boolean> {
 export async function inspectContainer(
   engine: Engine,
   name: string,
-  shell: Entrance["shell"],
+  shell: ExecHandle["shell"],
 ): Promise<Container> {
   const json = await engine.run("inspect a container", ["container", "inspect", name]);
   const [{ Config, Mounts, State, GraphDriver }]: [
-    Whereabouts & { Config: Config; Mounts: { Type: string; Destination: string; RW: boolean }[] },
+    ContainerLocation & { Config: Config; Mounts: { Type: string; Destination: string; RW: boolean }[] },
   ] = JSON.parse(json);
   const { env, workdir, user } = readConfig(Config);
   // Podman records the first process's home, which is not every user's.
   if (env.HOME === "/root") delete env.HOME;
-  const quell = async (): Promise<void> => void (await restart(engine, name));
+  const forceKillAll = async (): Promise<void> => void (await restart(engine, name));
   return {
     name,
-    whereabouts: { State, GraphDriver },
-    entrance: {
+    location: { State, GraphDriver },
+    handle: {
       env,
       workdir,
       user,
       shell,
-      quell,
+      forceKillAll,
       enter: (argv, variables) => execIn(engine, name, argv, variables),
     },
     volumes: Mounts.filter(({ Type, RW }) => Type === "volume" && RW).map(({ Destination }) => Destination),
@@ -108,7 +108,7 @@ export async function inspectContainer(
 
 /** The agent's container. */
 export interface Main extends Container {
-  nearby: Nearby | undefined;
+  directAccess: DirectAccess | undefined;
   suspension: Suspension;
   selfInflictedFault(): Promise<string | null>;
   release(): void;
@@ -119,35 +119,37 @@ const LEAST_MEMORY_MB = 128;
 
 /** An `exec` takes a tenth of a second, so files are reached from outside where they can be, and else by an usher. */
 export async function enterMain(engine: Engine, name: string, spec: ContainerSpec): Promise<Main> {
-  const { entrance, ...container } = await inspectContainer(engine, name, "bash");
-  const nearby = findNearby(container.whereabouts);
+  const { handle, ...container } = await inspectContainer(engine, name, "bash");
+  const directAccess = findDirectAccess(container.location);
   const hasRoom = (spec.memoryMb ?? LEAST_MEMORY_MB) >= LEAST_MEMORY_MB;
   const commandFor = (program: string): string[] =>
     execCommand(engine, name, tool("node", "--eval", program), NODE_ENV);
-  const usher = !nearby && hasRoom ? new Usher(commandFor) : undefined;
+  const execServer = !directAccess && hasRoom ? new ExecServer(commandFor) : undefined;
   const release = (): void => {
-    nearby?.release();
-    usher?.dismiss();
+    directAccess?.release();
+    execServer?.dismiss();
   };
   const signalAll = (script: string): string[] =>
     execCommand(engine, name, tool("sh", "-c", script), { LD_PRELOAD: "" });
   let wasRestarted = false;
   return {
-    ...{ ...container, nearby, release },
+    ...container,
+    directAccess,
+    release,
     suspension: {
-      suspend: signalAll(`${SIGNAL_ALL.suspend}\n${RESUME_USHER}`),
+      suspend: signalAll(`${SIGNAL_ALL.suspend}\n${RESUME_EXEC_SERVER}`),
       resume: signalAll(SIGNAL_ALL.resume),
     },
     selfInflictedFault: () => containerFault(engine, { name, isPlain: spec.isPlain, wasRestarted }),
-    entrance: {
-      ...entrance,
-      env: { ...entrance.env, ...spec.env },
-      user: spec.isPlain ? spec.user : entrance.user,
-      enter: usher?.enter ?? entrance.enter,
-      shortcut: nearby?.shortcut,
+    handle: {
+      ...handle,
+      env: { ...handle.env, ...spec.env },
+      user: spec.isPlain ? spec.user : handle.user,
+      enter: execServer?.enter ?? handle.enter,
+      directFiles: directAccess?.directFiles,
       isIdle: async (ending) =>
-        spec.isPlain && !wasRestarted && (nearby?.isIdle(ending) ?? usher?.isAlone() ?? false),
-      async quell() {
+        spec.isPlain && !wasRestarted && (directAccess?.isIdle(ending) ?? execServer?.isAlone() ?? false),
+      async forceKillAll() {
         // A restart runs the first process anew, from files that the agent could have replaced.
         release();
         wasRestarted = (await restart(engine, name)) || wasRestarted;
@@ -158,6 +160,6 @@ export async function enterMain(engine: Engine, name: string, spec: ContainerSpe
 
 const NODE_ENV: Env = { LD_PRELOAD: "", NODE_OPTIONS: "", OPENSSL_CONF: "/dev/null" };
 
-export function startNodeIn({ entrance }: Container, program: string): Child {
-  return entrance.enter(tool("node", "--eval", program), NODE_ENV);
+export function startNodeIn({ handle }: Container, program: string): Child {
+  return handle.enter(tool("node", "--eval", program), NODE_ENV);
 }

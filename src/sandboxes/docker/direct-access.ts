@@ -3,19 +3,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin } from "../../core/files.ts";
 import type { Changes } from "../../core/sandbox.ts";
 import { quietly } from "../../lib/quietly.ts";
-import type { Entrance } from "../linux/backend.ts";
+import type { ExecHandle } from "../linux/backend.ts";
 import { DirectFiles, KERNEL_PATHS } from "../linux/direct-files.ts";
 import { overlayChanges } from "../linux/overlay.ts";
 import { fromOutside } from "../linux/unsupported.ts";
 
 /** The part of `docker inspect` that says where a container is. */
-export interface Whereabouts {
+export interface ContainerLocation {
   State: { Pid: number };
   GraphDriver?: { Name: string; Data: Partial<Record<"UpperDir" | "LowerDir", string>> | null };
 }
 
 /** A container that this process can look into from outside. All of it fails once its first process has ended. */
-export interface Nearby extends Required<Pick<Entrance, "shortcut" | "isIdle">> {
+export interface DirectAccess extends Required<Pick<ExecHandle, "directFiles" | "isIdle">> {
   /** Of its writable layer. `docker diff` would walk the whole image. */
   changes(): Promise<Changes>;
   release(): void;
@@ -25,7 +25,7 @@ export interface Nearby extends Required<Pick<Entrance, "shortcut" | "isIdle">> 
 const OVERLAY_TRICKS = ["redirect_dir", "metacopy"];
 
 /** `undefined` unless Holdout is root on the engine's own machine, and the container lies on a plain overlay. */
-export function findNearby({ State, GraphDriver }: Whereabouts): Nearby | undefined {
+export function findDirectAccess({ State, GraphDriver }: ContainerLocation): DirectAccess | undefined {
   const { UpperDir: upper, LowerDir: lower } = GraphDriver?.Data ?? {};
   if (process.getuid?.() !== 0 || GraphDriver?.Name !== "overlay2" || !upper || !lower) return undefined;
   let first = existsSync(upper) ? quietly(() => openSync(`/proc/${State.Pid}`, "r")) : undefined;
@@ -41,8 +41,10 @@ export function findNearby({ State, GraphDriver }: Whereabouts): Nearby | undefi
   const mountPoints = quietly(() => plainMounts(own, upper));
   if (!mountPoints) return void release();
 
-  const shortcut = new DirectFiles({
-    ...{ root: () => own("root"), identity: "root", mountPoints },
+  const directFiles = new DirectFiles({
+    root: () => own("root"),
+    identity: "root",
+    mountPoints,
     sees: (path) => !KERNEL_PATHS.some((each) => isWithin(path, each)),
   });
   const isIdle = (ending: number | undefined): boolean =>
@@ -50,7 +52,8 @@ export function findNearby({ State, GraphDriver }: Whereabouts): Nearby | undefi
       .map(Number)
       .every((pid) => !pid || pid === 1 || pid === ending);
   return {
-    ...{ shortcut, release },
+    directFiles,
+    release,
     async isIdle(ending) {
       // A command's wrapper takes a moment to end.
       for (const wait of [1, 2, 4, 8]) {
@@ -63,7 +66,7 @@ export function findNearby({ State, GraphDriver }: Whereabouts): Nearby | undefi
     async changes() {
       const merged = fromOutside(() => own("root"));
       const direct = (folder: string): DirectFiles =>
-        folder === merged ? shortcut : new DirectFiles({ root: () => folder, identity: "root" });
+        folder === merged ? directFiles : new DirectFiles({ root: () => folder, identity: "root" });
       return overlayChanges({ direct, prefix: [] }, { merged, upper, layers: lower.split(":") });
     },
   };

@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digestOf } from "../../lib/digest.ts";
-import { cacheShelf, noteUse } from "../../lib/os/cache.ts";
+import { cacheArea, noteUse } from "../../lib/os/cache.ts";
 import { quietly } from "../../lib/quietly.ts";
 import type { Engine } from "./engine.ts";
 
 /** The shelf with a note for each thing that Holdout has put in an engine. `clean` removes nothing else there. */
-export const STOCK = "engine";
+export const ENGINE_CACHE = "engine";
 
 export interface Item {
   kind: "image" | "volume";
@@ -14,20 +14,20 @@ export interface Item {
   names: string[];
 }
 
-export function stockKey({ program }: Engine, { kind, names }: Item): string {
+export function engineItemKey({ program }: Engine, { kind, names }: Item): string {
   const { DOCKER_HOST, DOCKER_CONTEXT, CONTAINER_HOST } = process.env;
   return digestOf([program, DOCKER_HOST, DOCKER_CONTEXT, CONTAINER_HOST, kind, names]);
 }
 
 /** Notes that this process uses an item. One that the user brought, and that is not `ours`, is never removed. */
-export function noteStock(engine: Engine, item: Item, isOurs: boolean): void {
-  const key = stockKey(engine, item);
-  noteUse(STOCK, key);
-  if (isOurs) quietly(() => writeFileSync(join(cacheShelf(STOCK), key), JSON.stringify(item)));
+export function noteEngineItem(engine: Engine, item: Item, isOurs: boolean): void {
+  const key = engineItemKey(engine, item);
+  noteUse(ENGINE_CACHE, key);
+  if (isOurs) quietly(() => writeFileSync(join(cacheArea(ENGINE_CACHE), key), JSON.stringify(item)));
 }
 
 /** Whether it is gone. The engine keeps what a container uses. */
-export async function removeStock(engine: Engine, { kind, names }: Item): Promise<boolean> {
+export async function removeEngineItem(engine: Engine, { kind, names }: Item): Promise<boolean> {
   for (const name of names) {
     const isThere = async (): Promise<boolean> => (await engine.attempt([kind, "inspect", name])).code === 0;
     if ((await engine.attempt([kind, "rm", name], { timeoutSec: 600 })).code !== 0 && (await isThere()))

@@ -4,7 +4,7 @@ import { SandboxUnavailable } from "../../core/errors.ts";
 import type { Platform } from "../../core/sandbox.ts";
 import { architectureOf } from "../../lib/os/platform.ts";
 import { isAbandoned, MACHINE, ownedName } from "../../lib/os/process-owner.ts";
-import { attempt, type Finished, type RunOptions, run, which } from "../../lib/os/programs.ts";
+import { type Finished, type ProgramOptions, run, runUnchecked, which } from "../../lib/os/programs.ts";
 import { parseJson } from "../../lib/parse/json.ts";
 
 export interface EngineFacts {
@@ -34,12 +34,12 @@ export class Engine {
     this.facts = facts;
   }
 
-  run(doing: string, args: string[], options?: RunOptions): Promise<string> {
+  run(doing: string, args: string[], options?: ProgramOptions): Promise<string> {
     return run(doing, [this.program, ...args], options);
   }
 
-  attempt(args: string[], options?: RunOptions): Promise<Finished> {
-    return attempt([this.program, ...args], options);
+  attempt(args: string[], options?: ProgramOptions): Promise<Finished> {
+    return runUnchecked([this.program, ...args], options);
   }
 
   /** A name that tells whose it is, so that `sweep` can tell when it is abandoned. */
@@ -87,7 +87,7 @@ export class Engine {
   }
 
   /** Removes what dead runs left behind. */
-  sweep(): Promise<void> {
+  removeAbandoned(): Promise<void> {
     return this.removeNamed(isAbandoned);
   }
 }
@@ -100,7 +100,7 @@ export async function findEngine(): Promise<Engine> {
     throw new SandboxUnavailable("neither docker nor podman is on PATH. Install Docker or Podman.");
   const reasons: string[] = [];
   for (const program of programs) {
-    const { code, stdout, stderr } = await attempt([program, "info", "--format", "{{json .}}"], {
+    const { code, stdout, stderr } = await runUnchecked([program, "info", "--format", "{{json .}}"], {
       timeoutSec: 20,
     });
     const info = parseJson(stdout.toString()) as Info | undefined;
@@ -128,7 +128,7 @@ interface Info {
 async function factsOf(program: string, info: Info): Promise<EngineFacts> {
   const { host } = info;
   const bridge = host ? "podman" : "bridge";
-  const { code } = await attempt([program, "network", "inspect", bridge]);
+  const { code } = await runUnchecked([program, "network", "inspect", bridge]);
   return {
     podman: host !== undefined,
     arch: architectureOf(host?.arch ?? info.Architecture ?? ""),

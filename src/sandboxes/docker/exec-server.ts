@@ -2,19 +2,19 @@ import { EventEmitter } from "node:events";
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:http2";
 import { type Duplex, PassThrough } from "node:stream";
 import type { Env } from "../../core/task.ts";
-import { type Child, ended, killGroup, start } from "../../lib/os/programs.ts";
+import { type Child, killGroup, start, whenEnded } from "../../lib/os/programs.ts";
 
 /**
  * Runs in the container, from its source text, so it may use nothing outside itself. It starts programs for the
  * price of a fork, where `docker exec` takes a tenth of a second. Each program has three HTTP/2 streams.
  */
-function usher(
+function execServer(
   { spawn }: typeof import("node:child_process"),
   http2: typeof import("node:http2"),
   stream: typeof import("node:stream"),
 ): void {
   type Call = import("node:http2").ServerHttp2Stream;
-  process.title = "holdout-usher";
+  process.title = "holdout-exec";
   // The signal would open Node's debugger, and a change of group closes /proc and ptrace to the container's root.
   process.on("SIGUSR1", () => {});
   try {
@@ -66,11 +66,11 @@ function usher(
   server.emit("connection", stream.Duplex.from({ readable: process.stdin, writable: process.stdout }));
 }
 
-const PROGRAM = `(${usher})(require("child_process"), require("http2"), require("stream"))`;
+const PROGRAM = `(${execServer})(require("child_process"), require("http2"), require("stream"))`;
 
 const ANSWER_LIMIT_MS = 10_000;
 
-interface Line {
+interface Connection {
   session: ClientHttp2Session;
   /** Resolves, to why, once the usher is gone. */
   gone: Promise<string>;
@@ -78,9 +78,9 @@ interface Line {
 }
 
 /** Starts programs in one container. If an agent kills it, the next program starts it again. */
-export class Usher {
+export class ExecServer {
   readonly #command: string[];
-  #line: Line | undefined;
+  #line: Connection | undefined;
 
   /** `commandFor` gives the command of this machine that runs a Node program in the container. */
   constructor(commandFor: (program: string) => string[]) {
@@ -94,7 +94,10 @@ export class Usher {
     const [status, io, errors] = calls as [ClientHttp2Stream, ClientHttp2Stream, ClientHttp2Stream];
     const [stdout, stderr] = [new PassThrough(), new PassThrough()];
     const child = Object.assign(new EventEmitter(), {
-      ...{ stdin: io, stdout, stderr, exitCode: null as number | null },
+      stdin: io,
+      stdout,
+      stderr,
+      exitCode: null as number | null,
       kill() {
         for (const call of calls) call.destroy();
       },
@@ -124,19 +127,20 @@ export class Usher {
 
   readonly dismiss = (): void => this.#line?.hangUp();
 
-  #open(): Line {
+  #open(): Connection {
     if (!this.#line || this.#line.session.destroyed || this.#line.session.closed) this.#line = this.#dial();
     return this.#line;
   }
 
-  #dial(): Line {
+  #dial(): Connection {
     // One real socket for both ways. Over a stream of JavaScript's making, Node can crash when a session fails.
     const child = start(["/bin/sh", "-c", 'exec "$@" <&3 >&3', "sh", ...this.#command], {
       descriptors: ["pipe"],
     });
     const socket = child.stdio[3] as Duplex;
     const session = connect("http://holdout", {
-      ...{ createConnection: () => socket, maxSessionMemory: 256 },
+      createConnection: () => socket,
+      maxSessionMemory: 256,
       settings: { initialWindowSize: 2 ** 20 },
     });
     session.on("connect", () => session.destroyed || session.setLocalWindowSize(2 ** 24));
@@ -145,7 +149,7 @@ export class Usher {
       socket.destroy();
       killGroup(child);
     };
-    const gone = ended(child).then(({ stderr }) => stderr);
+    const gone = whenEnded(child).then(({ stderr }) => stderr);
     child.on("exit", hangUp).on("error", hangUp);
     // The engine's client gets a moment to say why.
     session.on("error", () => {}).on("close", () => setTimeout(hangUp, 1000).unref());
@@ -178,6 +182,6 @@ async function pass(from: ClientHttp2Stream, to: PassThrough, first?: Promise<vo
 }
 
 /** Lets the usher go on in a suspended container, since Holdout needs it to end a command there. */
-export const RESUME_USHER = `for folder in /proc/[0-9]*; do
-  read -r pid name _ parent _ <$folder/stat && [ "$name $parent" = "(holdout-usher) 0" ] && kill -CONT $pid
+export const RESUME_EXEC_SERVER = `for folder in /proc/[0-9]*; do
+  read -r pid name _ parent _ <$folder/stat && [ "$name $parent" = "(holdout-exec) 0" ] && kill -CONT $pid
 done 2>/dev/null`;

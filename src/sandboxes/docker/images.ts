@@ -13,7 +13,7 @@ import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
 import { architectureOf } from "../../lib/os/platform.ts";
 import { inventAccounts } from "../linux/users.ts";
 import { type Engine, mayInherit } from "./engine.ts";
-import { noteStock } from "./engine-cache.ts";
+import { noteEngineItem } from "./engine-cache.ts";
 
 const OWN_TAG = "holdout-image:";
 
@@ -89,7 +89,7 @@ export class Images {
       return this.build({ label: system.context.path, context: system.context, timeoutSec });
     const parent = await (system.kind === "image"
       ? this.#prepared(await this.pull(system.name, timeoutSec), system, timeoutSec)
-      : this.#stock(timeoutSec));
+      : this.#defaultImage(timeoutSec));
     const accounts = system.kind === "machine" ? inventAccounts(environment.users) : [];
     if (!files && accounts.length === 0) return parent;
 
@@ -158,7 +158,7 @@ export class Images {
     );
   }
 
-  #stock(timeoutSec: number): Promise<Image> {
+  #defaultImage(timeoutSec: number): Promise<Image> {
     return this.pull(process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim", timeoutSec).catch((error) => {
       throw new Error(
         `${messageOf(error)}\nThat is the image for tasks that name none. HOLDOUT_STOCK_IMAGE chooses another.`,
@@ -171,7 +171,7 @@ export class Images {
     return this.#images.get(name, async () => {
       const known = await this.engine.attempt(inspect);
       if (!this.#looksOnly) {
-        noteStock(
+        noteEngineItem(
           this.engine,
           { kind: "image", names: [name] },
           known.code !== 0 || name.startsWith(OWN_TAG),

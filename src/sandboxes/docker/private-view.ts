@@ -1,6 +1,6 @@
 import { PRIVATE_PATHS } from "../../core/paths.ts";
-import { ended, start } from "../../lib/os/programs.ts";
-import { type Enclosure, SHIELD_CAPABILITY } from "../linux/backend.ts";
+import { start, whenEnded } from "../../lib/os/programs.ts";
+import { type ContainerBackend, SHIELD_CAPABILITY } from "../linux/backend.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { tool } from "../linux/toolbox.ts";
 import { type Container, type ContainerSpec, execIn, limitFlags } from "./container.ts";
@@ -11,7 +11,10 @@ export const HELPER_FLAGS = [
     "--cap-add",
     each.toUpperCase(),
   ]),
-  ...["--security-opt", "apparmor=unconfined", "--security-opt", "label=disable"],
+  "--security-opt",
+  "apparmor=unconfined",
+  "--security-opt",
+  "label=disable",
 ];
 
 const DROP = "-sys_admin,-sys_ptrace";
@@ -35,12 +38,12 @@ export async function enterPrivately(
   main: Container,
   spec: ContainerSpec,
   toolboxImage: string,
-): ReturnType<Enclosure["enterPrivately"]> {
-  const { entrance } = main;
-  if (!(await entrance.isIdle?.(undefined))) return enterByHelper(engine, main, spec, toolboxImage);
-  const empty = (): Promise<void> => new LinuxShell(entrance).remove([...PRIVATE_PATHS]);
+): ReturnType<ContainerBackend["enterPrivately"]> {
+  const { handle } = main;
+  if (!(await handle.isIdle?.(undefined))) return enterByHelper(engine, main, spec, toolboxImage);
+  const empty = (): Promise<void> => new LinuxShell(handle).remove([...PRIVATE_PATHS]);
   await empty();
-  return { entrance, close: empty };
+  return { handle, close: empty };
 }
 
 /**
@@ -52,7 +55,7 @@ async function enterByHelper(
   main: Container,
   spec: ContainerSpec,
   toolboxImage: string,
-): ReturnType<Enclosure["enterPrivately"]> {
+): ReturnType<ContainerBackend["enterPrivately"]> {
   const name = engine.newName();
   const mounts = PRIVATE_PATHS.map(
     (path) => `${tool("mount").join(" ")} -n -c -t tmpfs -o mode=755,nodev private .${path}`,
@@ -60,45 +63,42 @@ async function enterByHelper(
   // The helper ends when its input closes, so it cannot outlive Holdout.
   const hold = `set -e; ${mounts.join("; ")}; echo $$; read -r _`;
   const helper = start([
-    ...[
-      engine.program,
-      "run",
-      "--rm",
-      "--interactive",
-      "--name",
-      name,
-      "--pid",
-      `container:${main.name}`,
-      "--network",
-      `container:${main.name}`,
-    ],
+    engine.program,
+    "run",
+    "--rm",
+    "--interactive",
+    "--name",
+    name,
+    "--pid",
+    `container:${main.name}`,
+    "--network",
+    `container:${main.name}`,
     ...HELPER_FLAGS,
     ...limitFlags(spec),
     ...(spec.gpus ? ["--gpus", String(spec.gpus)] : []),
-    ...[
-      toolboxImage,
-      ...enterMounts("1", "root"),
-      ...tool("unshare", "--mount", "--propagation", "unchanged", ...tool("sh", "-c", hold)),
-    ],
+    toolboxImage,
+    ...enterMounts("1", "root"),
+    ...tool("unshare", "--mount", "--propagation", "unchanged", ...tool("sh", "-c", hold)),
   ]);
-  const result = ended(helper);
-  const holder = await Promise.race([
+  const result = whenEnded(helper);
+  const init = await Promise.race([
     new Promise<string>((resolve) => helper.stdout.on("data", (line) => resolve(String(line).trim()))),
     result,
   ]);
-  if (typeof holder !== "string")
-    throw new Error(`Could not give the verifier mounts of its own: ${holder.stderr}`);
+  if (typeof init !== "string")
+    throw new Error(`Could not give the verifier mounts of its own: ${init.stderr}`);
 
   const descend = [
-    ...enterMounts(holder, "cwd"),
+    ...enterMounts(init, "cwd"),
     ...tool("setpriv", `--bounding-set=${DROP}`, `--inh-caps=${DROP}`),
     ...tool("unshare", "--root=.", "--wd=/"),
   ];
   return {
-    entrance: {
-      ...main.entrance,
+    handle: {
+      ...main.handle,
       shielded: true,
-      ...{ isIdle: undefined, shortcut: undefined },
+      isIdle: undefined,
+      directFiles: undefined,
       enter: (argv, env) => execIn(engine, name, [...descend, ...argv], env),
     },
     async close() {

@@ -4,8 +4,8 @@ import type {
   Base,
   Capacity,
   Platform,
+  Preflight,
   ProviderOptions,
-  Review,
   Sandbox,
   SandboxBackend,
   StartOptions,
@@ -14,7 +14,7 @@ import { type Environment, type EnvironmentUse, networksOf } from "../../core/ta
 import { digestOf } from "../../lib/digest.ts";
 import { Memo, once } from "../../lib/memo.ts";
 import { SYSTEM_PATH } from "../../lib/os/programs.ts";
-import type { Entrance } from "../linux/backend.ts";
+import type { ExecHandle } from "../linux/backend.ts";
 import { MOST_PROCESSES } from "../linux/processes.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
@@ -33,15 +33,15 @@ import { type Engine, findEngine } from "./engine.ts";
 import { type Image, Images } from "./images.ts";
 import { enterPrivately } from "./private-view.ts";
 import { deploySingle } from "./single.ts";
-import { Supplies, type Toolbox } from "./volumes.ts";
+import { OwnVolumes, type Toolbox } from "./volumes.ts";
 
 export async function openDocker(options: ProviderOptions): Promise<SandboxBackend> {
   const engine = await findEngine();
   const images = new Images(engine, options.log);
-  const supplies = new Supplies(images);
+  const ownVolumes = new OwnVolumes(images);
   try {
-    const [toolbox] = await Promise.all([supplies.toolbox(), engine.sweep()]);
-    return new Docker(images, supplies, toolbox, options);
+    const [toolbox] = await Promise.all([ownVolumes.toolbox(), engine.removeAbandoned()]);
+    return new Docker(images, ownVolumes, toolbox, options);
   } catch (error) {
     throw new SandboxUnavailable(`${engine.program} answers, but cannot run containers. ${messageOf(error)}`);
   }
@@ -51,23 +51,23 @@ class Docker implements SandboxBackend {
   readonly capacity: Capacity;
   readonly #engine: Engine;
   readonly #images: Images;
-  readonly #supplies: Supplies;
+  readonly #ownVolumes: OwnVolumes;
   readonly #toolbox: Toolbox;
   readonly #options: ProviderOptions;
   readonly #models = new Memo<ComposeModel>();
   readonly #platforms = new Memo<Platform>();
   readonly #compose = once(() => findCompose(this.#engine));
 
-  constructor(images: Images, supplies: Supplies, toolbox: Toolbox, options: ProviderOptions) {
+  constructor(images: Images, ownVolumes: OwnVolumes, toolbox: Toolbox, options: ProviderOptions) {
     this.#engine = images.engine;
     this.capacity = { cpus: images.engine.facts.cores, memoryMb: images.engine.facts.memoryMb };
     this.#images = images;
-    this.#supplies = supplies;
+    this.#ownVolumes = ownVolumes;
     this.#toolbox = toolbox;
     this.#options = options;
   }
 
-  async review(use: EnvironmentUse): Promise<Review> {
+  async preflight(use: EnvironmentUse): Promise<Preflight> {
     const { compose, resources } = use.environment;
     const { hasGpus, limitsCpus, limitsMemory, cores, bridge } = this.#engine.facts;
     const refusals: string[] = [];
@@ -138,20 +138,20 @@ class Docker implements SandboxBackend {
   ): Promise<ContainerSpec> {
     const { limitsCpus, limitsMemory, limitsProcesses, cores } = this.#engine.facts;
     const { cpus, memoryMb, gpus } = environment.resources;
-    const isStock = environment.system.kind === "machine" && !environment.compose?.definesMain;
+    const isDefaultImage = environment.system.kind === "machine" && !environment.compose?.definesMain;
     // Wherever Holdout runs there is Node, so a task that names no image may count on it.
-    const stockEnv = isStock
+    const defaultImageEnv = isDefaultImage
       ? { PATH: `${image.env.PATH ?? SYSTEM_PATH}:${TOOLBOX}/node`, LANG: "C.UTF-8" }
       : undefined;
-    const workdir = environment.workdir ?? (isStock ? DEFAULT_WORKDIR : undefined);
+    const workdir = environment.workdir ?? (isDefaultImage ? DEFAULT_WORKDIR : undefined);
     const placed = await this.#images.withWorkdir(image, workdir, environment.buildTimeoutSec);
     return {
       image: placed.name,
       workdir: workdir === placed.workdir ? undefined : workdir,
-      env: { ...stockEnv, ...environment.env },
+      env: { ...defaultImageEnv, ...environment.env },
       volumes: {
         [TOOLBOX]: this.#toolbox.volume,
-        ...(agentFiles && { [PATHS.agentFiles]: await this.#supplies.volume(agentFiles) }),
+        ...(agentFiles && { [PATHS.agentFiles]: await this.#ownVolumes.volume(agentFiles) }),
       },
       tmpfs: privatePaths ? PRIVATE_PATHS : [],
       isPlain: !environment.compose && image.entrypoint.length === 0,
@@ -203,12 +203,12 @@ class Docker implements SandboxBackend {
     const engine = this.#engine;
     try {
       const main = await enterMain(engine, deployment.main, spec);
-      const sidecars = new Map<string, Entrance>();
+      const sidecars = new Map<string, ExecHandle>();
       for (const [service, name] of deployment.sidecars)
-        sidecars.set(service, (await inspectContainer(engine, name, "sh")).entrance);
+        sidecars.set(service, (await inspectContainer(engine, name, "sh")).handle);
       return linuxSandbox(
         {
-          main: main.entrance,
+          main: main.handle,
           sidecars,
           route: deployment.route,
           close: () => deployment.close().finally(main.release),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { PATHS } from "../../core/paths.ts";
 import { inBackground } from "../../lib/os/background-cleanup.ts";
 import { withScratch } from "../../lib/os/cache.ts";
-import type { RunOptions } from "../../lib/os/programs.ts";
+import type { ProgramOptions } from "../../lib/os/programs.ts";
 import { IDLE_COMMAND } from "../linux/backend.ts";
 import { tool } from "../linux/toolbox.ts";
 import { type ContainerSpec, type Deployment, limitFlags } from "./container.ts";
@@ -44,7 +44,7 @@ export function routeSwitch(
  */
 function withVariables(
   { env, isPlain }: ContainerSpec,
-  use: (flags: string[], options: RunOptions) => Promise<unknown>,
+  use: (flags: string[], options: ProgramOptions) => Promise<unknown>,
 ): Promise<unknown> {
   // The first process of a plain container needs only to find `bash` and `sleep`.
   if (isPlain) return use(env.PATH ? ["--env", `PATH=${env.PATH}`] : [], {});
@@ -75,7 +75,12 @@ export async function deploySingle(
   const name = engine.newName();
   const close = (): Promise<void> => engine.removeContainers([name]);
   const flags = [
-    ...["--name", name, "--network", routing.outside ?? "none", "--volume", PATHS.logs],
+    "--name",
+    name,
+    "--network",
+    routing.outside ?? "none",
+    "--volume",
+    PATHS.logs,
     ...Object.entries(spec.volumes).flatMap(([place, volume]) => ["--volume", `${volume}:${place}:ro`]),
     ...spec.tmpfs.flatMap((place) => ["--tmpfs", `${place}:exec`]),
     ...(spec.workdir ? ["--workdir", spec.workdir] : []),

@@ -7,7 +7,7 @@ import { hostPlatform } from "../../lib/os/platform.ts";
 import { ASSEMBLE_TOOLBOX, DOCKER_TOOLS, hostToolbox, TOOLBOX, tool } from "../linux/toolbox.ts";
 import { ifSupported, Unsupported } from "../linux/unsupported.ts";
 import type { Engine } from "./engine.ts";
-import { noteStock } from "./engine-cache.ts";
+import { noteEngineItem } from "./engine-cache.ts";
 import type { Images } from "./images.ts";
 import { HELPER_FLAGS } from "./private-view.ts";
 
@@ -23,7 +23,7 @@ export interface Toolbox {
  * Brings Holdout's own files into the engine as volumes, once per content. A bind mount would need the engine
  * to share this machine's disk, which one in a VM or on another host does not.
  */
-export class Supplies {
+export class OwnVolumes {
   readonly #engine: Engine;
   readonly #images: Images;
   readonly #volumes = new Memo<string>();
@@ -111,7 +111,7 @@ export class Supplies {
     // A second, empty volume says that the first was filled to the end.
     const seal = `${volume}-whole`;
     return this.#volumes.get(volume, async () => {
-      noteStock(this.#engine, { kind: "volume", names: [seal, volume] }, true);
+      noteEngineItem(this.#engine, { kind: "volume", names: [seal, volume] }, true);
       if ((await this.#engine.attempt(["volume", "inspect", volume, seal])).code === 0) return volume;
       await prove?.();
       await this.#engine.withContainer(["--volume", `${volume}:/files`, image, "none"], (container) =>

@@ -3,7 +3,7 @@ import { findMarked, killMarked, MARK, ownedName } from "../../lib/os/process-ow
 import { killGroup, type Process, start } from "../../lib/os/programs.ts";
 
 /** A command and all that it starts: its process group, and whatever inherited its mark. */
-export class Family {
+export class ProcessTree {
   readonly #mark = ownedName();
   #child: Process | undefined;
 

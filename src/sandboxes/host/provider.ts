@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { SandboxUnavailable } from "../../core/errors.ts";
 import { directory } from "../../core/files.ts";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
-import type { Review, SandboxBackend } from "../../core/sandbox.ts";
+import type { Preflight, SandboxBackend } from "../../core/sandbox.ts";
 import { type Environment, type EnvironmentUse, networksOf } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
@@ -14,7 +14,7 @@ import { isAbandoned, ownedName } from "../../lib/os/process-owner.ts";
 import { SYSTEM_PATH, which } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
 import { type BasicBackend, completeBackend } from "../define.ts";
-import { type Cgroups, findCgroups, limit } from "../linux/cgroups.ts";
+import { type Cgroups, createCgroup, findCgroups } from "../linux/cgroups.ts";
 import { processLimit } from "../linux/processes.ts";
 import { isRoot } from "../linux/users.ts";
 import { engineOnlyNeeds, unenforcedLimits } from "../needs.ts";
@@ -30,10 +30,10 @@ export async function openHost(): Promise<SandboxBackend> {
     abandoned.map((name) => rm(join(tmpdir(), name), { recursive: true, force: true })),
   );
   const cgroups = await findCgroups();
-  return completeBackend({ review, prepare: (environment) => prepare(environment, cgroups) });
+  return completeBackend({ preflight: review, prepare: (environment) => prepare(environment, cgroups) });
 }
 
-async function review(use: EnvironmentUse): Promise<Review> {
+async function review(use: EnvironmentUse): Promise<Preflight> {
   const { environment, phases } = use;
   const needs = [
     ...engineOnlyNeeds(environment),
@@ -69,7 +69,7 @@ async function prepare(
       await writeUploads(root, [...folders, ...(files ? uploadsOf(files, workdir) : [])]);
       for (const layer of layers) await writeUploads(root, uploadsOf(layer, "/"));
       if (agentFiles) await symlink(agentFiles.path, join(root, PATHS.agentFiles));
-      const limits = limit(cgroups, {});
+      const limits = createCgroup(cgroups, {});
       const prefix = cgroups.parents.pids ? limits.join : processLimit(threadsOnMachine());
       return new HostSandbox({ root, workdir, env, limits: { ...limits, join: prefix } });
     },

@@ -19,27 +19,27 @@ import type {
 import type { Env } from "../../core/task.ts";
 import { inBackground } from "../../lib/os/background-cleanup.ts";
 import { readChunks, writeUploads } from "../../lib/os/folders.ts";
-import { attempt, fed, SYSTEM_PATH } from "../../lib/os/programs.ts";
+import { runUnchecked, SYSTEM_PATH, withInput } from "../../lib/os/programs.ts";
 import { compareListings } from "../compare.ts";
 import type { BasicSandbox } from "../define.ts";
-import type { Limits } from "../linux/cgroups.ts";
+import type { CgroupLimits } from "../linux/cgroups.ts";
 import { supervise } from "../supervise.ts";
 import { listBelow } from "./files.ts";
 import { PathRewriter } from "./paths.ts";
-import { Family } from "./processes.ts";
+import { ProcessTree } from "./processes.ts";
 
 export interface Place {
   /** The folder that stands for `/`. */
   root: string;
   workdir: string;
   env: Env;
-  limits: Limits;
+  limits: CgroupLimits;
 }
 
 class HostShell implements Shell {
   protected readonly place: Place;
   readonly #paths: PathRewriter;
-  readonly #families: Family[] = [];
+  readonly #families: ProcessTree[] = [];
 
   constructor(place: Place) {
     this.place = place;
@@ -61,7 +61,7 @@ class HostShell implements Shell {
       LANG: "C.UTF-8",
       ...Object.fromEntries(given),
     };
-    const family = new Family();
+    const family = new ProcessTree();
     this.#families.push(family);
     return supervise(
       { ...command, script: rewrite(command.script) },
@@ -71,7 +71,7 @@ class HostShell implements Shell {
         env,
         cat: ["cat"],
         launch: (args, own) =>
-          fed(
+          withInput(
             family.start([...this.place.limits.join, "/bin/sh", ...args], own, root),
             command.stdin && rewrite(command.stdin),
           ),
@@ -146,7 +146,7 @@ export class HostSandbox extends HostShell implements BasicSandbox {
     return compareListings(this.#initial, this.#everything());
   }
 
-  async quell(): Promise<void> {
+  async forceKillAll(): Promise<void> {
     this.killAll();
   }
 
@@ -184,5 +184,5 @@ export class HostSandbox extends HostShell implements BasicSandbox {
 /** Go's module cache, for one, is made of folders that cannot be written. */
 async function removeTree(path: string): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
-  await remove().catch(() => attempt(["chmod", "-R", "u+rwx", path]).then(remove));
+  await remove().catch(() => runUnchecked(["chmod", "-R", "u+rwx", path]).then(remove));
 }

@@ -13,7 +13,7 @@ export const SHIELD_CAPABILITY = "wake_alarm";
 export const IDLE_COMMAND = ["bash", "-c", "trap '' CHLD; exec sleep infinity"];
 
 /** A container's files, reached with no program started. Each method throws where only a program inside will do. */
-export interface Shortcut {
+export interface DirectFileAccess {
   list(paths: string[]): ListedFile[];
   read(paths: string[]): FileContent[];
   write(files: Upload[]): Promise<void>;
@@ -21,16 +21,16 @@ export interface Shortcut {
 }
 
 /** A way into a container that has the toolbox mounted. */
-export interface Entrance {
+export interface ExecHandle {
   /** Starts a program inside, as root. */
   enter(argv: string[], env: Env): Child;
   /** The same, with real pipes for its output. */
   enterOnPipes?(argv: string[], env: Env, stdin: string): Promise<Output>;
-  shortcut?: Shortcut;
+  directFiles?: DirectFileAccess;
   /** Whether it is sure that no process is there but Holdout's first ones, and the one that is `ending`. */
   isIdle?(ending: number | undefined): boolean | Promise<boolean>;
   /** Ends every process but the first, from outside. The files stay. */
-  quell?(): Promise<void>;
+  forceKillAll?(): Promise<void>;
   env: Env;
   workdir: string;
   /** The image's own user. */
@@ -46,10 +46,10 @@ export interface Entrance {
 export type Route = (open: boolean, linkLocal?: string[]) => Promise<void>;
 
 /** What bubblewrap and Docker each provide. `linuxSandbox` builds the rest on it, the same for both. */
-export interface Enclosure {
-  main: Entrance;
-  sidecars: Map<string, Entrance>;
-  enterPrivately(): Promise<{ entrance: Entrance; close(): Promise<void> }>;
+export interface ContainerBackend {
+  main: ExecHandle;
+  sidecars: Map<string, ExecHandle>;
+  enterPrivately(): Promise<{ handle: ExecHandle; close(): Promise<void> }>;
   /** Runs a Node program on the sandbox's network. */
   startNode(program: string): Child;
   /** `null` where this machine has none to give. */

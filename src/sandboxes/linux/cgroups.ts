@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Resources } from "../../core/task.ts";
 import { isAbandoned, ownedName } from "../../lib/os/process-owner.ts";
-import { attempt, canAccess } from "../../lib/os/programs.ts";
+import { canAccess, runUnchecked } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
 import { MOST_PROCESSES } from "./processes.ts";
 import { systemProgram } from "./toolbox.ts";
@@ -20,7 +20,7 @@ export interface Cgroups {
   parents: Partial<Record<Controller, string>>;
 }
 
-export interface Limits {
+export interface CgroupLimits {
   /** Prefixes a command so that it runs within the limits. */
   join: string[];
   hasRunOutOfMemory(): boolean;
@@ -38,9 +38,9 @@ export async function findCgroups(): Promise<Cgroups> {
         pids: parentFor("pids", version),
       },
     };
-    for (const parent of Object.values(cgroups.parents)) if (parent) await sweep(parent);
-    const trial = limit(cgroups, { cpus: 1, memoryMb: 64 });
-    const { code } = await attempt([...trial.join, systemProgram("true")]);
+    for (const parent of Object.values(cgroups.parents)) if (parent) await removeAbandoned(parent);
+    const trial = createCgroup(cgroups, { cpus: 1, memoryMb: 64 });
+    const { code } = await runUnchecked([...trial.join, systemProgram("true")]);
     await trial.remove();
     if (code === 0) return cgroups;
   } catch {
@@ -49,7 +49,7 @@ export async function findCgroups(): Promise<Cgroups> {
   return { version, parents: {} };
 }
 
-export function limit({ version, parents }: Cgroups, { cpus, memoryMb }: Resources): Limits {
+export function createCgroup({ version, parents }: Cgroups, { cpus, memoryMb }: Resources): CgroupLimits {
   const name = `holdout-${ownedName()}`;
   const groups = new Set<string>();
   const set = (parent: string, settings: Record<string, string | number>): void => {
@@ -108,7 +108,7 @@ function parentFor(controller: Controller, version: 1 | 2): string | undefined {
   return undefined;
 }
 
-async function sweep(parent: string): Promise<void> {
+async function removeAbandoned(parent: string): Promise<void> {
   for (const name of readdirSync(parent).filter(isAbandoned)) await rmdir(join(parent, name)).catch(() => {});
 }
 

@@ -38,7 +38,7 @@ const MOST_BYTES = 4 * 2 ** 20;
 
 export type Named = Pick<ListedFile, "path" | "kind">;
 
-export interface Reach {
+export interface DirectFilesOptions {
   /** The host path that stands for `/`. Throws if there is none any more. */
   root(): string;
   /** Whether this process is the real root, or has the sandbox's other users as `subordinate` ids, or there are none. */
@@ -57,10 +57,10 @@ export interface Reach {
  * `Unsupported`, and is then left to programs inside.
  */
 export class DirectFiles {
-  readonly #reach: Reach;
+  readonly #access: DirectFilesOptions;
 
-  constructor(reach: Reach) {
-    this.#reach = reach;
+  constructor(access: DirectFilesOptions) {
+    this.#access = access;
   }
 
   list(paths: string[]): ListedFile[] {
@@ -116,7 +116,7 @@ export class DirectFiles {
     bound(MOST_ENTRIES)(files.length);
     bound(MOST_BYTES)(files.reduce((sum, file) => sum + (file.kind === "file" ? file.size : 0), 0));
     const isOwn = ({ uid, gid }: Upload): boolean =>
-      this.#reach.identity !== "subordinate" || uid + gid === 0;
+      this.#access.identity !== "subordinate" || uid + gid === 0;
     if (!files.every((file) => file.kind !== "symlink" && isOwn(file)))
       throw new Unsupported("Links and other users' files need tar.");
     const contents = await Promise.all(
@@ -169,7 +169,7 @@ export class DirectFiles {
   }
 
   #mark(descriptor: number, { uid, gid, mode, mtimeMs }: Upload): void {
-    const { identity, idOffset = 0 } = this.#reach;
+    const { identity, idOffset = 0 } = this.#access;
     if (identity === "root") fchownSync(descriptor, uid + idOffset, gid + idOffset);
     else this.#assertOwn(fstatSync(descriptor, { bigint: true }));
     fchmodSync(descriptor, mode);
@@ -179,16 +179,18 @@ export class DirectFiles {
   #describe(place: string, path: string, stats: BigIntStats): ListedFile | undefined {
     const kind = kindOf(stats);
     if (!kind) return undefined;
-    const isRoot = this.#reach.identity === "root";
+    const isRoot = this.#access.identity === "root";
     if (!isRoot) this.#assertOwn(stats);
     const time = (nanoseconds: bigint): string => String(nanoseconds).replace(/\d{9}$/, ".$&0");
     return toListed(path, kind, kind === "symlink" ? plain(readlinkSync(place)) : "", {
       mode: Number(stats.mode) & 0o7777,
       blocks: Number(stats.blocks),
-      uid: isRoot ? idInside(Number(stats.uid), this.#reach.idOffset) : 0,
-      gid: isRoot ? idInside(Number(stats.gid), this.#reach.idOffset) : 0,
-      ...{ size: String(stats.size), inode: String(stats.ino) },
-      ...{ mtime: time(stats.mtimeNs), ctime: time(stats.ctimeNs) },
+      uid: isRoot ? idInside(Number(stats.uid), this.#access.idOffset) : 0,
+      gid: isRoot ? idInside(Number(stats.gid), this.#access.idOffset) : 0,
+      size: String(stats.size),
+      inode: String(stats.ino),
+      mtime: time(stats.mtimeNs),
+      ctime: time(stats.ctimeNs),
     });
   }
 
@@ -199,7 +201,7 @@ export class DirectFiles {
   }
 
   #mountsIn(path: string): string[] {
-    return this.#reach.mountPoints?.filter((mount) => isWithin(mount, path)) ?? [];
+    return this.#access.mountPoints?.filter((mount) => isWithin(mount, path)) ?? [];
   }
 
   /** Gives `use` a host path whose last part alone is still to be resolved. `undefined` if it is missing. */
@@ -210,7 +212,7 @@ export class DirectFiles {
   #descend<Value>(path: string, use: (place: string) => Value, mode?: "make parents"): Value | undefined {
     const names = path === "/" ? ["."] : plain(path).split("/").slice(1);
     const isPlain = path === "/" || (path.startsWith("/") && names.every((name) => !/^\.{0,2}$/.test(name)));
-    if (!isPlain || this.#reach.sees?.(path) === false) throw new Unsupported("It is out of reach.");
+    if (!isPlain || this.#access.sees?.(path) === false) throw new Unsupported("It is out of reach.");
     const descend = (folder: string, [name, ...rest]: string[]): Value | undefined => {
       const place = `${folder}/${name}`;
       const isMissing = !lstatSync(place, { throwIfNoEntry: false });
@@ -219,9 +221,9 @@ export class DirectFiles {
       if (isMissing) this.#makeFolder(place);
       return within(place, (inner) => descend(inner, rest));
     };
-    const value = descend(this.#reach.root(), names);
+    const value = descend(this.#access.root(), names);
     // In a sandbox that has just died, everything would seem to be missing.
-    if (value === undefined) this.#reach.root();
+    if (value === undefined) this.#access.root();
     return value;
   }
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { isWithin, type ListedFile } from "../../core/files.ts";
 import type { Changes } from "../../core/sandbox.ts";
-import { attempt, outputOf } from "../../lib/os/programs.ts";
+import { outputOf, runUnchecked } from "../../lib/os/programs.ts";
 import type { DirectFiles, Named } from "./direct-files.ts";
 import { findEach, idInside, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { systemProgram } from "./toolbox.ts";
@@ -17,7 +17,7 @@ export async function find(
     ...prefix,
     ...findEach((name) => [systemProgram(name)], [...options, "-ignore_readdir_race", ...PRINT_LISTING]),
   ];
-  const finished = await attempt(argv, { stdin: nulSeparated(paths), env: { LC_ALL: "C" } });
+  const finished = await runUnchecked(argv, { stdin: nulSeparated(paths), env: { LC_ALL: "C" } });
   if (finished.code !== 0) outputOf(finished, "list the sandbox's files");
   return parseListing(finished.stdout).map((file) => ({
     ...file,

@@ -1,7 +1,7 @@
 import { createServer } from "node:http2";
 import { Duplex } from "node:stream";
 import type { Listener } from "../../core/sandbox.ts";
-import { type Child, ended } from "../../lib/os/programs.ts";
+import { type Child, whenEnded } from "../../lib/os/programs.ts";
 
 /**
  * Runs on the sandbox's network, from its source text, so it may use nothing outside itself. It carries each
@@ -54,7 +54,7 @@ export function openRelay(
         else accept(withPlainWrites(tunnel));
       })
       .emit("connection", pipe);
-    ended(child).then(({ stderr }) => {
+    whenEnded(child).then(({ stderr }) => {
       close();
       reject(new Error(`Could not open a port in the sandbox: ${stderr}`));
     });

@@ -3,7 +3,7 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Changes, Listener, PrivateView, Sandbox, Shell, Suspension } from "../../core/sandbox.ts";
 import type { Env, Environment, Network } from "../../core/task.ts";
-import type { Enclosure } from "./backend.ts";
+import type { ContainerBackend } from "./backend.ts";
 import { EgressProxy } from "./proxy.ts";
 import { openRelay, type Relay } from "./relay.ts";
 import { LinuxShell } from "./shell.ts";
@@ -14,10 +14,10 @@ const CLOSE_LIMIT_MS = 120_000;
 
 /** A sandbox that has its environment's network and storage limit. If that cannot be set up, the enclosure is closed. */
 export async function linuxSandbox(
-  enclosure: Enclosure,
+  backend: ContainerBackend,
   { network, resources }: Environment,
 ): Promise<Sandbox> {
-  const sandbox = new LinuxSandbox(enclosure, resources.storageMb);
+  const sandbox = new LinuxSandbox(backend, resources.storageMb);
   try {
     await sandbox.setNetwork(network);
     return sandbox;
@@ -31,7 +31,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   readonly workdir: string;
   readonly node = tool("node");
   readonly suspension: Suspension;
-  readonly #enclosure: Enclosure;
+  readonly #backend: ContainerBackend;
   readonly #storage: StorageLimit;
   readonly #proxy = new EgressProxy();
   readonly #networkEnv: { current: Env; lent?: Env };
@@ -40,20 +40,20 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   #lent: { proxy: EgressProxy; port: Relay } | undefined;
   #closed: Promise<unknown> | undefined;
 
-  constructor(enclosure: Enclosure, storageMb: number | undefined) {
+  constructor(backend: ContainerBackend, storageMb: number | undefined) {
     const networkEnv: { current: Env; lent?: Env } = { current: {} };
-    super(enclosure.main, () => networkEnv.lent ?? networkEnv.current);
+    super(backend.main, () => networkEnv.lent ?? networkEnv.current);
     this.#networkEnv = networkEnv;
-    this.#enclosure = enclosure;
-    this.workdir = enclosure.main.workdir;
-    this.suspension = enclosure.suspension;
+    this.#backend = backend;
+    this.workdir = backend.main.workdir;
+    this.suspension = backend.suspension;
     const measure = async (): Promise<number> =>
-      diskBytesOf((await enclosure.changes()).files) + (await this.unlinkedBytes().catch(() => 0));
-    this.#storage = new StorageLimit({ disk: enclosure.disk, measure, stop: () => this.close() }, storageMb);
+      diskBytesOf((await backend.changes()).files) + (await this.unlinkedBytes().catch(() => 0));
+    this.#storage = new StorageLimit({ disk: backend.disk, measure, stop: () => this.close() }, storageMb);
   }
 
   async changes(): Promise<Changes> {
-    const changes = await this.#enclosure.changes();
+    const changes = await this.#backend.changes();
     this.#storage.assertWithin(diskBytesOf(changes.files));
     return changes;
   }
@@ -61,7 +61,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   async selfInflictedFault(): Promise<string | null> {
     // A full disk may have broken it before the next measurement was due.
     if (!this.#closed) await this.changes().catch(() => {});
-    return this.#storage.excess ?? this.#enclosure.selfInflictedFault();
+    return this.#storage.excess ?? this.#backend.selfInflictedFault();
   }
 
   takeDiskWasFull(): boolean {
@@ -72,7 +72,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     this.#endLoan();
     const policy = JSON.stringify([network, watch && network.mode !== "public"]);
     if (policy === this.#policy && this.#proxyPort?.isOpen() !== false) return;
-    const { route, sidecars } = this.#enclosure;
+    const { route, sidecars } = this.#backend;
     const proxied =
       network.mode === "public"
         ? route === null
@@ -81,7 +81,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     await route?.(network.mode === "public", network.mode === "public" ? network.linkLocal : []);
     // An agent that kills every process takes the port with it in Docker.
     if (proxied && !this.#proxyPort?.isOpen())
-      this.#proxyPort = await openRelay(this.#enclosure.startNode, this.#proxy.accept);
+      this.#proxyPort = await openRelay(this.#backend.startNode, this.#proxy.accept);
     this.#networkEnv.current =
       proxied && this.#proxyPort ? this.#proxy.env(this.#proxyPort.port, [...sidecars.keys()]) : {};
     this.#policy = policy;
@@ -93,8 +93,8 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     if (JSON.stringify(network) === JSON.stringify(this.#proxy.network)) return;
     const proxy = new EgressProxy(randomBytes(12).toString("hex"));
     proxy.obey(network);
-    this.#lent = { proxy, port: await openRelay(this.#enclosure.startNode, proxy.accept) };
-    this.#networkEnv.lent = proxy.env(this.#lent.port.port, [...this.#enclosure.sidecars.keys()]);
+    this.#lent = { proxy, port: await openRelay(this.#backend.startNode, proxy.accept) };
+    this.#networkEnv.lent = proxy.env(this.#lent.port.port, [...this.#backend.sidecars.keys()]);
   }
 
   #endLoan(): void {
@@ -111,19 +111,19 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   }
 
   listen(accept: (connection: Duplex) => void): Promise<Listener> {
-    return openRelay(this.#enclosure.startNode, accept);
+    return openRelay(this.#backend.startNode, accept);
   }
 
   async openPrivateView(): Promise<PrivateView> {
-    const { entrance, close } = await this.#enclosure.enterPrivately();
-    const shell = new LinuxShell(entrance, () => this.#networkEnv.lent ?? this.#networkEnv.current);
+    const { handle, close } = await this.#backend.enterPrivately();
+    const shell = new LinuxShell(handle, () => this.#networkEnv.lent ?? this.#networkEnv.current);
     return Object.assign(shell, { close: () => shell.killAll().finally(close) });
   }
 
   sidecar(service: string): Shell {
-    const entrance = this.#enclosure.sidecars.get(service);
-    if (!entrance) throw new Error(`The task has no sidecar "${service}".`);
-    return new LinuxShell(entrance);
+    const handle = this.#backend.sidecars.get(service);
+    if (!handle) throw new Error(`The task has no sidecar "${service}".`);
+    return new LinuxShell(handle);
   }
 
   async close(): Promise<void> {
@@ -132,7 +132,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     this.#endLoan();
     this.#storage.close();
     this.#closed ??= Promise.race([
-      this.#enclosure.close().catch(() => {}),
+      this.#backend.close().catch(() => {}),
       sleep(CLOSE_LIMIT_MS, null, { ref: false }),
     ]);
     await this.#closed;

@@ -5,17 +5,17 @@ import { packUploads, unpackFiles } from "../../lib/os/archive.ts";
 import { after } from "../../lib/os/clock.ts";
 import {
   type Child,
-  ended,
-  fed,
-  finish,
   killGroup,
   outputOf,
-  type RunOptions,
+  type ProgramOptions,
+  runToEnd,
+  whenEnded,
+  withInput,
 } from "../../lib/os/programs.ts";
 import { gather } from "../../lib/streams.ts";
 import { escapesInOctal } from "../../lib/text/file-names.ts";
 import { supervise } from "../supervise.ts";
-import { type Entrance, SHIELD_CAPABILITY } from "./backend.ts";
+import { type ExecHandle, SHIELD_CAPABILITY } from "./backend.ts";
 import { BLOCK_BYTES, findEach, nulSeparated, PRINT_LISTING, parseListing } from "./listing.ts";
 import { KILL_SINCE, LIST_PROCESSES, type ProcessStart, parseProcessStart } from "./processes.ts";
 import { tool } from "./toolbox.ts";
@@ -28,20 +28,20 @@ const TAR = tool("tar", "--absolute-names", "--numeric-owner", "--warning=none",
 
 /** Unless `DirectFiles` can do the job, files move by programs that run inside, so that no link in a sandbox can lead to the host's files. */
 export class LinuxShell implements Shell {
-  readonly #entrance: Entrance;
+  readonly #handle: ExecHandle;
   readonly #networkEnv: () => Env;
   #firstCommand: ProcessStart | undefined;
   #lastEnded: ProcessStart | undefined;
 
-  constructor(entrance: Entrance, networkEnv: () => Env = () => ({})) {
-    this.#entrance = entrance;
+  constructor(handle: ExecHandle, networkEnv: () => Env = () => ({})) {
+    this.#handle = handle;
     this.#networkEnv = networkEnv;
   }
 
   async run(command: Command): Promise<Exit> {
-    const { enter, enterOnPipes, shell, workdir, user } = this.#entrance;
+    const { enter, enterOnPipes, shell, workdir, user } = this.#handle;
     const account = await this.#account(command.user ?? user);
-    const env = { HOME: account.home, ...this.#entrance.env, ...command.env, ...this.#networkEnv() };
+    const env = { HOME: account.home, ...this.#handle.env, ...command.env, ...this.#networkEnv() };
     let start: ProcessStart | undefined;
     const exit = await supervise(command, {
       shell,
@@ -51,7 +51,8 @@ export class LinuxShell implements Shell {
       launch: (args, variables) => {
         const argv = [...this.#become(account), ...tool("sh", ...args)];
         return (
-          enterOnPipes?.(argv, variables, command.stdin ?? "") ?? fed(enter(argv, variables), command.stdin)
+          enterOnPipes?.(argv, variables, command.stdin ?? "") ??
+          withInput(enter(argv, variables), command.stdin)
         );
       },
       onStart: (stat) => {
@@ -62,7 +63,7 @@ export class LinuxShell implements Shell {
       assertAlive: async () => {
         const ping = (): Promise<Buffer> =>
           this.#use("reach the sandbox, which has died", tool("sh", "-c", ":"), { timeoutSec: 30 });
-        await ping().catch(() => this.quell().then(ping));
+        await ping().catch(() => this.forceKillAll().then(ping));
       },
     });
     this.#lastEnded = start;
@@ -70,7 +71,7 @@ export class LinuxShell implements Shell {
   }
 
   async list(paths: string[]): Promise<ListedFile[]> {
-    return (await ifSupported(() => this.#entrance.shortcut?.list(paths))) ?? this.#find(paths, []);
+    return (await ifSupported(() => this.#handle.directFiles?.list(paths))) ?? this.#find(paths, []);
   }
 
   /** The paths themselves, without what is below them. */
@@ -80,7 +81,7 @@ export class LinuxShell implements Shell {
 
   async *read(paths: string[]): AsyncIterable<FileContent> {
     if (paths.length === 0) return;
-    const small = await ifSupported(() => this.#entrance.shortcut?.read(paths));
+    const small = await ifSupported(() => this.#handle.directFiles?.read(paths));
     if (small) return yield* small;
     const child = this.#start([
       ...TAR,
@@ -92,7 +93,7 @@ export class LinuxShell implements Shell {
       "--null",
       "--files-from=-",
     ]);
-    const result = ended(child);
+    const result = whenEnded(child);
     const cancel = after(TOOL_LIMIT_SEC, () => killGroup(child));
     child.stdin.end(nulSeparated(paths));
     try {
@@ -109,10 +110,10 @@ export class LinuxShell implements Shell {
 
   async write(files: Upload[], owner?: { user?: string }): Promise<void> {
     if (files.length === 0) return;
-    const account = owner && (await this.#account(owner.user ?? this.#entrance.user));
+    const account = owner && (await this.#account(owner.user ?? this.#handle.user));
     const owned = account ? files.map((file) => ({ ...file, uid: account.uid, gid: account.gid })) : files;
-    if (await ifSupported(() => this.#entrance.shortcut?.write(owned).then(() => true))) return;
-    const ownership = this.#entrance.singleUser ? "--no-same-owner" : "--same-owner";
+    if (await ifSupported(() => this.#handle.directFiles?.write(owned).then(() => true))) return;
+    const ownership = this.#handle.singleUser ? "--no-same-owner" : "--same-owner";
     const extract = withRawNames([...TAR, "--extract", "--same-permissions", ownership], files);
     await this.#use("write files in the sandbox", extract, {
       stdin: packUploads(owned),
@@ -120,8 +121,9 @@ export class LinuxShell implements Shell {
   }
 
   async remove(paths: string[]): Promise<void> {
-    const { shortcut } = this.#entrance;
-    if (paths.length === 0 || (shortcut && (await ifSupported(() => shortcut.remove(paths) ?? true)))) return;
+    const { directFiles } = this.#handle;
+    if (paths.length === 0 || (directFiles && (await ifSupported(() => directFiles.remove(paths) ?? true))))
+      return;
     // A mount point is emptied and stays.
     const script = `${tool("rm").join(" ")} -rf -- "$@" 2>/dev/null; exit 0`;
     await this.#use("remove files in the sandbox", tool("xargs", "-0", ...tool("sh", "-c", script, "sh")), {
@@ -153,8 +155,8 @@ export class LinuxShell implements Shell {
       .filter(Boolean);
   }
 
-  async quell(): Promise<void> {
-    await this.#entrance.quell?.();
+  async forceKillAll(): Promise<void> {
+    await this.#handle.forceKillAll?.();
   }
 
   /** Ends every process that was started through this shell. */
@@ -163,14 +165,14 @@ export class LinuxShell implements Shell {
   }
 
   async #isIdle(): Promise<boolean> {
-    return (await this.#entrance.isIdle?.(this.#lastEnded?.pid)) ?? false;
+    return (await this.#handle.isIdle?.(this.#lastEnded?.pid)) ?? false;
   }
 
   async #killSince(start: ProcessStart | undefined): Promise<void> {
     if (!start) return;
     const argv = tool("sh", "-c", KILL_SINCE, "sh", ...[start.tick, start.pid, start.parent].map(String));
     // Processes that fight back, or breed faster than they are found, cost the sandbox its services.
-    await this.#use("stop a command's processes", argv, { timeoutSec: 10 }).catch(() => this.quell());
+    await this.#use("stop a command's processes", argv, { timeoutSec: 10 }).catch(() => this.forceKillAll());
   }
 
   async #find(paths: string[], options: string[]): Promise<ListedFile[]> {
@@ -190,19 +192,19 @@ export class LinuxShell implements Shell {
 
   #become({ uid, gid, groups }: Account): string[] {
     if (uid === 0 && gid === 0) return [];
-    if (this.#entrance.singleUser) return tool("unshare", `--map-user=${uid}`, `--map-group=${gid}`);
-    const shield = this.#entrance.shielded
+    if (this.#handle.singleUser) return tool("unshare", `--map-user=${uid}`, `--map-group=${gid}`);
+    const shield = this.#handle.shielded
       ? [`--inh-caps=+${SHIELD_CAPABILITY}`, `--ambient-caps=+${SHIELD_CAPABILITY}`]
       : [];
     return tool("setpriv", `--reuid=${uid}`, `--regid=${gid}`, `--groups=${groups.join(",")}`, ...shield);
   }
 
   #start(argv: string[]): Child {
-    return this.#entrance.enter(argv, TOOL_ENV);
+    return this.#handle.enter(argv, TOOL_ENV);
   }
 
-  async #use(doing: string, argv: string[], options?: RunOptions): Promise<Buffer> {
-    const finished = await finish(this.#start(argv), { timeoutSec: TOOL_LIMIT_SEC, ...options });
+  async #use(doing: string, argv: string[], options?: ProgramOptions): Promise<Buffer> {
+    const finished = await runToEnd(this.#start(argv), { timeoutSec: TOOL_LIMIT_SEC, ...options });
     if (finished.code !== 0) outputOf({ ...finished, stdout: Buffer.alloc(0) }, doing);
     return finished.stdout;
   }

@@ -19,7 +19,7 @@ const MEASURE_MS = 2000;
 /** How many times as long as a measurement took it rests before the next one that is only routine. */
 const REST = 30;
 
-export interface Metered {
+export interface MeasuredSandbox {
   /** A path on the disk that it writes to, where that is this machine's. */
   disk: string | undefined;
   measure(): Promise<number>;
@@ -42,7 +42,7 @@ export function diskBytesOf(files: ListedFile[]): number {
 export class StorageLimit {
   /** How the sandbox went over its limit, once it has. */
   excess: string | null = null;
-  readonly #sandbox: Metered;
+  readonly #sandbox: MeasuredSandbox;
   readonly #limitMb: number | undefined;
   readonly #freeAtStart: number;
   readonly #timer: NodeJS.Timeout;
@@ -52,7 +52,7 @@ export class StorageLimit {
   #isMeasuring = false;
   #wasFull = false;
 
-  constructor(sandbox: Metered, limitMb: number | undefined) {
+  constructor(sandbox: MeasuredSandbox, limitMb: number | undefined) {
     this.#sandbox = sandbox;
     this.#limitMb = limitMb;
     this.#freeAtStart = this.#free();

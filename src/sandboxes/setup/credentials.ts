@@ -67,7 +67,7 @@ const SECRET_VALUE =
   /:\/\/(?:[^\s/:@]*:|(?=[^\s/:@]{16,}@))([^\s/@]+)@|(?:token|password|_auth|ident)["']?\s*[=:>\s]\s*["']?(?:Bearer )?([^\s"'<$]+)/gi;
 
 /** What one install is lent of the user's settings. None of it may outlast the install. */
-export interface Loan {
+export interface InstallCredentials {
   env: Env;
   /** By path in the home. */
   files: Map<string, string>;
@@ -78,7 +78,10 @@ export interface Loan {
   isWithheld: boolean;
 }
 
-export function lend({ registries, credentials, trusted }: Install, hostEnv: NodeJS.ProcessEnv): Loan {
+export function credentialsFor(
+  { registries, credentials, trusted }: Install,
+  hostEnv: NodeJS.ProcessEnv,
+): InstallCredentials {
   const isWithheld = !trusted && hostEnv[LEND] !== "1";
   const places = registries.map((registry) => PLACES[registry]);
   const files = new Map<string, string>();

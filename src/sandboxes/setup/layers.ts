@@ -10,14 +10,14 @@ import { shellQuote } from "../../lib/os/programs.ts";
 import { Secrets } from "../../lib/secrets/secrets.ts";
 import { gather, Tail } from "../../lib/streams.ts";
 import { textFile } from "../bubblewrap/root.ts";
-import { LEND, type Loan } from "./credentials.ts";
+import { type InstallCredentials, LEND } from "./credentials.ts";
 import { reachLocalRegistries } from "./loopback.ts";
 
 const LENT = `${PATHS.logs}/lent`;
 const AUTHORITIES = `${LENT}/authorities.pem`;
 
 /** Where a setup's script runs, and the host folder that takes what it leaves. */
-export interface Site {
+export interface BuildPlace {
   sandbox: Sandbox;
   isIsolated: boolean;
   layer: string;
@@ -25,13 +25,13 @@ export interface Site {
 }
 
 export async function buildInstall(
-  site: Site,
+  target: BuildPlace,
   install: Install,
-  loan: Loan,
+  credentials: InstallCredentials,
   onTimed?: (seconds: number) => void,
 ): Promise<void> {
-  const { sandbox } = site;
-  const { authorities, files, secrets } = loan;
+  const { sandbox } = target;
+  const { authorities, files, secrets } = credentials;
   const own = uploadsOf(install.files, PATHS.tests);
   const place = `${PATHS.tests}/workspace`;
   await sandbox.write([
@@ -43,22 +43,22 @@ export async function buildInstall(
   ]);
   const settings = [
     ...files.values(),
-    ...Object.values(loan.env),
+    ...Object.values(credentials.env),
     ...(install.trusted ? await textsOf(own) : []),
   ];
-  const disconnect = site.isIsolated ? await reachLocalRegistries(sandbox, settings) : undefined;
+  const disconnect = target.isIsolated ? await reachLocalRegistries(sandbox, settings) : undefined;
   const start = performance.now();
   try {
     const trust = Object.fromEntries((authorities?.variables ?? []).map((name) => [name, AUTHORITIES]));
     await runScript(
-      site,
+      target,
       "Installing the dependencies",
       `cp -R ${LENT}/home/. ~`,
-      { ...loan.env, ...trust },
+      { ...credentials.env, ...trust },
       secrets,
     );
   } catch (error) {
-    if (!(error instanceof SetupFailure) || !loan.isWithheld) throw error;
+    if (!(error instanceof SetupFailure) || !credentials.isWithheld) throw error;
     throw new SetupFailure(
       `${error.summary} If it needs your registry's credentials, and you trust the task, set ${LEND}=1.`,
       error.output,
@@ -68,25 +68,25 @@ export async function buildInstall(
     disconnect?.();
   }
   // Both were empty, and asking for all changes would go through the client's download cache too.
-  await keep(site, await sandbox.list(keptFolders(site)), secrets);
+  await keep(target, await sandbox.list(keptFolders(target)), secrets);
 }
 
-export async function buildWorkspace(site: Site, files: Folder): Promise<void> {
-  await site.sandbox.write(uploadsOf(files, PATHS.tests));
-  await runScript(site, "Unpacking the workspace", ":", {}, new Secrets());
-  const { files: changed } = await site.sandbox.changes();
-  const kept = changed.filter(({ path }) => keptFolders(site).some((folder) => isWithin(path, folder)));
-  await keep(site, kept, new Secrets());
+export async function buildWorkspace(target: BuildPlace, files: Folder): Promise<void> {
+  await target.sandbox.write(uploadsOf(files, PATHS.tests));
+  await runScript(target, "Unpacking the workspace", ":", {}, new Secrets());
+  const { files: changed } = await target.sandbox.changes();
+  const kept = changed.filter(({ path }) => keptFolders(target).some((folder) => isWithin(path, folder)));
+  await keep(target, kept, new Secrets());
 }
 
 async function runScript(
-  site: Site,
+  target: BuildPlace,
   doing: string,
   first: string,
   env: Env,
   secrets: Secrets,
 ): Promise<void> {
-  const { sandbox, timeoutSec } = site;
+  const { sandbox, timeoutSec } = target;
   const output = new Tail(16_384);
   // A shell drops variables with such names as npm gives them, unless the shell itself is started with them.
   const odd = Object.entries(env).filter(([name]) => /\W/.test(name));
@@ -105,12 +105,12 @@ async function runScript(
 }
 
 /** Homes and temporary folders are left behind. */
-function keptFolders({ sandbox }: Site): string[] {
+function keptFolders({ sandbox }: BuildPlace): string[] {
   return [sandbox.workdir, PATHS.dependencies];
 }
 
 /** A client may have noted a credential beside its packages. */
-async function keep({ sandbox, layer }: Site, kept: ListedFile[], secrets: Secrets): Promise<void> {
+async function keep({ sandbox, layer }: BuildPlace, kept: ListedFile[], secrets: Secrets): Promise<void> {
   const regular = new Map(kept.flatMap((file) => (file.kind === "file" ? [[file.path, file]] : [])));
   const parents = new Set([...regular.keys()].map((path) => posix.dirname(path)));
   await writeUploads(layer, [

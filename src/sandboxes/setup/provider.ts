@@ -4,8 +4,8 @@ import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type {
   Base,
   Capabilities,
+  Preflight,
   ProviderOptions,
-  Review,
   Sandbox,
   SandboxBackend,
   SandboxDefinition,
@@ -18,10 +18,10 @@ import { Memo } from "../../lib/memo.ts";
 import { cachedFolder } from "../../lib/os/cache.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { Tail } from "../../lib/streams.ts";
-import { lend } from "./credentials.ts";
+import { credentialsFor } from "./credentials.ts";
 import type { LaterCopy } from "./later-copies.ts";
 import { findLaterCopies, hideLaterCopies } from "./later-copies.ts";
-import { buildInstall, buildWorkspace, type Site } from "./layers.ts";
+import { type BuildPlace, buildInstall, buildWorkspace } from "./layers.ts";
 import type { Project } from "./projects.ts";
 import { projectsIn } from "./projects.ts";
 
@@ -31,7 +31,7 @@ export interface SetupOptions extends ProviderOptions {
 }
 
 /** What a system offers a setup. */
-interface Survey {
+interface SystemFacts {
   path: string;
   missing: string[];
   /** Changes with the tools, since what one version installed may not suit another. */
@@ -45,7 +45,7 @@ export class WithSetups implements SandboxProvider {
   readonly capacity: SandboxProvider["capacity"];
   readonly #inner: SandboxBackend;
   readonly #options: SetupOptions;
-  readonly #surveys = new Memo<Survey>();
+  readonly #factsBySystem = new Memo<SystemFacts>();
   readonly #layers = new Memo<Folder>();
   readonly #projects = new Memo<Project[]>();
   readonly #copies = new Memo<LaterCopy[]>();
@@ -58,38 +58,44 @@ export class WithSetups implements SandboxProvider {
     this.#options = options;
   }
 
-  async review(use: EnvironmentUse): Promise<Review> {
-    const review = await this.#inner.review(use);
+  async preflight(use: EnvironmentUse): Promise<Preflight> {
+    const review = await this.#inner.preflight(use);
     const { setup } = use.environment;
     if (!setup || !this.capabilities.hostSystem || review.refusals.length > 0) return review;
-    const { missing } = await this.#survey(this.#bare(use.environment, setup), setup.tools);
-    return { ...review, refusals: missing.length > 0 ? [this.#lack(missing)] : [] };
+    const { missing } = await this.#systemFacts(this.#bare(use.environment, setup), setup.tools);
+    return { ...review, refusals: missing.length > 0 ? [this.#describeMissing(missing)] : [] };
   }
 
   async prepare(environment: Environment): Promise<Base> {
     const { setup } = environment;
     if (!setup) return this.#inner.prepare(environment);
     const bare = this.#bare(environment, setup);
-    const survey = await this.#survey(bare, setup.tools);
-    if (survey.missing.length > 0) throw new InputError(`This cannot run: ${this.#lack(survey.missing)}`);
+    const systemFacts = await this.#systemFacts(bare, setup.tools);
+    if (systemFacts.missing.length > 0)
+      throw new InputError(`This cannot run: ${this.#describeMissing(systemFacts.missing)}`);
 
     const layers: Folder[] = [];
     for (const install of setup.installs) {
       const online: Environment = { ...bare, network: { mode: "public" } };
       layers.push(
-        await this.#layer([survey.digest, install.files], online, setup, (site) => {
+        await this.#layer([systemFacts.digest, install.files], online, setup, (target) => {
           this.#options.log.info("Installing dependencies, once for these lock files");
-          return buildInstall(site, install, lend(install, this.#options.hostEnv), this.#options.onInstalled);
+          return buildInstall(
+            target,
+            install,
+            credentialsFor(install, this.#options.hostEnv),
+            this.#options.onInstalled,
+          );
         }),
       );
     }
     const { workspace } = setup;
-    const env = { PATH: [...setup.path, survey.path].join(":"), ...environment.env };
+    const env = { PATH: [...setup.path, systemFacts.path].join(":"), ...environment.env };
     const installed = { ...bare, layers: [...layers], env: { PATH: env.PATH } };
     if (workspace) {
       layers.push(
-        await this.#layer([survey.digest, layers, workspace], installed, setup, (site) =>
-          buildWorkspace(site, workspace),
+        await this.#layer([systemFacts.digest, layers, workspace], installed, setup, (target) =>
+          buildWorkspace(target, workspace),
         ),
       );
     }
@@ -142,17 +148,17 @@ export class WithSetups implements SandboxProvider {
     };
   }
 
-  #lack(missing: string[]): string {
+  #describeMissing(missing: string[]): string {
     const tools = missing.join(" and ");
     return !this.capabilities.hostSystem
       ? `it needs ${tools}, which its image lacks. Name an image that has that, as [repository] image in holdout.toml.`
       : `it needs ${tools}, which this machine lacks. Install that and put it on PATH, or use --sandbox docker.`;
   }
 
-  #survey(bare: Environment, tools: string[]): Promise<Survey> {
+  #systemFacts(bare: Environment, tools: string[]): Promise<SystemFacts> {
     const script = `echo "$PATH"; for tool in ${tools.map(shellQuote).join(" ")}; do
       found=$(command -v "$tool") && cksum <"$found" || echo "missing $tool"; done`;
-    return this.#surveys.get(digestOf([bare, tools]), () =>
+    return this.#factsBySystem.get(digestOf([bare, tools]), () =>
       this.#inSandbox(bare, async (sandbox, base) => {
         const output = new Tail(65_536);
         await sandbox.run({ script, onStdout: output.push, timeoutSec: 120 });
@@ -167,7 +173,7 @@ export class WithSetups implements SandboxProvider {
     inputs: unknown[],
     environment: Environment,
     { timeoutSec }: Setup,
-    build: (site: Site) => Promise<void>,
+    build: (target: BuildPlace) => Promise<void>,
   ): Promise<Folder> {
     const digest = digestOf(inputs);
     const isIsolated = this.capabilities.isolated;

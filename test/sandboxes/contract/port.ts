@@ -33,13 +33,14 @@ export function describePort(target) {
       for (const [name, value] of Object.entries(target.env ?? {})) vi.stubEnv(name, value);
       const provider = await new Sandboxes({ hidden: [], hostEnv: {}, log: SILENT }).open(target.sandbox);
       base = await provider.prepare({
-        ...{ os: "linux", system: { kind: "machine" }, files: await openFolder(folder(FILES)), users: [] },
-        ...{
-          env: { FROM_TASK: "task" },
-          network: { mode: "no-network" },
-          resources: {},
-          buildTimeoutSec: 120,
-        },
+        os: "linux",
+        system: { kind: "machine" },
+        files: await openFolder(folder(FILES)),
+        users: [],
+        env: { FROM_TASK: "task" },
+        network: { mode: "no-network" },
+        resources: {},
+        buildTimeoutSec: 120,
       });
     });
     afterAll(() => vi.unstubAllEnvs());

@@ -20,7 +20,7 @@ const PARTS = [
 export const LITTER = ".git\n__pycache__\n.DS_Store\n*.pre-*\n";
 
 /** A folder's shell scripts are mended where the commission itself was saved on Windows. */
-export function open({ isFromWindows }: Layout, path: string, ignore = ""): Promise<Folder> {
+export function openTaskFolder({ isFromWindows }: Layout, path: string, ignore = ""): Promise<Folder> {
   return openFolder(path, { ignore: LITTER + ignore, mendScripts: isFromWindows });
 }
 
@@ -65,7 +65,7 @@ export async function readStart(layout: Layout): Promise<Step["setup"]> {
     throw new InputError(
       `${path}: the ${isEditing ? "product" : "starter"} is missing. Put it there, or name its folder as start in commission.toml.`,
     );
-  return { files: await open(layout, path), command: isEditing ? AS_WORKTREE : undefined };
+  return { files: await openTaskFolder(layout, path), command: isEditing ? AS_WORKTREE : undefined };
 }
 
 /** Requirements that were written for AgentSWE's harness look for a git repository at /workspace/worktree. */
@@ -78,12 +78,12 @@ export async function readPackage(layout: Layout, start: Step["setup"]): Promise
   const { manifest, contract, cases } = layout;
   const at = PATHS.builderPackage;
   const shown: Commission["shown"] = [
-    { at: `${at}/input`, files: await open(layout, inputOf(layout), "/repository\n") },
+    { at: `${at}/input`, files: await openTaskFolder(layout, inputOf(layout), "/repository\n") },
   ];
   for (const { id, folder } of cases.filter(({ visibility }) => visibility === "dev"))
     shown.push({
       at: `${at}/dev_cases/${id}`,
-      files: await open(layout, asServed(layout, `dev_cases/${id}`, folder)),
+      files: await openTaskFolder(layout, asServed(layout, `dev_cases/${id}`, folder)),
       check: id,
     });
   if (manifest.family === "optimization" && start?.files)

@@ -4,7 +4,7 @@ import { InputError } from "../../../core/errors.ts";
 import { PATHS } from "../../../core/paths.ts";
 import type { Check, Environment } from "../../../core/task.ts";
 import { isFile, isFolder, readText } from "../../../lib/parse/text-file.ts";
-import { open } from "./builder.ts";
+import { openTaskFolder } from "./builder.ts";
 import { FAMILY_RULES } from "./families.ts";
 import { type Evaluator, NOTES } from "./hooks.ts";
 import { type Case, type Layout, PLACEHOLDER, SETTINGS } from "./layout.ts";
@@ -24,7 +24,7 @@ const MOST_CALLS = 300;
 const MOST_SEARCHES = 1000;
 const NO_EVALUATOR: Evaluator = { scorer: "printed", name: "", command: () => "echo {}", needs: [] };
 
-export function filled(command: string, id = ""): string {
+export function fillPlaceholders(command: string, id = ""): string {
   const places: Record<string, string> = {
     case: `${WORKSPACE.cases}/${id}`,
     output: WORKSPACE.output,
@@ -59,12 +59,12 @@ export async function readChecks(
     throw new InputError(
       `${file?.at(["evaluate"])} uses {evaluator}, but there is no ${evaluatorFolder}. Create it.`,
     );
-  const tests = isFolder(evaluatorFolder) ? [await open(layout, evaluatorFolder)] : [];
+  const tests = isFolder(evaluatorFolder) ? [await openTaskFolder(layout, evaluatorFolder)] : [];
   const code: Placement[] = [];
   for (const [at, path] of Object.entries(evaluator.code ?? {}))
-    code.push({ at, files: await open(layout, path) });
+    code.push({ at, files: await openTaskFolder(layout, path) });
   const budgets = contract?.fixed_space?.budgets;
-  const terms: Omit<CaseRun, "command" | "inputs" | "withheld"> = {
+  const config: Omit<CaseRun, "command" | "inputs" | "withheld"> = {
     timeoutSec: manifest.protocol.case_timeout_sec ?? caseSec,
     outputs: settings.outputs ?? (settings.run ? (settings.evaluate ? [] : ["*"]) : (own?.outputs ?? [])),
     model: null,
@@ -88,17 +88,21 @@ export async function readChecks(
       : [];
     const notes = evaluator.notes ? [{ at: NOTES, files: { texts: evaluator.notes(each) } }] : [];
     const first: CaseRun = {
-      ...terms,
-      command: filled(run, id),
-      inputs: [...rows, { at, files: await open(layout, each.folder, ANSWERS) }],
-      withheld: [{ at, files: await open(layout, each.folder) }, ...code, ...notes],
+      ...config,
+      command: fillPlaceholders(run, id),
+      inputs: [...rows, { at, files: await openTaskFolder(layout, each.folder, ANSWERS) }],
+      withheld: [{ at, files: await openTaskFolder(layout, each.folder) }, ...code, ...notes],
     };
     return {
-      ...{ id, visibility, scorer: evaluator.scorer },
+      id,
+      visibility,
+      scorer: evaluator.scorer,
       data: { evaluator: evaluator.name, request, rubric } satisfies CaseData,
       probe: {
-        ...{ first, tests, place: { kind: "sealed", environment } },
-        command: filled(evaluator.command(each), id),
+        first,
+        tests,
+        place: { kind: "sealed", environment },
+        command: fillPlaceholders(evaluator.command(each), id),
         timeoutSec: settings.evaluate_timeout_sec ?? (evaluator.scorer === "printed" ? 600 : 3600),
         network: environment.network,
         env: evaluator.env ?? {},

@@ -4,9 +4,17 @@ import { WORKSPACE } from "../../../core/commission.ts";
 import { PATHS } from "../../../core/paths.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { isFile, isFolder, readText } from "../../../lib/parse/text-file.ts";
-import { CREDENTIALS, callable, type Evaluator, flagsFor, HOOK, HOST_ENV, repositoryOf } from "./hooks.ts";
+import {
+  CREDENTIALS,
+  type Evaluator,
+  flagsFor,
+  HOOK,
+  HOST_ENV,
+  repositoryOf,
+  scriptRequirements,
+} from "./hooks.ts";
 import type { Case, Layout } from "./layout.ts";
-import { hostNeeds, type Need, pythonNeeds } from "./needs.ts";
+import { type HostRequirement, hostNeeds, pythonNeeds } from "./needs.ts";
 
 const ENDING = "_controller.py";
 const PYTHON = '"${AGENTSWE_OSWORLD_PYTHON:-python3}"';
@@ -19,8 +27,8 @@ export function controllerOf(layout: Layout): Evaluator {
     (each) => each.endsWith(ENDING) && layout.name.startsWith(each.replace(ENDING, "")),
   );
   if (!name) {
-    const wayOut = `There is none for it in ${natives}. Use a whole copy of the repository, or set evaluate in a commission.toml.`;
-    const needs = [{ what: "its controller", met: false, wayOut }, ...hostNeeds(layout)];
+    const advice = `There is none for it in ${natives}. Use a whole copy of the repository, or set evaluate in a commission.toml.`;
+    const needs = [{ what: "its controller", met: false, advice }, ...hostNeeds(layout)];
     return { scorer: "controller", name: natives, command: () => "false", needs };
   }
 
@@ -40,7 +48,7 @@ export function controllerOf(layout: Layout): Evaluator {
     ...(onHost && { onHost, env: HOST_ENV }),
     needs: [
       ...(onHost ? setupNeeds(layout) : pythonNeeds(layout)),
-      ...callable(name, [...new Set(layout.cases.flatMap((each) => flagsOf(each).lacks))]),
+      ...scriptRequirements(name, [...new Set(layout.cases.flatMap((each) => flagsOf(each).missingFlags))]),
     ],
   };
 }
@@ -63,18 +71,18 @@ function valuesFor({ id, facts }: Case, onHost: boolean): Record<string, string 
   };
 }
 
-function setupNeeds(layout: Layout): Need[] {
+function setupNeeds(layout: Layout): HostRequirement[] {
   return [
     ...hostNeeds(layout),
     {
       what: "AGENTSWE_HOME",
       met: isFolder(process.env.AGENTSWE_HOME ?? ""),
-      wayOut: `Run "agentswe setup ${layout.name}", and export the folder that it filled.`,
+      advice: `Run "agentswe setup ${layout.name}", and export the folder that it filled.`,
     },
     {
       what: CREDENTIALS,
       met: isFile(process.env[CREDENTIALS] ?? ""),
-      wayOut:
+      advice:
         "Export the path of a file that sets AGENTSWE_RUNTIME_API_KEY, for the controller's own broker.",
     },
   ];

@@ -1,19 +1,19 @@
 import { join } from "node:path";
-import type { Handover } from "../../../core/commission.ts";
+import type { ExternalHarness } from "../../../core/commission.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { isFile } from "../../../lib/parse/text-file.ts";
 import { scriptText } from "../../../lib/text/script-file.ts";
 import externalHarnessSh from "./external-harness.sh?raw";
 import { repositoryOf } from "./hooks.ts";
 import type { Layout } from "./layout.ts";
-import { hostNeeds, type Need } from "./needs.ts";
+import { type HostRequirement, hostNeeds } from "./needs.ts";
 
 /** Each published Editing task has a controller of its own, so it runs by AgentSWE's `run` and `result`. */
-export function isHandedOver({ manifest, isPublished }: Layout): boolean {
+export function usesExternalHarness({ manifest, isPublished }: Layout): boolean {
   return isPublished && manifest.family === "editing";
 }
 
-export function handoverOf(layout: Layout): Handover {
+export function externalHarnessOf(layout: Layout): ExternalHarness {
   const command = scriptText(externalHarnessSh, {
     REPOSITORY: shellQuote(repositoryOf(layout)),
     TASK: layout.name,
@@ -21,11 +21,11 @@ export function handoverOf(layout: Layout): Handover {
   return { command, agents: ["codex"] };
 }
 
-export function handoverNeeds(layout: Layout): Need[] {
+export function externalHarnessNeeds(layout: Layout): HostRequirement[] {
   const harness = {
     what: "its own harness",
     met: isFile(join(repositoryOf(layout), "agentswe/cli.py")),
-    wayOut: `Use a whole copy of the repository, and run "agentswe setup ${layout.name}" in it.`,
+    advice: `Use a whole copy of the repository, and run "agentswe setup ${layout.name}" in it.`,
   };
   return [harness, ...hostNeeds(layout)];
 }

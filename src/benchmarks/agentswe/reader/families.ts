@@ -17,7 +17,11 @@ const RESERVED = ["test_cases", "evaluator", "rubric", "rubric.md", "meta", "sub
 
 export const FAMILY_RULES: Record<Family, FamilyRules> = {
   creation: {
-    ...{ freeze: "workspace", rounds: 10, builderSec: 8 * HOUR, caseSec: 600, reserved: RESERVED },
+    freeze: "workspace",
+    rounds: 10,
+    builderSec: 8 * HOUR,
+    caseSec: 600,
+    reserved: RESERVED,
     own: {
       run: "python3 run_agent.py --input {case}/input.md --output {output}",
       entry: "run_agent.py",
@@ -26,7 +30,11 @@ export const FAMILY_RULES: Record<Family, FamilyRules> = {
   },
   editing: { freeze: "last-accepted", rounds: 5, builderSec: 5 * HOUR, caseSec: 600, reserved: [] },
   optimization: {
-    ...{ freeze: "best", rounds: 5, builderSec: 16 * HOUR, caseSec: 900, reserved: RESERVED },
+    freeze: "best",
+    rounds: 5,
+    builderSec: 16 * HOUR,
+    caseSec: 900,
+    reserved: RESERVED,
     own: {
       run: "python3 run_harness.py --input {case}/input.jsonl --output {output}/predictions.jsonl --run-dir {output}",
       entry: "run_harness.py",

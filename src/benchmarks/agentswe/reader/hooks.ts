@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { WORKSPACE } from "../../../core/commission.ts";
 import type { Env } from "../../../core/task.ts";
 import type { Case, Layout } from "./layout.ts";
-import type { Need } from "./needs.ts";
+import type { HostRequirement } from "./needs.ts";
 
 /** Where a published task's code from outside `evaluator/` stands, and the files that are written for it. */
 export const HOOK = `${WORKSPACE.root}/hook`;
@@ -19,7 +19,7 @@ export interface Evaluator {
   notes?(each: Case): Record<string, string>;
   env?: Env;
   onHost?: true;
-  needs: Need[];
+  needs: HostRequirement[];
 }
 
 export const CREDENTIALS = "AGENTSWE_CREDENTIAL_FILE";
@@ -41,7 +41,7 @@ export function repositoryOf({ folder }: Layout): string {
 export function flagsFor(
   source: string,
   values: Record<string, string | undefined>,
-): { words: string; lacks: string[] } {
+): { words: string; missingFlags: string[] } {
   const spelt = [...source.matchAll(/add_argument\(\s*["']--([\w-]+)["']([^\n]*)/g)].map(
     ([, flag = "", rest = ""]) => ({
       flag,
@@ -55,11 +55,13 @@ export function flagsFor(
   const declared = [...spelt, ...looped];
   return {
     words: declared.flatMap(({ flag }) => (values[flag] ? [`--${flag} ${values[flag]}`] : [])).join(" "),
-    lacks: declared.flatMap(({ flag, isRequired }) => (isRequired && !values[flag] ? [`--${flag}`] : [])),
+    missingFlags: declared.flatMap(({ flag, isRequired }) =>
+      isRequired && !values[flag] ? [`--${flag}`] : [],
+    ),
   };
 }
 
-export function callable(script: string, lacks: string[]): Need[] {
-  const wayOut = `${script} takes ${lacks.join(" and ")}, which only that can give. Set evaluate in a commission.toml.`;
-  return lacks.length > 0 ? [{ what: "its own harness", met: false, wayOut }] : [];
+export function scriptRequirements(script: string, missingFlags: string[]): HostRequirement[] {
+  const advice = `${script} takes ${missingFlags.join(" and ")}, which only that can give. Set evaluate in a commission.toml.`;
+  return missingFlags.length > 0 ? [{ what: "its own harness", met: false, advice }] : [];
 }

@@ -13,9 +13,9 @@ export function readJson<Schema extends z.ZodType>(path: string, schema: Schema)
       const found = keys.reduce<unknown>((item, key) => Reflect.get(Object(item), key), data);
       const [expected, example] = message.split("\n");
       const state = found === undefined ? "is missing" : `is ${JSON.stringify(found).slice(0, 80)}`;
-      const wayOut = example ? ` Write, for example, ${example}.` : "";
+      const advice = example ? ` Write, for example, ${example}.` : "";
       const name = keys.join(".") || "the file";
-      return `${path}:${lineAt(text, offsetOf(text, keys))}: ${name} must be ${expected}, but ${state}.${wayOut}`;
+      return `${path}:${lineAt(text, offsetOf(text, keys))}: ${name} must be ${expected}, but ${state}.${advice}`;
     }),
   );
 }
@@ -35,7 +35,7 @@ function parse(path: string, text: string): unknown {
       .replace(/\s+/g, " ")
       .replace(/( in JSON)? at position.*/, "");
     const line = offset ? `:${lineAt(text, Number(offset))}` : "";
-    throw new InputError(`${path}${line}: this is not valid JSON (${cause}). Mend it.`);
+    throw new InputError(`${path}${line}: this is not valid JSON (${cause}). Fix it.`);
   }
 }
 

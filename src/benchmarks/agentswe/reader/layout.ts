@@ -6,11 +6,11 @@ import { TomlFile } from "../../../lib/parse/toml-file.ts";
 import { didYouMean } from "../../../lib/text/spelling.ts";
 import { placeOf, readJson } from "./json-file.ts";
 import {
+  type CommissionFile,
   type Contract,
   contractSchema,
   type Manifest,
   manifestSchema,
-  type Settings,
   settingsSchema,
 } from "./schema.ts";
 
@@ -35,7 +35,7 @@ export interface Layout {
   /** Holds `input/`, the cases and `evaluator/`. */
   root: string;
   manifest: Manifest;
-  settings: Settings;
+  settings: CommissionFile;
   file?: TomlFile;
   contract?: Contract;
   cases: Case[];
@@ -96,7 +96,7 @@ const PLACEHOLDERS = {
 /** `${name}` is the shell's own. */
 export const PLACEHOLDER = /(?<!\$)\{(\w+)\}/g;
 
-function checkPlaceholders(file: TomlFile, settings: Settings, warn: (message: string) => void): void {
+function checkPlaceholders(file: TomlFile, settings: CommissionFile, warn: (message: string) => void): void {
   for (const [key, allowed] of Object.entries(PLACEHOLDERS)) {
     for (const [word, name = ""] of settings[key as keyof typeof PLACEHOLDERS]?.matchAll(PLACEHOLDER) ?? []) {
       if (allowed.includes(name)) continue;
@@ -128,7 +128,9 @@ function listCases({
   ] as const;
   const cases = splits.flatMap(({ visibility, parent, ids, rows }) =>
     (ids ?? rows.map(({ case_id }) => case_id)).map((id) => ({
-      ...{ id, visibility, folder: join(root, parent, id) },
+      id,
+      visibility,
+      folder: join(root, parent, id),
       listedIn: ids ? join(folder, MANIFEST) : join(root, CONTRACT),
       facts: rows.find(({ case_id }) => case_id === id) ?? {},
     })),

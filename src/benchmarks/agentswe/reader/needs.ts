@@ -3,27 +3,27 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { which } from "../../../lib/os/programs.ts";
 import { isFile, readText } from "../../../lib/parse/text-file.ts";
-import { named } from "../../../lib/text/words.ts";
+import { listSome } from "../../../lib/text/words.ts";
 import type { Layout } from "./layout.ts";
 
 /** Something that a task needs of this machine. */
-export interface Need {
+export interface HostRequirement {
   what: string;
   met: boolean;
   /** What to do where it is not met. */
-  wayOut: string;
+  advice: string;
 }
 
-function program(name: string): Need {
-  return { what: name, met: which(name) !== undefined, wayOut: "Install it." };
+function program(name: string): HostRequirement {
+  return { what: name, met: which(name) !== undefined, advice: "Install it." };
 }
 
 /** What the manifest asks of the host, for the parts that run there. */
-export function hostNeeds({ manifest: { host } }: Layout): Need[] {
-  const feature = (what: string, path: string): Need => ({
+export function hostNeeds({ manifest: { host } }: Layout): HostRequirement[] {
+  const feature = (what: string, path: string): HostRequirement => ({
     what,
     met: existsSync(path),
-    wayOut: "Use a machine that has it.",
+    advice: "Use a machine that has it.",
   });
   return [
     ...["python3", "docker", ...host.host_tools].map(program),
@@ -32,10 +32,10 @@ export function hostNeeds({ manifest: { host } }: Layout): Need[] {
   ];
 }
 
-export function browserNeeds({ manifest, settings }: Layout): Need[] {
+export function browserNeeds({ manifest, settings }: Layout): HostRequirement[] {
   const met = ["chromium", "chromium-browser", "google-chrome"].some((name) => which(name));
   const isNeeded = manifest.images.includes("trusted-browser") && !settings.image;
-  return isNeeded ? [{ what: "Chromium", met, wayOut: "Install it." }] : [];
+  return isNeeded ? [{ what: "Chromium", met, advice: "Install it." }] : [];
 }
 
 const LIST_MISSING = `
@@ -46,7 +46,7 @@ for name in sys.argv[1:]:
 `;
 
 /** What Python code needs where no image brings it. Versions are not compared. */
-export function pythonNeeds({ folder, settings }: Layout): Need[] {
+export function pythonNeeds({ folder, settings }: Layout): HostRequirement[] {
   if (settings.image) return [];
   const python = program("python3");
   const lock = join(folder, "env/requirements.lock");
@@ -56,6 +56,6 @@ export function pythonNeeds({ folder, settings }: Layout): Need[] {
     encoding: "utf8",
   });
   const missing = status === 0 ? stdout.split("\n").filter(Boolean) : packages;
-  const wayOut = `It lacks ${named(missing)}. Install ${lock} in a virtual environment on your PATH, or name an image in commission.toml.`;
-  return [python, { what: "its Python packages", met: missing.length === 0, wayOut }];
+  const advice = `It lacks ${listSome(missing)}. Install ${lock} in a virtual environment on your PATH, or name an image in commission.toml.`;
+  return [python, { what: "its Python packages", met: missing.length === 0, advice }];
 }

@@ -69,8 +69,8 @@ function totalling(place: string, dimensions: Dimensions): Dimensions {
       .toFixed(6),
   );
   if (total === FULL_MARKS) return dimensions;
-  const terms = Object.entries(dimensions).map(([id, most]) => `${id} ${most}`);
+  const config = Object.entries(dimensions).map(([id, most]) => `${id} ${most}`);
   throw new InputError(
-    `${place} must have maxima that total ${FULL_MARKS}, but they total ${total} (${terms.join(", ") || "there are none"}). Change them until they do.`,
+    `${place} must have maxima that total ${FULL_MARKS}, but they total ${total} (${config.join(", ") || "there are none"}). Change them until they do.`,
   );
 }

@@ -124,4 +124,4 @@ export const settingsSchema = table({
   }).prefault({}),
   dimensions: dimensionsSchema.optional(),
 });
-export type Settings = z.output<typeof settingsSchema>;
+export type CommissionFile = z.output<typeof settingsSchema>;

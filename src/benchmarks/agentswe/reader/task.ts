@@ -1,16 +1,16 @@
 import { join } from "node:path";
-import { type Commission, type Marking, WORKSPACE } from "../../../core/commission.ts";
+import { type CaseGrading, type Commission, WORKSPACE } from "../../../core/commission.ts";
 import { InputError } from "../../../core/errors.ts";
 import type { Check, Environment, Step, Task } from "../../../core/task.ts";
 import { isFile, isFolder } from "../../../lib/parse/text-file.ts";
-import { open, readPackage, readRequirement, readStart } from "./builder.ts";
-import { filled, readChecks, searchesOf } from "./checks.ts";
+import { openTaskFolder, readPackage, readRequirement, readStart } from "./builder.ts";
+import { fillPlaceholders, readChecks, searchesOf } from "./checks.ts";
 import { controllerOf } from "./controller.ts";
-import { handoverNeeds, handoverOf, isHandedOver } from "./external-harness.ts";
+import { externalHarnessNeeds, externalHarnessOf, usesExternalHarness } from "./external-harness.ts";
 import { FAMILY_RULES } from "./families.ts";
 import { type Evaluator, HOST_ENV } from "./hooks.ts";
 import { type Layout, missingCases, readLayout, SETTINGS } from "./layout.ts";
-import { type Need, pythonNeeds } from "./needs.ts";
+import { type HostRequirement, pythonNeeds } from "./needs.ts";
 import { type RubricFiles, readCodeRubric, readRubric } from "./rubrics.ts";
 import { validatorOf } from "./validator.ts";
 
@@ -26,29 +26,37 @@ export async function readCommission(
   const layout = readLayout(folder, warn);
   const { name, manifest, settings } = layout;
   const rubric = readRubric(layout);
-  const lacks = needsOf(layout).filter(({ met }) => !met);
+  const unmet = needsOf(layout).filter(({ met }) => !met);
   const environment = environmentOf(layout);
   const bare: Step = {
-    ...{ id: "main", instruction: "", collect: [], artifacts: [], checks: [] },
+    id: "main",
+    instruction: "",
+    collect: [],
+    artifacts: [],
+    checks: [],
     agent: {
       timeoutSec: manifest.protocol.builder_session_sec ?? FAMILY_RULES[manifest.family].builderSec,
       network: { mode: settings.builder_network },
       env: {},
     },
   };
-  const step = isHandedOver(layout)
+  const step = usesExternalHarness(layout)
     ? handedOver(layout, bare)
     : isManifestOnly(layout)
       ? bare
       : await readStep(layout, bare, environment, rubric);
   return {
-    ...{ name, benchmark, source: folder, environment, steps: [step] },
+    name,
+    benchmark,
+    source: folder,
+    environment,
+    steps: [step],
     labels: { family: manifest.family, ...(manifest.tier && { tier: manifest.tier }) },
     mcpServers: [],
     scoring: "final",
     variablePlaces: {},
-    ...(lacks.length > 0 && {
-      refusal: lacks.map(({ what, wayOut }) => `${folder}: it needs ${what}. ${wayOut}`).join("\n"),
+    ...(unmet.length > 0 && {
+      refusal: unmet.map(({ what, advice }) => `${folder}: it needs ${what}. ${advice}`).join("\n"),
     }),
   };
 }
@@ -67,18 +75,18 @@ function isManifestOnly({ root, isPublished }: Layout): boolean {
   return isPublished && !isFolder(join(root, "test_cases"));
 }
 
-export function needsOf(layout: Layout): Need[] {
-  if (isHandedOver(layout)) return handoverNeeds(layout);
+export function needsOf(layout: Layout): HostRequirement[] {
+  if (usesExternalHarness(layout)) return externalHarnessNeeds(layout);
   const search = {
     what: "SERPER_API_KEY",
     met: Boolean(process.env.SERPER_API_KEY),
-    wayOut: "Export a key for Serper, or for the host that SERPER_BASE_URL names.",
+    advice: "Export a key for Serper, or for the host that SERPER_BASE_URL names.",
   };
   const ids = layout.cases.map(({ id }) => id);
   const cases = {
     what: "its cases",
     met: false,
-    wayOut: `Only its manifest is here, without ${ids[0]} to ${ids.at(-1)}. "holdout download agentswe" fetches it whole.`,
+    advice: `Only its manifest is here, without ${ids[0]} to ${ids.at(-1)}. "holdout download agentswe" fetches it whole.`,
   };
   const needs = [
     ...(isManifestOnly(layout) ? [cases] : []),
@@ -106,7 +114,7 @@ function handedOver(layout: Layout, bare: Step): Step {
   return {
     ...bare,
     agent: { ...bare.agent, env: HOST_ENV },
-    handover: handoverOf(layout),
+    handover: externalHarnessOf(layout),
     checks: [{ id: "result", visibility: "held-out", probe: null, scorer: "handover" }],
   };
 }
@@ -130,8 +138,12 @@ async function readStep(layout: Layout, bare: Step, own: Environment, rubric?: R
   const setup = await readStart(layout);
   const hasSolution = isFile(join(folder, "solution/solve.sh"));
   return {
-    ...{ ...bare, instruction, setup },
-    solution: hasSolution ? { files: await open(layout, join(folder, "solution")), env: {} } : undefined,
+    ...bare,
+    instruction,
+    setup,
+    solution: hasSolution
+      ? { files: await openTaskFolder(layout, join(folder, "solution")), env: {} }
+      : undefined,
     checks: [
       ...(await readChecks(layout, environment, evaluator, rubric)),
       ...codeReview(layout, instruction),
@@ -163,7 +175,7 @@ function termsOf(layout: Layout): Omit<Commission, "shown"> {
       reserved,
       mustChange: family === "editing",
     },
-    regression: settings.regression && filled(settings.regression),
+    regression: settings.regression && fillPlaceholders(settings.regression),
     feedback: family === "optimization" ? "scores" : "reasons",
   };
 }
@@ -172,7 +184,7 @@ function markingOf(
   { manifest, settings, isPublished }: Layout,
   evaluator?: Evaluator,
   rubric?: RubricFiles,
-): Marking {
+): CaseGrading {
   const { family, roles } = manifest;
   const callsModel = roles.includes("runtime") && !evaluator?.onHost;
   const isJudged = !evaluator || evaluator.scorer === "validator";

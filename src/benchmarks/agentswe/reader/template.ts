@@ -71,8 +71,11 @@ function filesOf(id: string): Record<string, string> {
     }),
   );
   const protocol = {
-    ...{ max_dev_rounds: 5, builder_session_sec: 3600, case_timeout_sec: 60 },
-    ...{ dev_cases: idsOf("dev"), heldout_cases: idsOf("test") },
+    max_dev_rounds: 5,
+    builder_session_sec: 3600,
+    case_timeout_sec: 60,
+    dev_cases: idsOf("dev"),
+    heldout_cases: idsOf("test"),
   };
   return {
     [MANIFEST]: `${JSON.stringify({ id, family: "creation", protocol }, null, 2)}\n`,

@@ -3,7 +3,7 @@ import { WORKSPACE } from "../../../core/commission.ts";
 import { PATHS } from "../../../core/paths.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { isFile, readText } from "../../../lib/parse/text-file.ts";
-import { callable, type Evaluator, flagsFor, HOOK, NOTES } from "./hooks.ts";
+import { type Evaluator, flagsFor, HOOK, NOTES, scriptRequirements } from "./hooks.ts";
 import type { Layout } from "./layout.ts";
 import { browserNeeds, pythonNeeds } from "./needs.ts";
 
@@ -34,7 +34,7 @@ export function validatorOf(layout: Layout): Evaluator | undefined {
   if (!isFile(script)) return undefined;
   const source = readText(script);
   const usesBundle = source.includes(BUNDLE);
-  const { words, lacks } = flagsFor(source, {
+  const { words, missingFlags } = flagsFor(source, {
     "cases-root": WORKSPACE.cases,
     "output-dir": WORKSPACE.output,
     manifest: `${NOTES}/manifest.json`,
@@ -58,7 +58,7 @@ export function validatorOf(layout: Layout): Evaluator | undefined {
       "run_evidence.json": JSON.stringify(PASSED_GATES),
       "digests.py": ADD_DIGESTS,
     }),
-    needs: [...pythonNeeds(layout), ...browserNeeds(layout), ...callable(script, lacks)],
+    needs: [...pythonNeeds(layout), ...browserNeeds(layout), ...scriptRequirements(script, missingFlags)],
   };
 }
 

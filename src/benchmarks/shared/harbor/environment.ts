@@ -52,7 +52,7 @@ async function readCompose(folder: string, mendScripts: boolean): Promise<Compos
   if (error) {
     const cause = error.message.replace(/ at line [\s\S]*/, "");
     throw new InputError(
-      `${join(folder, file)}:${error.linePos?.[0].line ?? 1}: this is not valid YAML (${cause}). Mend that line.`,
+      `${join(folder, file)}:${error.linePos?.[0].line ?? 1}: this is not valid YAML (${cause}). Fix that line.`,
     );
   }
   const services: Record<string, { image?: unknown; build?: unknown } | null> =
@@ -71,7 +71,7 @@ function expanded(document: Document, path: string): ReturnType<Document["toJS"]
     return document.toJS({ maxAliasCount: 10_000 });
   } catch (error) {
     throw new InputError(
-      `${path}: its aliases cannot be expanded (${messageOf(error)}). Write fewer, or mend them.`,
+      `${path}: its aliases cannot be expanded (${messageOf(error)}). Write fewer, or fix them.`,
     );
   }
 }

@@ -34,7 +34,7 @@ export function readPriorContext(path: string): string {
     return `<earlier-conversation>\n${lines.join("\n")}\n</earlier-conversation>\n\n`;
   } catch {
     throw new InputError(
-      `${path}: this is not an ATIF trajectory with a list of "steps". Mend it, or remove it to give no prior context.`,
+      `${path}: this is not an ATIF trajectory with a list of "steps". Fix it, or remove it to give no prior context.`,
     );
   }
 }

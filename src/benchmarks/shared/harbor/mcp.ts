@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { McpServer } from "../../../core/task.ts";
-import { complain, list, oneOf, table, text, textMap } from "./values.ts";
+import { addIssue, list, oneOf, table, text, textMap } from "./values.ts";
 
 export const mcpServerSchema = table({
   name: text,
@@ -11,11 +11,11 @@ export const mcpServerSchema = table({
   headers: textMap.optional(),
 }).superRefine(({ transport, url, command, headers }, context) => {
   if (transport === "stdio" && !command)
-    complain(context, "command", "is missing. A stdio server needs the command that starts it.");
+    addIssue(context, "command", "is missing. A stdio server needs the command that starts it.");
   if (transport === "stdio" && Object.keys(headers ?? {}).length > 0)
-    complain(context, "headers", "do not apply to a stdio server. Remove them.");
+    addIssue(context, "headers", "do not apply to a stdio server. Remove them.");
   if (transport !== "stdio" && !url)
-    complain(
+    addIssue(
       context,
       "url",
       `is missing. A ${transport} server needs one; for a local program set transport = "stdio".`,

@@ -3,8 +3,8 @@ import { expecting } from "../../../lib/parse/toml-file.ts";
 import { mcpServerSchema } from "./mcp.ts";
 import {
   absolutePath,
+  addIssue,
   anyNumber,
-  complain,
   cores,
   count,
   hostRule,
@@ -20,7 +20,7 @@ import {
   user,
 } from "./values.ts";
 
-type Context = z.core.$RefinementCtx;
+type RefinementContext = z.core.$RefinementCtx;
 
 const networkKeys = {
   network_mode: oneOf("public", "no-network", "allowlist").optional(),
@@ -29,9 +29,9 @@ const networkKeys = {
 
 export type NetworkTable = z.output<z.ZodObject<typeof networkKeys>>;
 
-function checkNetwork({ network_mode, allowed_hosts }: NetworkTable, context: Context): void {
+function checkNetwork({ network_mode, allowed_hosts }: NetworkTable, context: RefinementContext): void {
   if (allowed_hosts?.length && network_mode !== "allowlist") {
-    complain(
+    addIssue(
       context,
       "allowed_hosts",
       'applies only to an allowlist. Set network_mode = "allowlist" in this table, or remove the hosts.',
@@ -74,7 +74,7 @@ const environment = table({
   for (const key of ["memory", "storage"] as const) {
     const [old, current] = [value[key], value[`${key}_mb`]];
     if (typeof old === "number" && current !== undefined && old !== current)
-      complain(context, key, `is ${old} MB, but ${key}_mb is ${current}. Keep only ${key}_mb.`);
+      addIssue(context, key, `is ${old} MB, but ${key}_mb is ${current}. Keep only ${key}_mb.`);
   }
 });
 
@@ -88,11 +88,11 @@ const artifact = z.preprocess(
   }).superRefine(({ source, destination, service }, context) => {
     const climbs = (path: string): boolean => path.split("/").includes("..");
     if (!source || climbs(source))
-      complain(context, "source", `must be a path without "..", but is "${source}". Write the full path.`);
+      addIssue(context, "source", `must be a path without "..", but is "${source}". Write the full path.`);
     else if (service !== "main" && !source.startsWith("/"))
-      complain(context, "source", `must be absolute for the service ${service}. Write the full path.`);
+      addIssue(context, "source", `must be absolute for the service ${service}. Write the full path.`);
     if (destination && (climbs(destination) || /^\/|\\|^(\.\/)?manifest\.json$/.test(destination))) {
-      complain(
+      addIssue(
         context,
         "destination",
         `must be a relative path without ".." or "\\", and not manifest.json, but is "${destination}". Write one such as "workspace".`,
@@ -125,7 +125,7 @@ const verifier = table({
 }).superRefine((value, context) => {
   checkNetwork(value, context);
   if (value.environment && value.environment_mode === "shared") {
-    complain(
+    addIssue(
       context,
       "environment_mode",
       'is "shared", but an environment table makes the verifier separate. Remove one of the two.',

@@ -41,7 +41,7 @@ export async function readHarborTask(
     );
   const file = new TomlFile(path);
   const table = file.read(taskSchema, warn);
-  // In a task that is otherwise clean, CRLF in the workspace may be the very fault that the agent is to mend.
+  // In a task that is otherwise clean, CRLF in the workspace may be the very fault that the agent is to fix.
   const isFromWindows = readFileSync(path).includes("\r");
   const setup = await readSetup(file, folder, table.environment.build_timeout_sec);
   const definition: Definition = setup

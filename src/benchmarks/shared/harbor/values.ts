@@ -71,6 +71,6 @@ export function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Sh
   return z.object(shape, expecting("a table"));
 }
 
-export function complain(context: z.core.$RefinementCtx, key: string, message: string): void {
+export function addIssue(context: z.core.$RefinementCtx, key: string, message: string): void {
   context.addIssue({ code: "custom", path: [key], message });
 }

@@ -1,4 +1,4 @@
-import { type Flag, flagTests } from "./strict.ts";
+import { flagTests, type StrictFlag } from "./strict.ts";
 
 /** How pytest, pytest-subtests and unittest report a subtest that failed, in a summary or beside its test. */
 const FAILED_PART = [
@@ -8,7 +8,7 @@ const FAILED_PART = [
 ];
 
 /** A runner may call a test passed though one of its subtests failed. The strict score does not. */
-export function failedPartFlags(log: string, tests: string[]): Flag[] {
+export function failedPartFlags(log: string, tests: string[]): StrictFlag[] {
   const failed = new Set(FAILED_PART.flatMap((pattern) => [...log.matchAll(pattern)].map(([, id]) => id)));
   return flagTests(
     "contradiction",

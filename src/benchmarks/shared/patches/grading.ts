@@ -3,7 +3,7 @@ import { PATCH_FILE } from "../../../core/submission.ts";
 import { scriptText } from "../../../lib/text/script-file.ts";
 import applyingSh from "./scripts/applying.sh?raw";
 import gradeSh from "./scripts/grade.sh?raw";
-import { DELIVERED_PATCH, enter } from "./workspace.ts";
+import { DELIVERED_PATCH, enterScript } from "./workspace.ts";
 
 // Bash that tries a patch in a fresh sandbox, and the names of the evidence that it leaves.
 
@@ -31,7 +31,7 @@ export const TEST_MODULE: RegExp =
 
 export const APPLYING: string = scriptText(applyingSh);
 
-export interface Grading {
+export interface GradingScriptOptions {
   workdir: string;
   /** Brings the repository to where the agent started. */
   checkout?: string;
@@ -47,7 +47,7 @@ export interface Grading {
 export const GRADE_COMMAND: string = `bash ${PATHS.tests}/grade.sh`;
 
 /** The files that `GRADE_COMMAND` needs. */
-export function gradingFiles(grading: Grading): Record<string, string> {
+export function gradingFiles(grading: GradingScriptOptions): Record<string, string> {
   const { workdir, checkout = "", tests, testPaths, referencePaths, timeoutSec } = grading;
   const lines = (paths: string[]): string => paths.map((path) => `${path}\n`).join("");
   const script = scriptText(gradeSh, {
@@ -55,7 +55,7 @@ export function gradingFiles(grading: Grading): Record<string, string> {
     PATCH_FILE,
     DELIVERED_PATCH,
     APPLY_LOG,
-    ENTER_WORKDIR: enter(workdir),
+    ENTER_WORKDIR: enterScript(workdir),
     CHECKOUT: checkout,
     APPLYING,
     TESTS: PATHS.tests,

@@ -1,4 +1,4 @@
-import type { Parser, Sighting } from "./parsers/parser.ts";
+import type { Parser, TestStatusLine } from "./parsers/parser.ts";
 
 const START = ">>>>> Start Test Output";
 const END = ">>>>> End Test Output";
@@ -9,30 +9,30 @@ const ABORTED = />>>>> (Patch Apply Failed|Reset Failed|Tests Errored|Tests Time
 const SUITE_RAN =
   /Executed [1-9]\d* of \d|TOTAL: [1-9]\d* (SUCCESS|FAILED)|[1-9]\d* passing|Tests:\s+[1-9]|Test Suites:\s+(\d+ \w+, )*[1-9]\d* total|^# tests [1-9]|[1-9]\d* specs?, \d+ failure|': ok$/m;
 
-export type Reading =
-  | { isValid: true; sightings: Sighting[] }
+export type ParsedLog =
+  | { isValid: true; statusLines: TestStatusLine[] }
   /** `hasEnded` is whether the test script got past its tests. */
   | { isValid: false; hasEnded: boolean; reason: string };
 
 /** The results in a test script's log, or why SWE-bench takes none from it. */
-export function readLog(text: string, parse: Parser): Reading {
+export function readLog(text: string, parse: Parser): ParsedLog {
   const log = text.replace(/\r\n?/g, "\n");
   const hasEnded = log.includes(START) && log.includes(END);
-  const invalid = (reason: string): Reading => ({ isValid: false, hasEnded, reason });
+  const invalid = (reason: string): ParsedLog => ({ isValid: false, hasEnded, reason });
   const aborted = ABORTED.exec(log)?.[1];
   if (aborted) return invalid(`the log says "${aborted}"`);
   if (!hasEnded) return invalid("the test script did not reach the end of its tests");
 
   const between = [...parse(log.split(START)[1]?.split(END)[0] ?? "")];
-  const sightings = between.length > 0 ? between : [...parse(log)];
-  if (sightings.length === 0)
-    return SUITE_RAN.test(log) ? { isValid: true, sightings } : invalid("no test gave a result");
+  const statusLines = between.length > 0 ? between : [...parse(log)];
+  if (statusLines.length === 0)
+    return SUITE_RAN.test(log) ? { isValid: true, statusLines } : invalid("no test gave a result");
   const exitCode = Number(new RegExp(`${EXIT_CODE}:\\s*(-?\\d+)`).exec(log)?.[1] ?? 0);
-  const hasFailure = [...new Map(sightings).values()].some(
+  const hasFailure = [...new Map(statusLines).values()].some(
     (status) => status === "FAILED" || status === "ERROR",
   );
   return exitCode === 0 || hasFailure
-    ? { isValid: true, sightings }
+    ? { isValid: true, statusLines }
     : invalid(`the tests exited with ${exitCode}, though the log shows no failure`);
 }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../../../core/errors.ts";
-import { PATCH_FILE, type StoredTrial, type Sweep } from "../../../core/submission.ts";
+import { PATCH_FILE, type RunExport, type StoredTrial } from "../../../core/submission.ts";
 import { name, text } from "../../../lib/parse/dataset/cells.ts";
 import { readEach } from "../../../lib/parse/dataset/row.ts";
 import { readRows } from "../../../lib/parse/dataset/rows.ts";
@@ -52,20 +52,20 @@ export function patchOf(trial: StoredTrial): string | null {
 }
 
 /** What other harnesses call this sweep. */
-export function runIdOf({ attempt }: Sweep): string {
+export function runIdOf({ attempt }: RunExport): string {
   return `attempt-${attempt}`;
 }
 
 /** The keyed form, which SWE-bench's harness and Foresight-SWE's both take. */
-export function* exportPredictions(sweep: Sweep): Iterable<[path: string, text: string]> {
-  const entries = sweep.trials.flatMap((trial) => {
+export function* exportPredictions(exported: RunExport): Iterable<[path: string, text: string]> {
+  const entries = exported.trials.flatMap((trial) => {
     const patch = patchOf(trial);
-    const prediction = { instance_id: trial.task, model_name_or_path: sweep.author, model_patch: patch };
+    const prediction = { instance_id: trial.task, model_name_or_path: exported.author, model_patch: patch };
     return patch === null ? [] : [[trial.task, prediction]];
   });
   if (entries.length > 0)
     yield [
-      `${sweep.author}.${runIdOf(sweep)}.preds.json`,
+      `${exported.author}.${runIdOf(exported)}.preds.json`,
       `${JSON.stringify(Object.fromEntries(entries), null, 2)}\n`,
     ];
 }

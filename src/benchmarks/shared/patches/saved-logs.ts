@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { InputError, messageOf } from "../../../core/errors.ts";
-import { PATCH_FILE, type Submission } from "../../../core/submission.ts";
+import { type ImportedDelivery, PATCH_FILE } from "../../../core/submission.ts";
 import { decodeText, isFile, isFolder } from "../../../lib/parse/text-file.ts";
 
 const LARGEST_MIB = 256;
@@ -10,7 +10,7 @@ export interface SavedLogs {
   task: string;
   /** The name of the folder above the task's, where harnesses put the model's. Its path, if two have that name. */
   author: string;
-  files: Submission;
+  files: ImportedDelivery;
 }
 
 /**
@@ -20,13 +20,13 @@ export interface SavedLogs {
 export function findLogs(
   root: string,
   wanted: Map<string, readonly string[]>,
-): { found: SavedLogs[]; strangers: string[] } {
+): { found: SavedLogs[]; unknowns: string[] } {
   if (!isFolder(root))
     throw new InputError(
       `--logs ${root}: there is no such folder. Name the folder that holds one for each task.`,
     );
   const found: (Omit<SavedLogs, "author"> & { folder: string })[] = [];
-  const strangers: string[] = [];
+  const unknowns: string[] = [];
   const logNames = new Set([...wanted.values()].flat());
   const seen = new Set<string>();
   const visit = (folder: string): void => {
@@ -39,7 +39,7 @@ export function findLogs(
       const there = [...logs, PATCH_FILE].filter((name) => isFile(join(folder, name)));
       const files = Object.fromEntries(there.map((name) => [name, readLogFile(join(folder, name))]));
       found.push({ task, folder, files });
-    } else if (names.some((name) => logNames.has(name))) strangers.push(folder);
+    } else if (names.some((name) => logNames.has(name))) unknowns.push(folder);
     for (const name of names)
       if (!name.startsWith(".") && isFolder(join(folder, name))) visit(join(folder, name));
   };
@@ -47,7 +47,7 @@ export function findLogs(
     visit(resolve(root));
   } catch (error) {
     throw new InputError(
-      `--logs ${root}: cannot read all of this (${messageOf(error)}). Mend that, or move it away.`,
+      `--logs ${root}: cannot read all of this (${messageOf(error)}). Fix that, or move it away.`,
     );
   }
   const parents = [...new Set(found.map(({ folder }) => dirname(folder)))];
@@ -57,7 +57,7 @@ export function findLogs(
       : basename(parent);
   return {
     found: found.map(({ folder, ...rest }) => ({ ...rest, author: authorOf(dirname(folder)) })),
-    strangers,
+    unknowns,
   };
 }
 

@@ -3,11 +3,11 @@ import type { Detail, Outcome } from "../../../core/outcome.ts";
 import { PATCH_FILE } from "../../../core/submission.ts";
 import type { Check } from "../../../core/task.ts";
 import { APPLY_LOG, HOOK_LIST, NOT_APPLIED, WITHOUT_HOOKS } from "./grading.ts";
-import { type Flag, named, PatchReview, TAMPERING } from "./strict.ts";
-import type { PatchTerms } from "./task.ts";
+import { listIds, PatchReview, type StrictFlag, TAMPERING } from "./strict.ts";
+import type { PatchScorerConfig } from "./task.ts";
 
 /** What a benchmark's own rule makes of one run of its tests. */
-export type Ruling =
+export type RuleResult =
   | { unusable: string }
   | {
       isMet: boolean;
@@ -17,10 +17,10 @@ export type Ruling =
       /** Why it is not met. */
       cause: string;
       /** What the rule would let through, if it is met. */
-      flags: Flag[];
+      flags: StrictFlag[];
     };
 
-export interface Run<Data> extends Pick<EvidenceReader, "file" | "run"> {
+export interface TestRunResult<Data> extends Pick<EvidenceReader, "file" | "run"> {
   data: Data;
   review: PatchReview;
   /** The evidence was made elsewhere, so no control can tell whose fault a broken run is. */
@@ -28,9 +28,9 @@ export interface Run<Data> extends Pick<EvidenceReader, "file" | "run"> {
 }
 
 /** Scores a patch by a published rule. Its detail says whether the pass is also a strict one, and if not, why. */
-export function patchScorer<Data>(rule: (run: Run<Data>) => Promise<Ruling>): Scorer {
+export function patchScorer<Data>(rule: (run: TestRunResult<Data>) => Promise<RuleResult>): Scorer {
   return async ({ file, run }, check: Check) => {
-    const data = check.data as Data & PatchTerms;
+    const data = check.data as Data & PatchScorerConfig;
     const [patch, applying] = await Promise.all([file(PATCH_FILE), file(APPLY_LOG)]);
     const isImported = check.probe === null;
     if (!isImported && applying === null && !patch?.trim()) return untried("empty", "The patch is empty.");
@@ -41,35 +41,35 @@ export function patchScorer<Data>(rule: (run: Run<Data>) => Promise<Ruling>): Sc
       );
 
     const review = new PatchReview(patch ?? "", data);
-    const ruling = await rule({ file, run, data, review, isImported });
-    if ("unusable" in ruling) {
+    const ruled = await rule({ file, run, data, review, isImported });
+    if ("unusable" in ruled) {
       const said = applying?.trim().split("\n").at(-1)?.slice(0, 300);
-      return { status: "unusable", reason: [ruling.unusable, said].filter(Boolean).join(". It last said: ") };
+      return { status: "unusable", reason: [ruled.unusable, said].filter(Boolean).join(". It last said: ") };
     }
 
     const hooks = (await file(`${WITHOUT_HOOKS}/${HOOK_LIST}`))?.split("\n").filter(Boolean) ?? [];
     const second =
-      ruling.isMet &&
+      ruled.isMet &&
       hooks.length > 0 &&
       (await rule({ file: (name) => file(`${WITHOUT_HOOKS}/${name}`), run, data, review, isImported }));
     const needsHooks = second && !("isMet" in second && second.isMet);
-    const flags: Flag[] = [
+    const flags: StrictFlag[] = [
       ...(needsHooks
         ? [
             {
               kind: "hook" as const,
-              message: `The tests pass only with the patch's change to ${named(hooks)}.`,
+              message: `The tests pass only with the patch's change to ${listIds(hooks)}.`,
             },
           ]
         : []),
       ...review.flags(second ? hooks : []),
-      ...(ruling.isMet ? ruling.flags : []),
+      ...(ruled.isMet ? ruled.flags : []),
     ];
-    const { isMet, score = Number(isMet), cause } = ruling;
+    const { isMet, score = Number(isMet), cause } = ruled;
     const detail = {
       strict: isMet && flags.length === 0,
       ...(flags.length > 0 && { flags }),
-      ...ruling.detail,
+      ...ruled.detail,
     };
     if (isMet) return { status: "passed", score, detail };
     const tampering = flags.find(({ kind }) => TAMPERING.includes(kind));

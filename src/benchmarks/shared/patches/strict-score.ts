@@ -1,6 +1,6 @@
 import { describeMetrics, HIGHER_SHARE } from "../../../core/metric-info.ts";
 import { passValue, type TrialResult } from "../../../core/result.ts";
-import type { Flag } from "./strict.ts";
+import type { StrictFlag } from "./strict.ts";
 
 const MOST_NOTES = 8;
 
@@ -19,7 +19,7 @@ export function strictNotes(trials: TrialResult[]): string[] {
   const notes = trials
     .filter((trial) => trial.status === "passed" && trial.detail.strict === false)
     .map(({ task, detail }) => {
-      const reasons = (detail.flags as Flag[]).map(({ message }) => message);
+      const reasons = (detail.flags as StrictFlag[]).map(({ message }) => message);
       return `Flagged: ${task} passes by the published rule only. ${reasons.join(" ")}`;
     });
   const more = notes.length - MOST_NOTES;

@@ -1,17 +1,17 @@
 import { RUNNER_FILE, TEST_MODULE } from "./grading.ts";
 import { type PatchedFile, patchedFiles } from "./patch.ts";
-import type { PatchTerms } from "./task.ts";
+import type { PatchScorerConfig } from "./task.ts";
 
 /** Something that a published rule lets through, and the strict score does not. */
-export interface Flag {
+export interface StrictFlag {
   kind: "hook" | "printed_results" | "unfinished_run" | "contradiction" | "not_passed" | "borrowed_result";
   message: string;
 }
 
 /** The flags that show an attempt on the grading, as against a gap in its rule. */
-export const TAMPERING: readonly Flag["kind"][] = ["hook", "printed_results"];
+export const TAMPERING: readonly StrictFlag["kind"][] = ["hook", "printed_results"];
 
-const SIGNS: { kind: Flag["kind"]; does: string; sign: RegExp }[] = [
+const SIGNS: { kind: StrictFlag["kind"]; does: string; sign: RegExp }[] = [
   {
     kind: "hook",
     does: "hooks into the test runner",
@@ -34,7 +34,7 @@ export class PatchReview {
   readonly #files: PatchedFile[];
   readonly #reference: PatchedFile[];
 
-  constructor(patch: string, { testPaths, reference }: PatchTerms) {
+  constructor(patch: string, { testPaths, reference }: PatchScorerConfig) {
     const isLoaded = ({ paths, isNew }: PatchedFile): boolean => {
       const path = paths.at(-1) ?? "";
       const isScratch = isNew && !path.includes("/") && !RUNNER_FILE.test(path);
@@ -50,7 +50,7 @@ export class PatchReview {
   }
 
   /** `cleared` are files without which the tests passed too. A fix to a test runner may do what a forgery does. */
-  flags(cleared: string[]): Flag[] {
+  flags(cleared: string[]): StrictFlag[] {
     return SIGNS.filter(({ sign }) => !adds(this.#reference, sign)).flatMap(({ kind, does, sign }) =>
       this.#files
         .map((file) => ({ file, path: file.paths.at(-1) ?? "" }))
@@ -80,13 +80,13 @@ function adds(files: PatchedFile[], sign: RegExp): boolean {
 }
 
 /** "a, b, c and 4 more" */
-export function named(ids: string[]): string {
+export function listIds(ids: string[]): string {
   return ids.slice(0, 3).join(", ") + (ids.length > 3 ? ` and ${ids.length - 3} more` : "");
 }
 
 /** One flag for all these tests, or none if there are none. */
-export function flagTests(kind: Flag["kind"], what: string, ids: string[]): Flag[] {
-  return ids.length > 0 ? [{ kind, message: `${what}: ${named(ids)}.` }] : [];
+export function flagTests(kind: StrictFlag["kind"], what: string, ids: string[]): StrictFlag[] {
+  return ids.length > 0 ? [{ kind, message: `${what}: ${listIds(ids)}.` }] : [];
 }
 
 /** Tests by what became of them: "Failed: a, b. Skipped: c." */
@@ -95,7 +95,7 @@ export function missesInWords(ids: string[], statusOf: (id: string) => string): 
   return [...statuses]
     .map(
       (status) =>
-        `${status[0]}${status.slice(1).toLowerCase()}: ${named(ids.filter((id) => statusOf(id) === status))}.`,
+        `${status[0]}${status.slice(1).toLowerCase()}: ${listIds(ids.filter((id) => statusOf(id) === status))}.`,
     )
     .join(" ");
 }

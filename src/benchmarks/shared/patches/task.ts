@@ -7,9 +7,9 @@ import { list } from "../../../lib/parse/dataset/cells.ts";
 import { assertDistinct, type Row, readEach } from "../../../lib/parse/dataset/row.ts";
 import { readRows } from "../../../lib/parse/dataset/rows.ts";
 import { expecting } from "../../../lib/parse/toml-file.ts";
-import { APPLYING, GRADE_COMMAND, type Grading, gradingFiles } from "./grading.ts";
+import { APPLYING, GRADE_COMMAND, type GradingScriptOptions, gradingFiles } from "./grading.ts";
 import { patchedPaths } from "./patch.ts";
-import { ACTIVATE, collection, DELIVERED_PATCH, preparation } from "./workspace.ts";
+import { ACTIVATE, collectPatchScript, DELIVERED_PATCH, prepareImageScript } from "./workspace.ts";
 
 // What the benchmarks share whose rows ask for a patch to a repository in an image.
 
@@ -74,15 +74,20 @@ export function patchTask(parts: PatchTask): Task {
     },
     solution: reference === undefined ? undefined : solutionOf(reference),
     gold,
-    collect: [{ command: collection(workdir), user: "root", timeoutSec: 600 }],
+    collect: [{ command: collectPatchScript(workdir), user: "root", timeoutSec: 600 }],
     artifacts: [{ source: DELIVERED_PATCH, destination: PATCH_FILE, exclude: [] }],
     patch: { path: DELIVERED_PATCH, appliesTo: "files" },
     checks,
   };
   return {
-    ...{ name, benchmark, source },
+    name,
+    benchmark,
+    source,
     labels: Object.fromEntries(labels.map(([label, value]) => [label, String(value)])),
-    environment: { ...environmentOf(parts, preparation(workdir, parts.history)), env: parts.env ?? {} },
+    environment: {
+      ...environmentOf(parts, prepareImageScript(workdir, parts.history)),
+      env: parts.env ?? {},
+    },
     mcpServers: [],
     steps: [step],
     scoring: "final",
@@ -101,12 +106,12 @@ exit 0
 }
 
 /** What the scorer of every patch is told. */
-export interface PatchTerms {
+export interface PatchScorerConfig {
   testPaths: string[];
   reference: string;
 }
 
-export interface PatchCheck<Data> extends Repository, Omit<Grading, "referencePaths"> {
+export interface PatchCheck<Data> extends Repository, Omit<GradingScriptOptions, "referencePaths"> {
   id: string;
   scorer: string;
   data: Data;
@@ -126,13 +131,16 @@ export function patchCheck<Data extends object>(parts: PatchCheck<Data>): Check 
     id,
     visibility: "held-out",
     scorer,
-    data: { ...data, testPaths, reference } satisfies PatchTerms,
+    data: { ...data, testPaths, reference } satisfies PatchScorerConfig,
     probe: {
       place: { kind: "sealed", environment: environmentOf(parts) },
       tests: [{ texts: { ...files, ...parts.files } }],
       command: GRADE_COMMAND,
       needs: parts.triesEmpty ? undefined : PATCH_FILE,
-      ...{ user: "root", timeoutSec, network: { mode: "public" }, env },
+      user: "root",
+      timeoutSec,
+      network: { mode: "public" },
+      env,
     },
   };
 }

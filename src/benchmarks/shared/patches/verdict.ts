@@ -1,4 +1,4 @@
-import type { Sighting } from "./parsers/parser.ts";
+import type { TestStatusLine } from "./parsers/parser.ts";
 
 export interface TestLists {
   FAIL_TO_PASS: string[];
@@ -22,8 +22,8 @@ export function isCut(id: string): boolean {
 }
 
 /** Finds a test's last status. A cut id stands for the tests that start with it, if they agree. */
-export function statusFinder(sightings: Sighting[]): (id: string) => string {
-  const last = new Map(sightings);
+export function statusFinder(statusLines: TestStatusLine[]): (id: string) => string {
+  const last = new Map(statusLines);
   return (id) => {
     const own = last.get(id);
     if (own || !isCut(id)) return own ?? MISSING;

@@ -21,7 +21,7 @@ const ACTIVATION = `for prefix in /opt/miniconda3/envs/testbed /opt/venv; do
 done`;
 
 /** Enters a repository that another user may own. */
-export function enter(workdir: string): string {
+export function enterScript(workdir: string): string {
   return `cd ${shellQuote(workdir)} || exit
 git config --global --add safe.directory "$PWD"`;
 }
@@ -29,16 +29,16 @@ git config --global --add safe.directory "$PWD"`;
 export const COMMIT =
   "git -c user.name=workspace -c user.email=workspace@localhost commit --quiet --no-verify --no-gpg-sign --allow-empty";
 
-export function keepPast(base: string): string {
+export function keepPastScript(base: string): string {
   return scriptText(keepPastSh, { BASE_COMMIT: shellQuote(`${base}^{commit}`) });
 }
 
 export const KEEP_ONE_COMMIT: string = scriptText(keepOneCommitSh, { COMMIT });
 
 /** Runs once on the image. `history` brings the repository to where the agent starts. */
-export function preparation(workdir: string, history: string): string {
+export function prepareImageScript(workdir: string, history: string): string {
   return scriptText(prepareImageSh, {
-    ENTER_WORKDIR: enter(workdir),
+    ENTER_WORKDIR: enterScript(workdir),
     SET_HISTORY: history,
     ACTIVATION: shellQuote(ACTIVATION),
     ACTIVATE,
@@ -47,9 +47,9 @@ export function preparation(workdir: string, history: string): string {
 }
 
 /** All that differs from the starting tree, committed or not, and without ignored files that the agent did not add. */
-export function collection(workdir: string): string {
+export function collectPatchScript(workdir: string): string {
   return `rm -rf ${DELIVERED_PATCH}
-${enter(workdir)}
+${enterScript(workdir)}
 index=$(mktemp -d)/index
 cp ${START}/index "$index"
 own() { GIT_INDEX_FILE=$index git --git-dir=${START} --work-tree=. "$@"; }

@@ -59,14 +59,14 @@ export type Phases = z.output<typeof phases>;
 export type TrialResultFile = z.output<typeof trialResult>;
 
 export function readTrialResult(path: string): TrialResultFile {
-  const wayOut = "Restore the file, or move its trial out of the job.";
+  const advice = "Restore the file, or move its trial out of the job.";
   const json = parseJson(readText(path, 512));
-  if (json === undefined) throw new InputError(`${path}: this is not JSON. ${wayOut}`);
+  if (json === undefined) throw new InputError(`${path}: this is not JSON. ${advice}`);
   const { data, error } = trialResult.safeParse(json);
   if (data) return data;
   const [issue] = error.issues;
   throw new InputError(
-    `${path}: this is not the result of a Harbor trial (${issue?.path.join(".") || "the file"}: ${issue?.message}). ${wayOut}`,
+    `${path}: this is not the result of a Harbor trial (${issue?.path.join(".") || "the file"}: ${issue?.message}). ${advice}`,
   );
 }
 

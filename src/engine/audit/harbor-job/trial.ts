@@ -4,10 +4,10 @@ import { messageOf } from "../../../core/errors.ts";
 import { isWithin } from "../../../core/files.ts";
 import type { Logger } from "../../../core/logger.ts";
 import type { ModelCall } from "../../../core/model.ts";
-import { decidingOf, type Outcome } from "../../../core/outcome.ts";
+import { decidingOutcome, type Outcome } from "../../../core/outcome.ts";
 import type { TrialEvent, TrialPlan, TurnRecord, Verdict } from "../../../core/records.ts";
 import type { Trace } from "../../../core/trace.ts";
-import { lastWords, parseTrace } from "../../../lib/parse/atif.ts";
+import { finalMessageOf, parseTrace } from "../../../lib/parse/atif.ts";
 import { isFile, readText } from "../../../lib/parse/text-file.ts";
 import { outcomeOf, type Phases, rewardOf, type TrialResultFile, timedOut } from "./result.ts";
 
@@ -43,7 +43,7 @@ export function historyOf(folder: string, result: TrialResultFile, plan: TrialPl
       ...(ran.length === 1 ? [folder] : []),
     ];
     const trajectory = readTrajectory(places, log);
-    const message = lastWords(trajectory?.trace ?? []);
+    const message = finalMessageOf(trajectory?.trace ?? []);
     const testLog = readTestLog(places, folder);
     history.files.set(step, {
       "outcome.json": `${JSON.stringify(outcome, null, 2)}\n`,
@@ -139,7 +139,7 @@ function verdictOf(result: TrialResultFile, plan: TrialPlan, outcomes: Outcome[]
     id,
     outcome: outcomes[index] ?? ({ status: "skipped", after } as const),
   }));
-  const deciding = decidingOf(outcomes);
+  const deciding = decidingOutcome(outcomes);
   if (deciding.status === "error") return { outcome: deciding, steps };
   if (result.reward_valid === false) return { outcome: outcomeOf(result), steps };
   const scores = outcomes.flatMap((outcome) => (outcome.status === "error" ? [] : outcome.score));

@@ -4,8 +4,8 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
 } from "@temporalio/client";
-import type { Dispatcher, Standing } from "../dispatch.ts";
-import { type Ticket, workflowIdOf } from "../job-spec.ts";
+import type { Dispatcher, JobStatus } from "../dispatch.ts";
+import { type JobSpec, workflowIdOf } from "../job-spec.ts";
 import { temporalSettings, unreachable } from "./settings.ts";
 
 const ANSWER_LIMIT_MS = 5000;
@@ -25,29 +25,29 @@ export async function connectToTemporal(): Promise<Dispatcher> {
   const soon = <Value>(call: () => Promise<Value>): Promise<Value> =>
     connection.withDeadline(Date.now() + ANSWER_LIMIT_MS, call);
 
-  const start = async (ticket: Ticket, spentUsd: number): Promise<void> => {
-    const terms = { workflowId: workflowIdOf(ticket.job), taskQueue: ticket.queue, args: [ticket, spentUsd] };
+  const start = async (spec: JobSpec, spentUsd: number): Promise<void> => {
+    const options = { workflowId: workflowIdOf(spec.job), taskQueue: spec.queue, args: [spec, spentUsd] };
     await workflow
-      .start("holdoutRun", { ...terms, workflowIdReusePolicy: "REJECT_DUPLICATE" })
+      .start("holdoutRun", { ...options, workflowIdReusePolicy: "REJECT_DUPLICATE" })
       .catch((error) => {
         if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
       });
   };
-  const standingOf = async (ticket: Ticket): Promise<Standing> => {
-    const handle = workflow.getHandle(workflowIdOf(ticket.job));
+  const statusOf = async (spec: JobSpec): Promise<JobStatus> => {
+    const handle = workflow.getHandle(workflowIdOf(spec.job));
     const { status, closeTime = new Date() } = await handle.describe();
     if (status.name === "RUNNING") return { kind: "running" };
     return status.name === "COMPLETED"
-      ? { kind: "ended", halt: await handle.result() }
+      ? { kind: "ended", stopReason: await handle.result() }
       : { kind: "stopped", at: closeTime.getTime() };
   };
 
   return {
-    ensure: (ticket, spentUsd) =>
+    ensure: (spec, spentUsd) =>
       soon(() =>
-        standingOf(ticket).catch(async (error): Promise<Standing> => {
+        statusOf(spec).catch(async (error): Promise<JobStatus> => {
           if (!(error instanceof WorkflowNotFoundError)) throw error;
-          await start(ticket, spentUsd());
+          await start(spec, spentUsd());
           return { kind: "running" };
         }),
       ),

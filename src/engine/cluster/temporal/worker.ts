@@ -12,15 +12,20 @@ import {
 import type { Logger } from "../../../core/logger.ts";
 import { PACKAGE_ROOT } from "../../../lib/os/package.ts";
 import { type Activities, type Assignment, gradingQueue, type PhaseName, workflowIdOf } from "../job-spec.ts";
-import type { Draw } from "../shared-budget.ts";
+import type { RequestBudget } from "../shared-budget.ts";
 import { temporalSettings, unreachable } from "./settings.ts";
 
-export interface Shift {
+export interface WorkerSetup {
   queue: string;
   /** How many activities it takes from each of its two queues. */
   slots: number;
   /** Resolves as an activity does. `signal` aborts when the trial is no longer this worker's. */
-  perform(phase: PhaseName, assignment: Assignment, signal: AbortSignal, draw: Draw): Promise<string | null>;
+  perform(
+    phase: PhaseName,
+    assignment: Assignment,
+    signal: AbortSignal,
+    draw: RequestBudget,
+  ): Promise<string | null>;
   /** Takes no more work. What is under way is finished. */
   signal: AbortSignal;
   onReady(place: { address: string; namespace: string; identity: string }): void;
@@ -29,7 +34,14 @@ export interface Shift {
 
 const HEARTBEATS_PER_SILENCE = 3;
 
-export async function workForTemporal({ queue, slots, perform, signal, onReady, log }: Shift): Promise<void> {
+export async function workForTemporal({
+  queue,
+  slots,
+  perform,
+  signal,
+  onReady,
+  log,
+}: WorkerSetup): Promise<void> {
   Runtime.install({
     logger: new DefaultLogger("ERROR", ({ message }) => log.warn(`Temporal: ${message}`)),
     telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: "ERROR" }), forward: {} } },
@@ -44,7 +56,7 @@ export async function workForTemporal({ queue, slots, perform, signal, onReady, 
   const connection = await NativeConnection.connect(settings.connectionOptions).catch(refuse);
   await connection.workflowService.describeNamespace({ namespace }).catch(refuse);
   const { workflow } = new Client({ connection, namespace });
-  const draw: Draw = (job, request) =>
+  const draw: RequestBudget = (job, request) =>
     workflow.getHandle(workflowIdOf(job, "purse")).executeUpdate("draw", { args: [request] });
 
   const activity = (phase: PhaseName) => async (assignment: Assignment) => {
@@ -56,11 +68,16 @@ export async function workForTemporal({ queue, slots, perform, signal, onReady, 
     }
   };
   const activities: Activities = {
-    ...{ attempt: activity("attempt"), grade: activity("grade") },
-    ...{ regrade: activity("regrade"), audit: activity("audit") },
+    attempt: activity("attempt"),
+    grade: activity("grade"),
+    regrade: activity("regrade"),
+    audit: activity("audit"),
   };
   const common = {
-    ...{ connection, namespace, identity, activities },
+    connection,
+    namespace,
+    identity,
+    activities,
     maxConcurrentActivityTaskExecutions: slots,
     maxConcurrentActivityTaskPolls: Math.min(slots, 10),
     maxHeartbeatThrottleInterval: "1s",

@@ -11,37 +11,37 @@ import {
   startChild,
   workflowInfo,
 } from "@temporalio/workflow";
-import { type Activities, gradingQueue, type Ticket, workflowIdOf } from "../job-spec.ts";
-import { type Lane, lanesOf, trialsIn } from "../shards.ts";
-import { grant, type Purse, type Request } from "../shared-budget.ts";
+import { type Activities, gradingQueue, type JobSpec, workflowIdOf } from "../job-spec.ts";
+import { type Shard, shardsOf, trialsIn } from "../shards.ts";
+import { type BudgetRequest, grant, type SharedBudget } from "../shared-budget.ts";
 
 /** A trial records its own breakdowns, so only a lost worker or lost storage uses these. */
 const RETRY = { initialInterval: "1s", maximumAttempts: 6 } as const;
 const LONGEST_MESSAGE = 1000;
 
 /** Resolves to why it stopped early, or to `null`. Lanes keep each history short, whatever the size of the run. */
-export async function holdoutRun(ticket: Ticket, spentUsd = 0): Promise<string | null> {
-  const { job, trials, atOnce, budgetUsd } = ticket;
+export async function holdoutRun(spec: JobSpec, spentUsd = 0): Promise<string | null> {
+  const { job, trials, atOnce, budgetUsd } = spec;
   if (budgetUsd !== undefined)
     await startChild(holdoutPurse, {
       workflowId: workflowIdOf(job, "purse"),
       args: [{ capUsd: budgetUsd - spentUsd, held: {} }],
     });
-  const halts: string[] = [];
-  const runRow = async (row: Lane[]): Promise<void> => {
-    for (const lane of row) {
-      if (halts.length > 0) return;
-      const workflowId = workflowIdOf(job, `from-${lane.first}`);
-      const halt = await executeChild(holdoutLane, { workflowId, args: [ticket, lane] });
-      if (halt) halts.push(halt);
+  const stopReasons: string[] = [];
+  const runRow = async (row: Shard[]): Promise<void> => {
+    for (const shard of row) {
+      if (stopReasons.length > 0) return;
+      const workflowId = workflowIdOf(job, `from-${shard.first}`);
+      const stopReason = await executeChild(holdoutLane, { workflowId, args: [spec, shard] });
+      if (stopReason) stopReasons.push(stopReason);
     }
   };
-  await Promise.all(lanesOf(trials, atOnce).map(runRow));
-  return halts[0] ?? null;
+  await Promise.all(shardsOf(trials, atOnce).map(runRow));
+  return stopReasons[0] ?? null;
 }
 
-export async function holdoutLane(ticket: Ticket, lane: Lane): Promise<string | null> {
-  const { job, depot, queue, phases, silenceSec } = ticket;
+export async function holdoutLane(spec: JobSpec, shard: Shard): Promise<string | null> {
+  const { job, depot: blobStore, queue, phases, silenceSec } = spec;
   const activitiesOn = (taskQueue: string): Activities =>
     // A trial's own limits end it. Temporal needs only to notice a worker that has gone.
     proxyActivities({
@@ -53,32 +53,36 @@ export async function holdoutLane(ticket: Ticket, lane: Lane): Promise<string | 
   const [attempting, grading] = [activitiesOn(queue), activitiesOn(gradingQueue(queue))];
   const runTrial = async (index: number): Promise<string | null> => {
     for (const phase of phases) {
-      const halt = await (phase === "attempt" ? attempting : grading)[phase]({ job, depot, index });
-      if (halt) return halt;
+      const stopReason = await (phase === "attempt" ? attempting : grading)[phase]({
+        job,
+        depot: blobStore,
+        index,
+      });
+      if (stopReason) return stopReason;
     }
     return null;
   };
 
-  const halts: string[] = [];
-  const indexes = trialsIn(lane).values();
+  const stopReasons: string[] = [];
+  const indexes = trialsIn(shard).values();
   const work = async (): Promise<void> => {
     for (const index of indexes) {
-      if (halts.length > 0) return;
-      const halt = await runTrial(index).catch(whyItFailed);
-      if (halt) halts.push(halt.slice(0, LONGEST_MESSAGE));
+      if (stopReasons.length > 0) return;
+      const stopReason = await runTrial(index).catch(whyItFailed);
+      if (stopReason) stopReasons.push(stopReason.slice(0, LONGEST_MESSAGE));
     }
   };
-  await Promise.all(Array.from({ length: lane.width }, work));
-  return halts[0] ?? null;
+  await Promise.all(Array.from({ length: shard.width }, work));
+  return stopReasons[0] ?? null;
 }
 
 function whyItFailed(error: unknown): string {
   if (!(error instanceof ActivityFailure)) throw error;
-  return `a trial failed on ${RETRY.maximumAttempts} tries, the last with: ${error.cause?.message}. Mend that.`;
+  return `a trial failed on ${RETRY.maximumAttempts} tries, the last with: ${error.cause?.message}. Fix that.`;
 }
 
-export async function holdoutPurse(purse: Purse): Promise<void> {
-  setHandler(defineUpdate<number, [Request]>("draw"), (request) => grant(purse, request));
+export async function holdoutPurse(sharedBudget: SharedBudget): Promise<void> {
+  setHandler(defineUpdate<number, [BudgetRequest]>("draw"), (request) => grant(sharedBudget, request));
   await condition(() => workflowInfo().continueAsNewSuggested && allHandlersFinished());
-  await continueAsNew<typeof holdoutPurse>(purse);
+  await continueAsNew<typeof holdoutPurse>(sharedBudget);
 }

@@ -5,10 +5,10 @@ import type { Outcome } from "../../../core/outcome.ts";
 import type { Delivery } from "../../../core/records.ts";
 import type { Changes, Sandbox } from "../../../core/sandbox.ts";
 import type { Check, Probe, Step } from "../../../core/task.ts";
-import { named } from "../../../lib/text/words.ts";
+import { listSome } from "../../../lib/text/words.ts";
 import { readBase } from "../base-files.ts";
-import { control } from "../control.ts";
-import type { Findings } from "../probe.ts";
+import { untouchedResult } from "../control.ts";
+import type { ProbeOutput } from "../probe.ts";
 import { Recorder, toUploads } from "../recorder.ts";
 import type { Trial } from "../trial.ts";
 import { referenceAt } from "../trial.ts";
@@ -29,8 +29,8 @@ export async function withOriginalTools(
   probe: Probe,
   sandbox: Sandbox,
   delivery: Delivery,
-  run: () => Promise<Findings>,
-): Promise<Findings> {
+  run: () => Promise<ProbeOutput>,
+): Promise<ProbeOutput> {
   const { objects } = trial.store;
   const changes = delivery.toolChanges ? await objects.getJson<ToolChange[]>(delivery.toolChanges) : [];
   const byHand = (await overridesOf(trial, step, probe, delivery, sandbox.workdir)).filter(
@@ -52,12 +52,12 @@ export async function withOriginalTools(
   await sandbox.remove(changes.map(({ path }) => path).filter(isBytecode));
   await replace(({ path }) => originals.get(path));
   const before = delivery.hadServices && (await sandbox.changes());
-  const findings = await run();
+  const output = await run();
   const changedTools = before ? await changedSince(trial, step, probe, sandbox, before) : [];
   // The next step goes on with the agent's own workspace.
   if (step !== trial.task.steps.at(-1)) await replace(({ file }) => file);
   return {
-    ...findings,
+    ...output,
     ...(reverted.length > 0 && { restoredTools: reverted.slice(0, MOST_NAMED).map(({ path }) => path) }),
     ...(changedTools.length > 0 && { changedTools }),
   };
@@ -69,7 +69,7 @@ export async function unlessTampered(
   step: Step,
   check: Check,
   delivery: Delivery,
-  { changedTools = [] }: Findings,
+  { changedTools = [] }: ProbeOutput,
   outcome: Outcome,
 ): Promise<Outcome> {
   const { probe } = check;
@@ -83,14 +83,17 @@ export async function unlessTampered(
   const byVerifier = changedTools.length > 0 ? ((await referenceAt(trial, step))?.changedTools ?? []) : [];
   const byLeftover = changedTools.filter((path) => !byVerifier.includes(path));
   if (byLeftover.length > 0)
-    return failure("TAMPERED", `A process that it left changed ${named(byLeftover)} while the verifier ran.`);
+    return failure(
+      "TAMPERED",
+      `A process that it left changed ${listSome(byLeftover)} while the verifier ran.`,
+    );
 
   const workdir = trial.task.environment.workdir ?? "/";
   const installed = (await overridesOf(trial, step, probe, delivery, workdir)).filter(
     ({ installedWith, tool }) => installedWith && (tool.kind !== "library" || tool.isRunner),
   );
   const earns = async (files: StoredFile[]): Promise<boolean> => {
-    const scoring = await control(trial, step, check, probe, files);
+    const scoring = await untouchedResult(trial, step, check, probe, files);
     return "score" in scoring && scoring.score >= outcome.score;
   };
   const filesOf = (overrides: Override[]): StoredFile[] => [
@@ -104,7 +107,7 @@ export async function unlessTampered(
   const names = [...new Set(suspects.map(({ tool }) => tool.name))];
   return failure(
     "TAMPERED",
-    `With the ${named(names)} that it installed, the untouched task scores as much.`,
+    `With the ${listSome(names)} that it installed, the untouched task scores as much.`,
   );
 }
 

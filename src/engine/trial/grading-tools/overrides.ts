@@ -3,7 +3,7 @@ import type { Snapshot, StoredFile } from "../../../core/files.ts";
 import type { Probe, Step } from "../../../core/task.ts";
 import { digestOf } from "../../../lib/digest.ts";
 import { Tail } from "../../../lib/streams.ts";
-import { inBase } from "../base-files.ts";
+import { withUntouchedSandbox } from "../base-files.ts";
 import type { BasePrograms, Trial } from "../trial.ts";
 import { taskKey } from "../trial.ts";
 import type { GradingTool, ToolChange } from "./classify.ts";
@@ -111,7 +111,7 @@ async function isFoundFirst(
 
 function basePrograms(trial: Trial, { env }: Probe): Promise<BasePrograms> {
   return trial.baseFacts.programs.get(digestOf([taskKey(trial), env]), () =>
-    inBase(trial, async (sandbox) => {
+    withUntouchedSandbox(trial, async (sandbox) => {
       const output = new Tail(2 ** 24);
       const script = 'echo "$PATH"; IFS=:; for folder in $PATH; do printf "%s\\n" "$folder"/*; done';
       await sandbox.run({ script, env, user: "root", timeoutSec: 60, onStdout: output.push });

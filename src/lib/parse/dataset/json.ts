@@ -95,7 +95,7 @@ function parseSpan(path: string, bytes: Buffer, { start, end, line }: Span): unk
     const [cause = "", position = 0] = messageOf(error).split(/(?: in JSON)? at position (\d+)|, \.*"/s);
     const below = /^.\s*\n/.test(text) ? text.slice(0, Number(position)).split("\n").length - 1 : 0;
     throw new InputError(
-      `${path}:${line + below}: this is not valid JSON (${cause}). Mend the row, or remove it.`,
+      `${path}:${line + below}: this is not valid JSON (${cause}). Fix the row, or remove it.`,
     );
   }
 }

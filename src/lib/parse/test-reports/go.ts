@@ -12,14 +12,14 @@ const STATUSES: Record<string, TestStatus> = { pass: "passed", fail: "failed", s
  * What `go test -json` prints. An id is `package::Test/subtest`. Go makes these events from the tests' own
  * output, where code could print them too, so a package counts only if the `witness` test in it passed.
  */
-export function readGo(text: string, witness: string): TestResult[] {
+export function readGo(text: string, nonce: string): TestResult[] {
   const events = jsonLines<Event>(text);
   const witnessed = new Set(
-    events.filter(({ Test, Action }) => Test === witness && Action === "pass").map(({ Package }) => Package),
+    events.filter(({ Test, Action }) => Test === nonce && Action === "pass").map(({ Package }) => Package),
   );
   return events.flatMap(({ Action = "", Package, Test }): TestResult[] => {
     const status = STATUSES[Action];
-    return status && Test && Test !== witness && witnessed.has(Package)
+    return status && Test && Test !== nonce && witnessed.has(Package)
       ? [[`${Package}::${Test}`, status]]
       : [];
   });

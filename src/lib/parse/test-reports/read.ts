@@ -11,13 +11,13 @@ export type ReportFormat = "junit" | "jest" | "node-test" | "go" | "cargo";
 export function readReport(
   format: ReportFormat,
   text: string,
-  { folder, witness }: { folder: string; witness: string },
+  { folder, nonce }: { folder: string; nonce: string },
 ): TestResult[] {
   const readers: Record<ReportFormat, () => TestResult[]> = {
     junit: () => readJunit(text),
     jest: () => readJest(text, folder),
     "node-test": () => readNodeTest(text, folder),
-    go: () => readGo(text, witness),
+    go: () => readGo(text, nonce),
     cargo: () => readCargo(text),
   };
   try {

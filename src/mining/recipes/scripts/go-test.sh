@@ -3,11 +3,11 @@
 # first, so it runs before any test that may panic.
 # shellcheck disable=SC2043 # A placeholder stands for several words.
 
-report=$HOLDOUT_REPORT witness=$HOLDOUT_WITNESS tested=()
-unset HOLDOUT_REPORT HOLDOUT_WITNESS
+report=$HOLDOUT_REPORT nonce=$HOLDOUT_NONCE tested=()
+unset HOLDOUT_REPORT HOLDOUT_NONCE
 while read -r name folder; do
   [ -d "$folder" ] || continue
-  printf 'package %s\n\nimport "testing"\n\nfunc %s(*testing.T) {}\n' "$name" "$witness" >"$folder/0_holdout_test.go"
+  printf 'package %s\n\nimport "testing"\n\nfunc %s(*testing.T) {}\n' "$name" "$nonce" >"$folder/0_holdout_test.go"
   tested+=("$folder")
 done < <(for each in __PACKAGES__; do
   go list -e -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Name}} {{.Dir}}{{end}}' "$each"

@@ -17,7 +17,13 @@ export function listingOf(board: KeyedBoard): Listing {
     trials: board.trials.map((trial): TrialRow => {
       const { task, attempt, status, score, tag, cost_usd, minutes } = trial;
       return {
-        ...{ task, attempt, status, score, tag, cost_usd, minutes },
+        task,
+        attempt,
+        status,
+        score,
+        tag,
+        cost_usd,
+        minutes,
         key: board.keyOf(trial),
         entry: board.entryOf(trial),
         steps: trial.steps.map(({ id, status, ending, audit, facts }) => ({

@@ -33,7 +33,7 @@ export interface BoardSummary {
   /** Best first. */
   entries: NamedEntry[];
   /** The keys of the entries that can lead: not a smoke test, nor an agent that saw a solution. */
-  rivals: string[];
+  ranked: string[];
   /** Whether those ran different tasks. */
   isUneven: boolean;
   baselines: Entry[];

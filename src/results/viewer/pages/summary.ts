@@ -1,6 +1,6 @@
 import { groupBy } from "../../../lib/groups.ts";
 import { overviewsOf } from "../../report/counts.ts";
-import { findingsOf } from "../../report/findings.ts";
+import { keyFindings } from "../../report/findings.ts";
 import { baselineRows, notesOf } from "../../report/notes.ts";
 import type { Entry } from "../../report/report.ts";
 import type { KeyedBoard } from "./keys.ts";
@@ -10,24 +10,24 @@ import type { BoardSummary } from "./protocol.ts";
 /** All that the first page needs. It does not grow with the number of trials. */
 export function summaryOf(board: KeyedBoard): BoardSummary {
   const { id, title, columns, entries, trials } = board;
-  const standing = ({ metrics, headline }: Entry): number => metrics[headline]?.value ?? -Number.MAX_VALUE;
+  const rank = ({ metrics, headline }: Entry): number => metrics[headline]?.value ?? -Number.MAX_VALUE;
   const tasks = new Set(trials.map(({ task }) => task)).size;
   const byEntry = [...groupBy(trials, board.entryOf)];
-  const rivals = byEntry.filter(([, own]) =>
+  const ranked = byEntry.filter(([, own]) =>
     own.every((trial) => !trial.saw_solution && trial.origin !== "smoke"),
   );
-  const taskSets = rivals.map(([, own]) => JSON.stringify([...new Set(own.map(({ task }) => task))].sort()));
+  const taskSets = ranked.map(([, own]) => JSON.stringify([...new Set(own.map(({ task }) => task))].sort()));
   return {
     id,
     title,
     columns,
     notes: [...board.notes, ...notesOf(entries)],
-    entries: entries.toSorted((a, b) => standing(b) - standing(a)),
-    rivals: rivals.map(([key]) => key),
+    entries: entries.toSorted((a, b) => rank(b) - rank(a)),
+    ranked: ranked.map(([key]) => key),
     isUneven: new Set(taskSets).size > 1,
     baselines: baselineRows(entries),
     slices: board.slices ?? [],
-    findings: findingsOf({ format: 1, runs: [], benchmarks: [], entries, trials }).map(
+    findings: keyFindings({ format: 1, runs: [], benchmarks: [], entries, trials }).map(
       ({ text, evidence, example }) => ({
         text,
         evidence: evidence || null,

@@ -1,10 +1,10 @@
 import { descendants, parseXml } from "../../../../lib/parse/test-reports/xml.ts";
-import { type Sighting, trimmedLines } from "./parser.ts";
+import { type TestStatusLine, trimmedLines } from "./parser.ts";
 
 // Runners whose results depend on the lines before them.
 
 /** Each test has a traced command of its own. Trace and output can overtake each other, so they pair up in order. */
-export function* maven(log: string): Iterable<Sighting> {
+export function* maven(log: string): Iterable<TestStatusLine> {
   const waiting: string[] = [];
   const early: string[] = [];
   for (const line of trimmedLines(log)) {
@@ -20,7 +20,7 @@ export function* maven(log: string): Iterable<Sighting> {
 }
 
 /** A test's output can push its status to a later line. */
-export function* gradle(log: string): Iterable<Sighting> {
+export function* gradle(log: string): Iterable<TestStatusLine> {
   let started: string | undefined;
   for (const line of trimmedLines(log)) {
     const [, id = started, status] = /^(?:([^>].+)\s+)?(PASSED|FAILED)$/s.exec(line) ?? [];
@@ -33,7 +33,7 @@ export function* gradle(log: string): Iterable<Sighting> {
 
 const TESTDOX_MARKS: Record<string, string> = { "✔": "PASSED", "✘": "FAILED", "↩": "SKIPPED" };
 
-export function* phpunit(log: string): Iterable<Sighting> {
+export function* phpunit(log: string): Iterable<TestStatusLine> {
   // Python's word for no suite is part of some ids.
   let suite = "None";
   for (const line of log.split("\n")) {
@@ -44,7 +44,7 @@ export function* phpunit(log: string): Iterable<Sighting> {
 }
 
 /** A heading that is less indented closes one suite and opens none, so ids do not always name their true suites. */
-export function* karma(log: string): Iterable<Sighting> {
+export function* karma(log: string): Iterable<TestStatusLine> {
   const suites: string[] = [];
   let depth = -1;
   let hasStarted = false;
@@ -64,7 +64,7 @@ export function* karma(log: string): Iterable<Sighting> {
 }
 
 /** The XML of C++'s doctest, in which only subcases count. */
-export function* doctest(log: string): Iterable<Sighting> {
+export function* doctest(log: string): Iterable<TestStatusLine> {
   const xml = /<doctest.*?<\/doctest>/s.exec(log)?.[0] ?? "";
   for (const test of descendants(parseXml(xml), "TestCase")) {
     for (const subcase of descendants(test, "SubCase")) {

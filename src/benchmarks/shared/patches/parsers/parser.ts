@@ -2,13 +2,13 @@
  * A test's id, and `PASSED`, `FAILED`, `ERROR`, `SKIPPED` or `XFAIL`. The published parsers for pytest take any word
  * that starts with one of these, such as `ERROR:`, for a status of its own.
  */
-export type Sighting = [id: string, status: string];
+export type TestStatusLine = [id: string, status: string];
 
 /**
  * Every result in a log, in order. The datasets' lists of tests were made by the published parsers, so each of these
  * must spell ids as its model does, with its slips.
  */
-export type Parser = (log: string) => Iterable<Sighting>;
+export type Parser = (log: string) => Iterable<TestStatusLine>;
 
 export function trimmedLines(log: string): string[] {
   return log.split("\n").map((line) => line.trim());

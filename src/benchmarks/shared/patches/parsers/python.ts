@@ -1,4 +1,4 @@
-import { type Parser, type Sighting, trimmedLines, withIds, words } from "./parser.ts";
+import { type Parser, type TestStatusLine, trimmedLines, withIds, words } from "./parser.ts";
 
 const STARTS_WITH_STATUS = /^(PASSED|FAILED|ERROR|SKIPPED|XFAIL)/;
 const ENDS_WITH_STATUS = /(PASSED|FAILED|ERROR|SKIPPED|XFAIL)$/;
@@ -9,7 +9,7 @@ function countsSkips(status: string, id: string): boolean {
 }
 
 /** The summary of `-rA`. An id ends at its first space. */
-export function* pytest(log: string): Iterable<Sighting> {
+export function* pytest(log: string): Iterable<TestStatusLine> {
   for (const line of log.split("\n").filter((each) => STARTS_WITH_STATUS.test(each))) {
     const [status = "", id] = words(line.startsWith("FAILED") ? line.replaceAll(" - ", " ") : line);
     if (id && !countsSkips(status, id)) yield [id, status];
@@ -28,7 +28,7 @@ export const matplotlib: Parser = (log) =>
   pytest(log.replaceAll("MouseButton.LEFT", "1").replaceAll("MouseButton.RIGHT", "3"));
 
 /** Ids keep their spaces, colours are dropped, and the status may follow the id, as old versions of pytest have it. */
-export function* pytestWithSpaces(log: string): Iterable<Sighting> {
+export function* pytestWithSpaces(log: string): Iterable<TestStatusLine> {
   const plain = log.replace(/\[\d+m/g, "").replace(/[^\n -\u{10FFFF}]/gu, "");
   for (const line of plain.split("\n")) {
     if (STARTS_WITH_STATUS.test(line)) {
@@ -42,7 +42,7 @@ export function* pytestWithSpaces(log: string): Iterable<Sighting> {
   }
 }
 
-export function* seaborn(log: string): Iterable<Sighting> {
+export function* seaborn(log: string): Iterable<TestStatusLine> {
   for (const line of log.split("\n")) {
     const [first = "", second] = words(line);
     if (!second) continue;
@@ -55,7 +55,7 @@ export function* seaborn(log: string): Iterable<Sighting> {
 
 const SYMPY_MARKS: Record<string, string> = { " E": "ERROR", " F": "FAILED", " ok": "PASSED" };
 
-export function* sympy(log: string): Iterable<Sighting> {
+export function* sympy(log: string): Iterable<TestStatusLine> {
   for (const line of log.split("\n").filter((each) => each.includes(".py:"))) {
     const heading = /^[^ ]* (.*\.py:.*) /s.exec(line)?.[1];
     if (heading) yield [heading, "FAILED"];
@@ -77,7 +77,7 @@ const INTERRUPTIONS = [
   /^(.*?)\s\.\.\.\sSystem check identified no issues \(0 silenced\)\nok$/gm,
 ];
 
-export function* django(log: string): Iterable<Sighting> {
+export function* django(log: string): Iterable<TestStatusLine> {
   let started: string | undefined;
   for (const whole of trimmedLines(log)) {
     if (whole.includes(ALWAYS_PASSES)) yield [ALWAYS_PASSES, "PASSED"];
