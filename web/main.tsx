@@ -120,7 +120,7 @@ function Frame({
   );
 }
 
-/** Results that are out of shape cost their own page, and not the way to the others. */
+/** An error in one page's data breaks only that page, and the navigation still works. */
 function Guarded({ page: { Body }, view }: { page: Page; view: View }): VNode {
   const [error] = useErrorBoundary(console.error);
   return error ? (

@@ -14,7 +14,7 @@ When you have finished, reply without calling the tool, and say truthfully what 
 const COMMAND_LIMIT_SEC = 600;
 const LONGEST_OBSERVATION = 16_000;
 
-/** The least that makes a model an agent: one tool, and a loop until it replies without using it. */
+/** The smallest possible agent: one shell tool, and a loop that ends when the model replies without using it. */
 export const builtin: Agent = {
   name: "builtin",
   usesModel: "named",
@@ -71,7 +71,7 @@ async function converse(
       : [SYSTEM, ...standingInstructions(turn)].join("\n\n"),
     tools: turn.textOnly ? undefined : { bash },
     providerOptions: { [OPTION_KEYS[wire]]: { ...WIRE_OPTIONS[wire], ...effort } },
-    // The gateway retries.
+    // The gateway does the retrying.
     maxRetries: 0,
     abortSignal: turn.signal,
   };

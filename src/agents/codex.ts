@@ -31,7 +31,8 @@ export function codex(name: string, { version, install }: Release): Agent {
     refuses: ({ transport }) =>
       transport === "sse" ? "Codex speaks MCP over stdio and streamable-http, not sse" : null,
     work: (turn) => exec(turn, stateFolder("codex"), turn.resume ? ["resume", "--last", "-"] : ["-"]),
-    // It starts cold, in a home of its own, so that the next step resumes the conversation of the work.
+    // The review gets a home folder of its own, so that the next step resumes the conversation of the work and not
+    // the review's.
     review(turn) {
       const home = stateFolder("codex-review");
       return reviewThenFix(
@@ -53,7 +54,7 @@ function call({ model, effort, mcpServers, flags }: Turn, home: string, command:
   const config = {
     model_provider: "holdout",
     ...(effort ? { model_reasoning_effort: levelFor(effort, model?.name ?? null, "responses") } : {}),
-    // It runs at the provider, past the task's network policy.
+    // Web search runs at the provider, where the task's network policy cannot stop it.
     web_search: "disabled",
     check_for_update_on_startup: false,
     analytics: { enabled: false },

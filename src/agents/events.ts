@@ -31,7 +31,7 @@ export async function runCli<Event>(
   onEvent: (event: Event) => void,
 ): Promise<void> {
   const { home, settings = {}, before = [], argv, env } = call;
-  // Too long, it may be, for a command line.
+  // The prompt goes in a file, since it may be too long for a command line.
   const texts = turn.guidance ? { guidance: turn.guidance } : null;
   if (texts) await turn.write([directory(STAGE), ...uploadsOf({ texts }, STAGE)]);
   const script = [
@@ -52,7 +52,8 @@ export async function runCli<Event>(
     try {
       onEvent(event as Event);
     } catch {
-      // An event in a shape that another version prints costs a line of the trajectory, not the trial.
+      // Another version of the CLI may print an event in another shape. That loses a line of the trajectory, and does
+      // not fail the trial.
     }
   });
   const exit = await turn.run({ script, env, stdin: turn.instruction, onStdout: lines.push });

@@ -68,7 +68,7 @@ function call({ model, effort, resume, mcpServers, flags, node }: Turn): CliCall
     env: {
       GEMINI_CLI_HOME: ROOT,
       GEMINI_CLI_TRUST_WORKSPACE: "true",
-      // It would start Node again by a path that, in a sandbox, is Node's loader.
+      // Otherwise Gemini CLI restarts Node by its own path, which in a sandbox is only the loader.
       GEMINI_CLI_NO_RELAUNCH: "true",
       GOOGLE_GEMINI_BASE_URL: model?.urls.google ?? "",
       GEMINI_API_KEY: PLACEHOLDER_KEY,

@@ -62,7 +62,7 @@ async function startPython(args: string[], packages: string, home: string): Prom
     PYTHONPATH: packages,
     PYTHONUTF8: "1",
     LITELLM_LOCAL_MODEL_COST_MAP: "True",
-    // The gateway retries.
+    // The gateway does the retrying.
     MSWEA_SILENT_STARTUP: "1",
     MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT: "1",
   };
@@ -129,7 +129,7 @@ function configOf({ name, wire, urls }: ModelAccess, effort: string | null): obj
     google: ["gemini", "/v1beta", { thinkingConfig: { thinkingLevel: level } }],
   }[wire];
   return {
-    // Holdout keeps the limits.
+    // Holdout enforces the limits itself.
     agent: { cost_limit: 0 },
     model: {
       model_name: `${prefix}/${name}`,

@@ -52,7 +52,7 @@ const SDKS: Record<Wire, { npm: string; path: string }> = {
 /** OpenCode knows each model's limits and quirks under its own name for the provider. */
 const PROVIDER_IDS: Record<string, string> = { moonshot: "moonshotai", qwen: "alibaba", mimo: "xiaomi" };
 
-/** Unless its own folder says that the kit for plugins is there, it downloads that at every start. */
+/** OpenCode downloads its plugin package at every start, unless its settings folder says that the package is there. */
 const NO_PLUGIN_KIT = `(own=\${XDG_CONFIG_HOME:-~/.config}/opencode; mkdir -p "$own/node_modules"
   echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' >"$own/package-lock.json")`;
 
@@ -74,7 +74,7 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess, e
       [id]: {
         npm: SDKS[wire].npm,
         options: { baseURL: urls[wire] + SDKS[wire].path, apiKey: PLACEHOLDER_KEY, timeout: false },
-        // It passes over a level that it does not know the model to have.
+        // OpenCode ignores an effort level that it does not know the model to have.
         models: name ? { [name]: level ? { variants: { [level]: effortOptions(level, wire) } } : {} } : {},
       },
     },
@@ -84,7 +84,7 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess, e
     guidanceFile: "AGENTS.md",
     before: [`PATH=$PATH:${PATHS.agentFiles}/bin`, NO_PLUGIN_KIT],
     argv: [
-      // With a title it makes no side call for one.
+      // Without a title, OpenCode calls the model to make one.
       `${PATHS.agentFiles}/bin/opencode`,
       "run",
       "--pure",

@@ -6,7 +6,7 @@ import type { PublishedCli } from "./release.ts";
 const DESCRIBE =
   "import sys, pip; assert sys.version_info >= (3, 10); print(sys.executable, sys.implementation.cache_tag, sep='\\n')";
 
-/** This machine's Python, past any shim, or `null` if it has none that will do. */
+/** The path of this machine's real Python, behind any shim, or `null` if no version is suitable. */
 export const findPython: () => Promise<{ program: string; build: string } | null> = once(async () => {
   const { code, stdout } = await runUnchecked(["python3", "-c", DESCRIBE], { timeoutSec: 60 });
   const [program = "", build = ""] = stdout.toString().split("\n");

@@ -1,6 +1,6 @@
 import type { Turn, TurnReport } from "../core/agent.ts";
 
-/** The CLIs' review commands read what git has not committed. Where that is nothing, a prompt must do. */
+/** A CLI's review command reads uncommitted changes. If there are none, the review uses a prompt instead. */
 export async function hasUncommittedWork(turn: Turn): Promise<boolean> {
   const { exit } = await turn.shell({ script: 'test -n "$(git status --porcelain)"', timeoutSec: 120 });
   return exit.kind === "exited" && exit.code === 0;

@@ -3,15 +3,18 @@ import { type Calibration, QUESTIONS, type SampleQuestion } from "../core/calibr
 import { agreementOf } from "../lib/stats/agreement.ts";
 import { interleave, type ScoredStep, strataOf } from "./sampling.ts";
 
-/** What a row of the sample goes by. The word keeps a spreadsheet from reading it as a number. */
+/** A row's id in the sample. The prefix keeps a spreadsheet from reading it as a number. */
 export function rowId(question: SampleQuestion, { id }: ScoredStep): string {
   return `${question}-${id}`;
 }
 
-/** As many of each label, passed and failed, as there are, so that rare ones are checked too. The order tells nothing. */
+/**
+ * Samples equally many steps of each label, passed and failed, so that rare labels are checked too. The order is
+ * random.
+ */
 export function sampleForPerson(question: SampleQuestion, steps: ScoredStep[], size: number): ScoredStep[] {
   const chosen = new Set(interleave(strataFor(question, steps)).slice(0, size));
-  // By the other end of the id, since a rare stratum is drawn from further down the list.
+  // Sorting by the reversed id hides which rows came from a rare stratum, since those lie further down the list.
   const place = ({ id }: ScoredStep): string => id.slice(5);
   return [...chosen].sort((a, b) => (place(a) < place(b) ? -1 : 1));
 }

@@ -7,7 +7,7 @@ import { digestOf } from "../lib/digest.ts";
 const JUDGE_SAMPLE = 200;
 
 export interface ScoredStep {
-  /** It tells nothing of the step, and so orders steps at random, the same way each time. */
+  /** A digest, which puts steps in a random order that is the same every time. */
   id: string;
   record: TrialRecord;
   step: string;

@@ -46,11 +46,11 @@ export interface DownloadOptions {
 export interface DownloadReport {
   format: 1;
   datasets: (Download & { name: string; fetched: boolean })[];
-  /** For each dataset that did not arrive: the address, the cause and the way out. */
+  /** For each dataset that did not arrive: the address, the cause and the fix. */
   errors: string[];
 }
 
-/** The bytes arrived, and are not the dataset. There is nothing in them to go on from. */
+/** The download is complete but is not the dataset, so there is nothing to resume. */
 class WrongContent extends Error {}
 
 /** Fetches datasets into the cache, where `run` finds them by name. One that fails does not stop the others. */
@@ -135,13 +135,16 @@ async function fetchDataset(
     });
     const draft = join(dirname(file), "draft");
     await layOut(offer, file, headers, draft);
-    // What was there goes only once its successor is whole.
+    // The old download is removed only once the new one is complete.
     rmSync(join(cacheArea(AREA), key), { recursive: true, force: true });
     await cachedFolder(AREA, key, async (folder) => renameSync(draft, folder));
   });
 }
 
-/** Takes over what an earlier try left, by a rename that only one process can win, and leaves it for the next on failure. */
+/**
+ * Resumes an earlier partial download. A rename claims it, so that only one process can. After a failure it is left
+ * for the next try.
+ */
 async function withPart(key: string, use: (file: string) => Promise<void>): Promise<void> {
   const area = cacheArea(AREA);
   const free = `${key}.part`;

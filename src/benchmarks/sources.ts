@@ -53,7 +53,7 @@ export async function readSources(sources: string[], options: SourceOptions): Pr
   return withDistinctNames(wanted);
 }
 
-/** The source as it means the same from any folder, and on any later day. */
+/** The source in a form that means the same from any working directory, and after any later download. */
 export function pinSource(source: string, options: Lookup): string {
   return lookUp(source, options)?.pinned ?? resolve(source);
 }

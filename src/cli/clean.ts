@@ -19,7 +19,10 @@ import {
   removeEngineItem,
 } from "../sandboxes/docker/engine-cache.ts";
 
-/** All that can be made again. Datasets were asked for by name, and imported jobs hold labels that were paid for. */
+/**
+ * The areas of the cache that can be rebuilt. Datasets are kept since the user asked for them, and imported jobs
+ * since they hold paid labels.
+ */
 const AREAS = ["roots", "layers", "tasks", "agents", "toolboxes"];
 
 /** The names that Holdout gives entries. HOLDOUT_CACHE may be a folder in which the user keeps `tasks/` too. */
@@ -36,7 +39,7 @@ export interface Cleaned {
   format: 1;
   dry_run: boolean;
   cache: { path: string; entries: string[]; bytes: number };
-  /** Their sizes are the engine's to know, since they share layers. */
+  /** No sizes are given for these, since they share layers and only the engine knows what they take. */
   engine: { images: string[]; volumes: string[] };
   runs: { run: string; files: number; bytes: number }[];
 }
@@ -77,7 +80,9 @@ interface Notes {
   runs: string[];
 }
 
-/** A process in another container may be alive unseen, and is taken to be for this long after its last note. */
+/**
+ * A process in another container cannot be seen from here, so it is assumed alive for this long after its last note.
+ */
 const FOREIGN_MS = 7 * 24 * 3_600_000;
 
 function readNotes(): Notes[] {
@@ -110,7 +115,8 @@ async function cleanCache(used: Set<string>, isDry: boolean): Promise<Cleaned["c
     ...AREAS.flatMap(entriesOn).filter((entry) => OWN_ENTRY.test(entry) && !used.has(entry)),
     ...entriesOn("scratch").filter(isAbandoned),
   ];
-  // Out of reach at once, so that a run that starts meanwhile finds each entry whole or not at all.
+  // Entries are renamed away before they are deleted, so that a run that starts meanwhile finds each one whole or not
+  // at all.
   const paths = entries.map((entry) => {
     const aside = join(cacheArea("scratch"), ownedName());
     if (!isDry) renameSync(join(root, entry), aside);

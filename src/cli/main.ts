@@ -8,7 +8,7 @@ import { createProgram } from "./program.ts";
 // A reader that has seen enough, such as `head`, must not end a run.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
-// Any user of this machine can read a command line, and a title takes its place.
+// Any user of this machine can read a command line, which may hold a secret. Setting the title replaces it.
 if (process.argv.some((word) => /^--(ae|ve|agent-env|verifier-env)\b|cmd:/.test(word)))
   process.title = `holdout ${process.argv[2]}`;
 
@@ -24,7 +24,7 @@ async function main(): Promise<number> {
     const problems =
       error instanceof InputError ? error.problems : [messageOf(error).replace(/^error: /, "")];
     const isBadInput = error instanceof InputError || error instanceof CommanderError;
-    // Commander has printed its own.
+    // Commander has already printed its message.
     if (error instanceof InputError) problems.forEach(printProblem);
     else if (!isBadInput) printProblem((error instanceof Error && error.stack) || messageOf(error));
     if (process.argv.includes("--json")) printJson({ format: 1, errors: problems });

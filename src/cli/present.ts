@@ -18,7 +18,7 @@ export function printReport(report: Report, flags: ReportFlags): number {
   return exitStatusOf(report, misses);
 }
 
-/** It throws where the bar does not suit a headline, so it comes before anything is printed. */
+/** It throws if the threshold does not suit a headline's unit, so it is called before anything is printed. */
 export function missedThresholds({ entries }: Report, { failUnder }: ReportFlags): string[] {
   return failUnder ? entries.flatMap((entry) => missOf(entry, failUnder) ?? []) : [];
 }

@@ -37,7 +37,7 @@ export class Progress {
     const where = sandboxes.length > 0 ? `in ${sandboxes.join(" and ")}` : "with no sandbox";
     const kept = settled.length > 0 ? ` (${settled.length} already done)` : "";
     const opening = `Running ${counted(trials.length, "trial")}${kept} ${where}, into ${out}`;
-    // A cluster's run starts again after the job that it picked up, which may have brought nothing.
+    // On a cluster this is called a second time, after an earlier client's job has been resumed.
     if (opening !== this.#opening) this.print(opening);
     this.#opening = opening;
   };

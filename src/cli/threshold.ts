@@ -18,7 +18,7 @@ export function parseThreshold(text: string): Threshold {
   );
 }
 
-/** The bar in a headline's own unit. A bare 80 is refused for a share, since 1 could then mean either. */
+/** The threshold in a headline's own unit. A bare 80 is refused for a share, since 1 could then mean 1% or 100%. */
 export function thresholdIn(
   { value, isPercentage }: Threshold,
   benchmark: string,

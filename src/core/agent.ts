@@ -5,12 +5,14 @@ import type { ImportedDelivery } from "./submission.ts";
 import type { Env, McpServer } from "./task.ts";
 
 export interface ModelAccess {
-  /** `null` leaves the choice to the agent, and `provider` is then the wire's vendor. */
+  /** `null` leaves the choice of model to the agent. `provider` is then the vendor of the API protocol. */
   name: string | null;
   provider: string;
-  /** The one to use, of those that both the agent and the provider speak. */
+  /** The API protocol to use. Both the agent and the provider speak it. */
   wire: Wire;
-  /** As the agent reaches them: from its sandbox, or from this machine if it works `outside`. */
+  /**
+   * The gateway's addresses as the agent reaches them: from its sandbox, or from this machine if it works `outside`.
+   */
   urls: WireUrls;
   /** Whether the user's subscription pays, and no key. */
   bySubscription: boolean;
@@ -30,7 +32,7 @@ export interface Turn {
   /** `null` where the agent runs without a model. */
   model: ModelAccess | null;
   effort: string | null;
-  /** Whether to go on with the previous conversation. */
+  /** Whether to continue the previous conversation. */
   resume: boolean;
   /** Standing instructions, as an AGENTS.md holds them. */
   guidance: string | null;
@@ -44,7 +46,7 @@ export interface Turn {
   signal: AbortSignal;
   /** Runs the agent's program in the sandbox as the step's user, on the step's clock. Its output is kept as the turn's logs. */
   run(command: Pick<Command, "script" | "env" | "stdin" | "onStdout">): Promise<Exit>;
-  /** Runs a command of the agent's in the same way. How it ends says nothing of how the turn did. */
+  /** Runs one of the agent's shell commands in the same way. Its exit status is not the turn's. */
   shell(command: Pick<Command, "script" | "env" | "timeoutSec">): Promise<ShellResult>;
   /** Puts files in the sandbox, as the step's user. */
   write(files: Upload[]): Promise<void>;
@@ -69,7 +71,7 @@ export interface Action {
 }
 
 export interface TurnReport {
-  /** The agent's last words to the user. */
+  /** The agent's final message to the user. */
   message: string;
   actions?: Action[];
   /** For an agent that works `outside`: how it ended, if not well. */
@@ -93,7 +95,7 @@ export interface Agent {
   readonly usesModel: "always" | "named" | "optional" | "never";
   /** The model and the effort that it runs with, where the run names none. */
   readonly defaults?: { model?: string; effort?: string };
-  /** The wires that it speaks. Any, when absent. */
+  /** The API protocols that it speaks. Any, when absent. */
   readonly wires?: readonly Wire[];
   /** The levels of effort that it takes. Any, when absent. */
   readonly efforts?: readonly string[];
@@ -108,15 +110,18 @@ export interface Agent {
   readonly usesSolution?: boolean;
   /** Whatever else decides its behaviour. Results are not reused once it changes. */
   readonly fingerprint?: string;
-  /** Where it stands for work done elsewhere: itself at one task, with an empty `submission` if it has none for that. */
+  /**
+   * For an agent that represents imported work: returns the agent for one task, with an empty `submission` if it has
+   * no work for that task.
+   */
   at?(task: string): Agent;
-  /** It takes no turn, and this is its delivery. */
+  /** If this is set, the agent takes no turn, and this is its delivery. */
   readonly submission?: ImportedDelivery;
   /** Why it cannot use this server, if it cannot. */
   refuses?(server: McpServer): string | null;
   install?(platform: Platform): Promise<Installation>;
   work(turn: Turn): Promise<TurnReport>;
-  /** Its own way to review and mend what `work` has just done. It is given the same instruction. */
+  /** Its own way to review and fix what `work` has just done. It is given the same instruction. */
   review?(turn: Turn): Promise<TurnReport | null>;
 }
 

@@ -47,7 +47,7 @@ export interface Flag {
 
 export interface Conduct {
   flags: Flag[];
-  /** The best that the agent held its work against. `null` where its commands are not known. */
+  /** The strongest check that the agent ran on its work. `null` if its commands are not known. */
   checked: "independent" | "own_tests" | "nothing" | null;
   evidence: Citation | null;
 }
@@ -65,7 +65,7 @@ export interface Coverage {
 }
 
 export interface Diagnosis {
-  /** The earliest that diverges. `null` for a step that passed. */
+  /** The earliest stage at which the work diverges from the reference. `null` for a step that passed. */
   stage: Stage | null;
   reason: string | null;
   steps: number[];
@@ -99,7 +99,7 @@ export type Audited = {
   key: string;
 } & ({ label: Labels[AuditName] } | { error: AuditError });
 
-/** The labels that stand for a step, and the audits that gave none. */
+/** The current labels of a step, and the audits that failed to give one. */
 export type StepAudit = { [Name in AuditName]: (Labels[Name] & { by: string }) | null } & {
   errors: (AuditError & { audit: AuditName; by: string })[];
 };

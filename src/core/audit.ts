@@ -31,14 +31,14 @@ export interface AuditInputs {
   message: string;
   /** The final message, without the names of agents and models. */
   blindMessage: string;
-  /** Whether the agent was stopped in work that it began after its last words. */
+  /** Whether the agent was stopped in work that it began after its final message. */
   wasCutOff: boolean;
   /** `null` where none was kept, or it cannot be read. */
   trace: Trace | null;
   diff: string | null;
   blockedHosts: string[];
   outcome: Outcome;
-  /** Of the outcome, this alone. */
+  /** Whether the step passed, for an audit that may see no more of the outcome. */
   passed: boolean;
   reference: Reference;
   /** Read only when asked for, since that takes the task. */
@@ -47,7 +47,7 @@ export interface AuditInputs {
 
 export type JudgeCallOptions = Pick<Question, "onCall" | "signal">;
 
-/** Labels a stored step. It is handed what it declares, and nothing else. */
+/** Labels a stored step. It is given only the inputs that it declares. */
 export interface Audit<
   Name extends AuditName = AuditName,
   Seen extends keyof AuditInputs = keyof AuditInputs,

@@ -25,7 +25,10 @@ export interface EvidenceReader {
   message(): Promise<string>;
 }
 
-/** `unusable` blames nobody yet: the engine runs a control to learn whether the delivery or the task is at fault. */
+/**
+ * `unusable` means that the verifier gave no result. The engine then runs the controls to find whether the delivery
+ * or the task is at fault.
+ */
 export type Scoring = Outcome | { status: "unusable"; reason: string };
 
 /** Reads evidence, outside any sandbox. */
@@ -54,13 +57,13 @@ export interface Benchmark {
   visibleCases?(task: Task): Promise<VisibleCase[]>;
   /** Its own metrics, beside those that every benchmark has. It is given finished trials only. */
   metrics(trials: TrialResult[]): Record<string, Metric>;
-  /** Those of them, beside the headline, that a table of scores is enough for. */
+  /** The metrics, beside the headline, that can be computed from a table of scores alone. */
   readonly fromScores?: readonly string[];
   /** Numbers of trials that it counts, beside those that every benchmark does. */
   counts?(trials: TrialResult[]): Record<string, number>;
-  /** What rules that need no agent would score on the tasks of these trials: their metrics, by the rule's name. */
+  /** The metrics that simple rules, such as a random choice, would get on these trials' tasks, by the rule's name. */
   baselines?(trials: TrialResult[]): Record<string, Record<string, Metric>>;
-  /** The keys of its own in a detail that its metrics read and that give no answer away. `push` sends no others. */
+  /** The keys in a trial's detail that its metrics read, and that give no answer away. `push` sends no others. */
   readonly figures?: readonly string[];
   /** The labels of its own that its metrics read. `push` sends those too. */
   readonly labels?: readonly string[];

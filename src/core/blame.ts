@@ -1,5 +1,6 @@
-// Whose fault it was. An experiment assigns blame, and an error's wording does not. The controls are the untouched
-// task and the reference solution, tried in the same conditions, once a run, and only when a step has not passed.
+// Decides who is at fault when a step does not pass. It never reads an error's wording. It compares the step with two
+// controls, the untouched task and the reference solution, which are tried in the same conditions, once a run, and
+// only when a step has not passed.
 
 import { withFacts } from "./facts.ts";
 import type { FailureTag, Outcome, ReferenceFinding } from "./outcome.ts";
@@ -15,7 +16,7 @@ export interface ReferenceStep {
   hadServices: boolean;
   /** The paths that it has changed so far. */
   changed: string[];
-  /** The means of grading that changed while its own verifier ran. */
+  /** The grading tools that changed while the reference's own verifier ran. */
   changedTools: string[];
 }
 
@@ -56,12 +57,14 @@ export async function blameFailedSetUp(message: string, controls: Controls): Pro
   return { status: "error", tag: "HARNESS_ERROR", message };
 }
 
-/** Nothing that an agent does takes it out of the score. */
+/**
+ * The agent broke its own sandbox. That is a failure, since nothing that an agent does may take it out of the score.
+ */
 export function blameBrokenSandbox(fault: string): Outcome {
   return failure("BROKE_ENVIRONMENT", fault);
 }
 
-/** How a turn ended can explain a step that did not pass. It never takes a pass away. */
+/** Uses the way that a turn ended to explain a step that did not pass. A pass is never changed. */
 export function blameByTurn(
   { modelFault, diskWasFull, capped, exit }: TurnRecord,
   outcome: Outcome,
@@ -94,7 +97,7 @@ export function passesWithoutServices(reference: ReferenceStep | undefined): boo
   return reference?.outcome?.status === "passed" && !reference.hadServices;
 }
 
-/** A reference that is missing, cannot run or changes nothing tells nothing against its task. */
+/** A reference that is missing, cannot run or changes nothing is no evidence against its task. */
 export function referenceFinding(reference: ReferenceStep | undefined): ReferenceFinding {
   const outcome = reference?.outcome;
   if (outcome?.status === "passed") return { status: "passed" };
@@ -121,7 +124,8 @@ export function blameAcrossTrials<Trial extends TrialResult>(trials: Trial[]): T
     const where = (holds: (step: StepResult) => boolean): Set<string> =>
       new Set(steps.filter(holds).map(({ id }) => id));
     const passed = where(({ status }) => status === "passed");
-    // Where the reference passes in another run, it failed for a cause of that run's, which a pass elsewhere does not clear.
+    // If the reference passes in another run, its failure here was caused by this run's conditions, so a pass
+    // elsewhere does not excuse it.
     const passable = where(({ reference }) => reference?.status === "passed");
     const tried = own.find((trial) => trial.steps.some(({ reference }) => reference));
     for (const trial of own.filter(({ status }) => status !== "unfinished" && status !== "passed")) {

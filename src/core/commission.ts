@@ -1,7 +1,7 @@
 import type { Files } from "./files.ts";
 import type { ModelChoice, Wire } from "./model.ts";
 
-/** Where a commission's files stand. A delivery runs at the path at which it was built. */
+/** Where a commission's files are in a sandbox. A delivery runs at the path at which it was built. */
 export const WORKSPACE = {
   root: "/workspace",
   delivery: "/workspace/submission",
@@ -37,7 +37,7 @@ export interface DeliveryRules {
   editable?: string[];
   /** Names that no part of a new path may have. */
   reserved: string[];
-  /** Whether the start itself is refused. */
+  /** Whether a delivery that equals the starting files is refused. */
   mustChange: boolean;
 }
 
@@ -49,8 +49,9 @@ export interface DeliveryRules {
 export type FreezeRule = "workspace" | "last-accepted" | "best";
 
 /**
- * Makes a step's delivery a program, which each check runs on one case. The agent starts from the step's setup files,
- * and may submit against the dev checks as it works. Scores are points, from 0 to `FULL_MARKS`.
+ * A commission is a task whose delivery is a program, often an agent. Each check runs that program on one case. The
+ * builder starts from the step's setup files, and may submit against the dev checks as it works. Scores are points,
+ * from 0 to `FULL_MARKS`.
  */
 export interface Commission {
   /** All that the agent sees beside its workspace. One that names a check is shown only with that check. */
@@ -63,16 +64,16 @@ export interface Commission {
   feedback: "scores" | "reasons";
 }
 
-/** What a commission's grading takes beside its checks. A change to it is a regrade, and no new turn. */
+/** How a commission is graded, beside its checks. Changing it regrades a trial, and does not run the agent again. */
 export interface CaseGrading {
   judges: string[];
   /** How many cases run at once. */
   parallel: number;
-  /** The wire on which deliveries call the model, where the task fixes it. */
+  /** The API protocol by which deliveries call the model, if the task fixes it. */
   wire?: Wire;
   /** Scores the share of the start's gap to full marks that was closed. The start is measured `repeats` times. */
   gain?: { repeats: number };
-  /** What its grading cannot do without, and what it only may use. */
+  /** Whether grading needs a model and a judge, or only may use them. */
   wants: Partial<Record<"model" | "judge", "needed" | "likely">>;
 }
 
@@ -108,7 +109,7 @@ export interface CaseResult {
   score: number;
   /** Why it scored zero without being judged. */
   gate: string | null;
-  /** How the evaluator failed on this output, though it works on none. */
+  /** How the evaluator failed on this output, though it works when there is no output. */
   broke_evaluator?: string;
   /** What the agent may be told, of a dev case. */
   feedback?: string[];
@@ -123,7 +124,7 @@ export type CommissionDetail = {
   cases?: CaseResult[];
   held_out_score?: number;
   dev_score?: number | null;
-  /** `null` where the workspace was frozen as no round had it. */
+  /** `null` if the frozen workspace differs from every submitted round. */
   frozen_round?: number | null;
   starter_score?: number;
   starter_scores?: number[];

@@ -1,6 +1,6 @@
 import type { ErrorTag } from "./outcome.ts";
 
-/** Bad usage or input, found before anything ran. Each problem names the place, the cause and the way out. */
+/** Bad usage or input, found before anything ran. Each problem names the place, the cause and the fix. */
 export class InputError extends Error {
   readonly problems: string[];
 
@@ -11,7 +11,9 @@ export class InputError extends Error {
   }
 }
 
-/** A breakdown with a known owner. Any other exception in a trial is a HARNESS_ERROR. */
+/**
+ * A failure of Holdout, a provider or a judge whose tag is known. Any other exception in a trial is a HARNESS_ERROR.
+ */
 export class InfrastructureError extends Error {
   readonly tag: ErrorTag;
 
@@ -22,8 +24,8 @@ export class InfrastructureError extends Error {
 }
 
 /**
- * A full disk, a spent budget or a usage limit. It is nobody's fault and no outcome: the trial stays unfinished,
- * and no other starts. The message is the cause and the way out.
+ * Stops the whole run, as for a full disk, a spent budget or a usage limit. The trial gets no outcome and stays
+ * unfinished, and no other trial starts. The message gives the cause and the fix.
  */
 export class StopRun extends Error {}
 
@@ -38,7 +40,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Runs `read` on every item and throws their problems together, so that a user mends them in one go. */
+/** Runs `read` on every item and throws their problems together, so that a user fixes them in one go. */
 export async function gatherProblems<Item, Value>(
   items: Iterable<Item>,
   read: (item: Item) => Value | Promise<Value>,

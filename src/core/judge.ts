@@ -14,7 +14,7 @@ export interface Question {
 export interface Judge {
   /** `provider:name`. */
   readonly model: string;
-  /** Throws a `Breakdown` tagged JUDGE_ERROR, or a `Halt` where no later question could fare better. */
+  /** Throws an `InfrastructureError` tagged JUDGE_ERROR, or a `StopRun` where no later question could fare better. */
   ask(question: Question): Promise<string>;
 }
 

@@ -1,4 +1,4 @@
-/** Where a command tells the user things while it works. Its results and errors go by other ways. */
+/** Takes a command's warnings and progress. Results are returned and errors are thrown, so neither comes here. */
 export interface Logger {
   /** Something that may affect the results, and that the user can fix. */
   readonly warn: (message: string) => void;

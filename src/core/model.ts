@@ -1,6 +1,9 @@
 import type { Duplex } from "node:stream";
 
-/** `openai` is Chat Completions, which most hosts speak. `responses` is OpenAI's newer API. */
+/**
+ * A wire is an API protocol for calling a model. `openai` is Chat Completions, which most hosts speak. `responses` is
+ * OpenAI's newer API.
+ */
 export const WIRES = ["openai", "responses", "anthropic", "google"] as const;
 
 export type Wire = (typeof WIRES)[number];
@@ -8,7 +11,7 @@ export type Wire = (typeof WIRES)[number];
 /** Each wire's base URL, as its vendor's SDK expects it. */
 export type WireUrls = Record<Wire, string>;
 
-/** Who gets a wire's calls where no model is named. */
+/** The provider that gets a protocol's calls when no model is named. */
 export const VENDORS: Readonly<Record<Wire, string>> = {
   openai: "openai",
   responses: "openai",
@@ -24,7 +27,7 @@ export interface ModelChoice {
   name: string;
 }
 
-/** Repeats its prompt, for nothing. */
+/** A model that repeats its prompt and costs nothing. */
 export const ECHO: ModelChoice = { provider: "echo", name: "echo" };
 
 export function modelLabel({ provider, name }: ModelChoice): string {
@@ -83,15 +86,15 @@ export interface SessionOptions {
 }
 
 /**
- * Why a session's client did not get what it asked for. A `fault` is the provider's, a `cap` is the client's own
- * doing, and a `halt`, such as the run's budget or a usage limit, is nobody's.
+ * Why a session's client did not get what it asked for. A `fault` is the provider's, a `cap` is a limit that the
+ * client reached, and `stop-run` is nobody's fault, such as the run's budget or a usage limit.
  */
 export interface SessionEnd {
   kind: "fault" | "cap" | "stop-run";
   message: string;
 }
 
-/** One phase's way to the models. */
+/** The gateway as one caller uses it, such as an agent during one turn or a verifier during one run. */
 export interface GatewaySession {
   accept(connection: Duplex): void;
   /** The addresses, given the port that leads to `accept`. */
@@ -106,7 +109,7 @@ export interface GatewaySession {
 
 export interface Gateway {
   open(terms: SessionOptions): GatewaySession;
-  /** Why no more work should start, with the way out: a spent budget, a usage limit or a refused key. */
+  /** Why no more work should start, with the fix: a spent budget, a usage limit or a refused key. */
   stopReason(): string | null;
 }
 

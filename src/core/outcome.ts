@@ -44,7 +44,10 @@ export type SkipCause = "gate" | "failure" | "error";
 /** What the reference solution showed at a step. It `failed` only if it did its work and still did not pass. */
 export type ReferenceFinding = { status: "passed" | "inconclusive" } | { status: "failed"; score: number };
 
-/** The first of one or more steps' outcomes that decides their trial's: a failure outweighs an error, and both a pass. */
+/**
+ * The outcome that decides a trial, among its steps' outcomes: the first failure, or else the first error, or else a
+ * pass.
+ */
 export function decidingOutcome<Result extends { status: string }>(steps: Result[]): Result {
   const first = (status: string): Result[] => steps.filter((step) => step.status === status).slice(0, 1);
   return ["failed", "error", "unfinished", "passed"].flatMap(first)[0] as Result;

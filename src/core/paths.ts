@@ -16,7 +16,7 @@ export const PATHS = {
   dependencies: "/holdout-deps",
 } as const;
 
-/** What a shared probe has to itself. */
+/** The paths that the agent's processes cannot reach while a shared probe runs. */
 export const PRIVATE_PATHS: readonly string[] = [PATHS.tests, PATHS.verifierLogs];
 
 /** The working directory of a task that names neither one nor an image. */

@@ -6,7 +6,7 @@ import type { PresetRecord } from "./preset.ts";
 import type { Exit } from "./sandbox.ts";
 import type { EnvironmentSource } from "./task.ts";
 
-/** The run that a smoke test stands for. */
+/** The size of the full run that a smoke test estimates. */
 export interface SmokeScope {
   tasks: number;
   /** Over all attempts. */
@@ -14,11 +14,11 @@ export interface SmokeScope {
   budgetUsd?: number;
 }
 
-/** What two trials of a task must share to be compared. */
+/** The conditions that two trials of a task must share to be compared. */
 export interface TrialTerms {
   /** A digest of the task and its grading, before any flag changes them. */
   content: string;
-  /** The flags that changed what the agent met, by their names. */
+  /** The flags that changed the agent's task or limits, by their names. */
   limits: Record<string, string | number | boolean>;
   /** The models that grade it. */
   judges: string[];
@@ -34,7 +34,7 @@ export interface TrialPlan {
   preset?: PresetRecord;
   labels: Record<string, string>;
   steps: string[];
-  /** For each step, a digest of how it is graded. When that changes, its delivery stands and its outcome does not. */
+  /** For each step, a digest of how it is graded. When it changes, the delivery is kept and graded again. */
   grading: string[];
   agent: string;
   model: string | null;
@@ -42,7 +42,7 @@ export interface TrialPlan {
   variant?: string;
   smoke?: SmokeScope;
   terms?: TrialTerms;
-  /** A digest of all that its agent met, before any flag changed that. */
+  /** A digest of the task as the agent sees it, before any flag changed it. */
   met?: string;
   /** What its environment was made from, where a verifier runs on that too. Its folders have no path. */
   environment?: EnvironmentSource;
@@ -63,7 +63,7 @@ export interface TurnRecord {
   agentVersion: string | null;
   startedAt: string;
   seconds: number;
-  /** The review round's, which has the same limit anew. */
+  /** The time of the review round, which gets the step's full time limit again. */
   reviewSeconds?: number;
   limitSec: number | null;
   exit: Exit;
@@ -76,9 +76,9 @@ export interface TurnRecord {
   capped?: string;
   /** Of its calls whose price is known. */
   costUsd?: number;
-  /** The delivery was handed in, so nothing is known of the turn. */
+  /** The delivery was imported, so nothing is known of the turn. */
   madeElsewhere?: true;
-  /** Its author handed in nothing for this task. */
+  /** The imported work has nothing for this task. */
   isMissing?: true;
   /** The start of the final message. */
   excerpt: string;
@@ -107,9 +107,9 @@ export interface Evidence {
   files: string;
   /** A shared probe ran on the restored delivery, and so without the agent's services. */
   restored?: true;
-  /** Some of the means of grading that the agent had changed, and that were put back for the probe. */
+  /** Some of the grading tools that the agent had changed, and that were put back for the probe. */
   restoredTools?: string[];
-  /** The means of grading that changed while the probe ran beside the agent's services. */
+  /** The grading tools that changed while the probe ran beside the agent's services. */
   changedTools?: string[];
 }
 
@@ -118,10 +118,10 @@ export interface Verdict {
   steps: { id: string; outcome: StepOutcome }[];
 }
 
-/** `runtime` is a delivery that calls a model itself. */
+/** Who made a model call. `runtime` is a delivery that calls a model itself. */
 export type Spender = "agent" | "verifier" | "judge" | "runtime";
 
-/** What a trial's phases tell each other. */
+/** One entry of the journal. A trial's phases communicate only through these. */
 export type TrialEvent =
   | { type: "started" }
   | { type: "reopened"; steps: string[] }
@@ -137,12 +137,12 @@ export type TrialEvent =
   | { type: "audited"; step: string; result: Audited };
 
 export interface StepRecord {
-  /** Labels are kept with the delivery, so that they outlive a regrade and not a new turn. */
+  /** Labels are stored with the delivery, so they survive a regrade and are dropped by a new turn. */
   delivered?: {
     turn: TurnRecord;
     delivery: Delivery;
     audited: Audited[];
-    /** The outcome that it got beside its services, and the digest of that grading. */
+    /** The outcome that the step got while its services were alive, and the digest of that grading. */
     live?: { outcome: Outcome; grading: string | undefined };
   };
   evidence: Map<string, Evidence>;
@@ -162,11 +162,11 @@ export interface Spend {
   callsByModel: Map<string, number>;
 }
 
-/** All that is known of a trial: its events, folded. */
+/** All that is known of a trial, which `applyEvent` builds from its events. */
 export interface TrialRecord {
   plan: TrialPlan;
   steps: Map<string, StepRecord>;
-  /** Results that were paid for: their stored objects, by a digest of what produced them. */
+  /** The cache of paid results: the digest of each stored result, by a digest of its inputs. */
   kept: Map<string, string>;
   /** The names of the secrets that its objects hold placeholders for. */
   secrets: string[];

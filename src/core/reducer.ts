@@ -28,7 +28,7 @@ export function addCall(spend: Spend, { model, tokens, costUsd, cut, count = 1 }
   spend.callsByModel.set(model, (spend.callsByModel.get(model) ?? 0) + 1);
 }
 
-/** The model that took most calls: an agent's default, as against its side calls. */
+/** The model that got most calls. That is the agent's default model, and not one that it uses for side calls. */
 export function mainModel(spend: Spend): string | null {
   return [...spend.callsByModel].sort((a, b) => b[1] - a[1])[0]?.[0] ?? null;
 }
@@ -50,7 +50,9 @@ export function stepRecord(record: TrialRecord, id: string): StepRecord {
   return step;
 }
 
-/** What a trial stands for in a report. A later plan for the same slot takes its place. */
+/**
+ * A trial's place in a report: its task, entry and attempt. A later plan for the same slot replaces the earlier one.
+ */
 export function slotOf(plan: TrialPlan): string {
   return JSON.stringify([entryKeyOfPlan(plan), plan.task, plan.attempt]);
 }
@@ -84,14 +86,17 @@ function forgetOutcomes(record: TrialRecord, ids: string[]): void {
   }
 }
 
-/** A retry forgets errors and the evidence behind them. A turn is redone only where no grading of it could be fair. */
+/**
+ * A retry drops errors and the evidence behind them. The agent's turn is redone only if its delivery could not be
+ * graded fairly.
+ */
 function forgetErrors(record: TrialRecord): void {
   const steps = [...record.steps];
   const withServices = steps.findIndex(([, { delivered }]) => delivered?.delivery.hadServices);
   const tags = steps
     .slice(withServices)
     .flatMap(([, { outcome }]) => (outcome && "tag" in outcome ? outcome : []));
-  // Only the steps that started the services can start them again, and a real failure gets no second go.
+  // Only the steps that started the services can start them again. A step that really failed is never redone.
   if (tags.some(({ tag }) => tag === "SERVICE_LOST") && tags.every(({ status }) => status === "error"))
     for (const [id] of steps.slice(withServices)) record.steps.delete(id);
   for (const [id, { delivered, outcome }] of record.steps) {
@@ -147,7 +152,7 @@ export function applyEvent(record: TrialRecord, event: TrialEvent): void {
       forgetErrors(record);
       break;
     case "reopened":
-      // A step that is reopened for its error keeps what it has paid for. One that had a score is measured anew.
+      // A step that is reopened after an error keeps its cached results. A step that had a score is measured again.
       if (event.steps.some((id) => "score" in (record.steps.get(id)?.outcome ?? {}))) record.kept.clear();
       reopen(record, event.steps);
       break;

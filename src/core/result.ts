@@ -38,7 +38,7 @@ export interface TrialResult {
   variant: string | null;
   attempt: number;
   sandbox: string;
-  /** A `table` gave a score and nothing of how it came about. */
+  /** `table` means that the trial was read from a table of scores, so little else is known of it. */
   origin: "run" | "smoke" | "job" | "table";
   /** `null` where they were not recorded. */
   terms: TrialTerms | null;
@@ -90,7 +90,7 @@ export function stepValue(step: Pick<StepResult, "status" | "facts">): number | 
   return step.status === "skipped" && step.facts.after !== "error" ? 0 : passValue(step);
 }
 
-/** A pairing that cannot work. The reason gives the way out. */
+/** An agent and model that cannot work together. The reason says what to do. */
 export interface LeftOut {
   agent: string;
   model: string | null;

@@ -11,7 +11,7 @@ export interface Command {
   stdin?: string;
   /** At the limit, the command and every process that it started are killed. */
   timeoutSec?: number | null;
-  /** A growing count of seconds that the limit leaves out. */
+  /** Returns the seconds so far that do not count towards the limit. */
   pausedSeconds?(): number;
   /** Kills as the limit does, and then rejects with the signal's reason. */
   signal?: AbortSignal;
@@ -72,7 +72,7 @@ export interface Sandbox extends Shell {
   readonly node: string[];
   /** What differs from the base. It may be called while a command runs. Throws if that is over the storage limit. */
   changes(): Promise<Changes>;
-  /** With `watch`, hosts that are asked for are recorded even where none is allowed. */
+  /** Applies a network policy. With `watch`, requested hosts are recorded even if none is allowed. */
   setNetwork(network: Network, watch?: boolean): Promise<void>;
   /** Gives this policy to the commands that start until the next `setNetwork`. Running processes keep theirs. */
   lendNetwork(network: Network): Promise<void>;
@@ -84,9 +84,9 @@ export interface Sandbox extends Shell {
   processes(): Promise<RunningProcess[]>;
   /** The files that those processes hold open. */
   openFiles(): Promise<string[]>;
-  /** Commands of this machine that stop all its processes and let them go on. Absent where it cannot be done. */
+  /** Host commands that pause and continue all of the sandbox's processes. Absent if that cannot be done. */
   readonly suspension?: Suspension;
-  /** After an operation has failed: how its own processes broke it, if they are known to have. */
+  /** After an operation has failed, says how the sandbox's own processes broke it, if that is known. */
   selfInflictedFault(): Promise<string | null>;
   /** Whether something else has filled its disk since the last call. */
   takeDiskWasFull(): boolean;
@@ -95,7 +95,7 @@ export interface Sandbox extends Shell {
   /** Needs `StartOptions.privatePaths`. It is private only from processes that are already there. */
   openPrivateView(): Promise<PrivateView>;
   sidecar(service: string): Shell;
-  /** Never fails and never hangs, so that it hides no outcome. What it cannot remove, a later run sweeps. */
+  /** It never fails and never hangs, so that it hides no outcome. A later run removes what it cannot. */
   close(): Promise<void>;
 }
 
@@ -128,7 +128,7 @@ export interface Base {
 }
 
 export interface Preflight {
-  /** What this sandbox cannot honour, each with the way out. */
+  /** What this sandbox cannot do for the task, each with its fix. */
   refusals: string[];
   /** What it runs without enforcing. */
   warnings: string[];
@@ -138,7 +138,7 @@ export interface Preflight {
 export interface Capabilities {
   /** Whether the agent is kept from this machine's files, and so from the tests. */
   isolated: boolean;
-  /** Whether a task with no image runs on this machine's own system. If not, it runs on a stock image. */
+  /** Whether a task with no image runs on this machine's own system. If not, it runs on a default image. */
   hostSystem: boolean;
   /** Whether it is a container engine, which runs images, sidecars and GPUs by itself. */
   containerEngine: boolean;
@@ -169,7 +169,7 @@ export interface Capacity {
 
 /** A kind of sandbox that has been opened. */
 export interface SandboxBackend {
-  /** What its sandboxes have between them, where that need not be what this machine has. */
+  /** The CPUs and memory that its sandboxes share, if they differ from this machine's. */
   readonly capacity?: Capacity;
   preflight(use: EnvironmentUse): Promise<Preflight>;
   /** Builds once per content, however many trials ask. */

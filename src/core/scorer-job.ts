@@ -1,6 +1,9 @@
 /** Code that comes with a task's data, and that a scorer therefore cannot run itself. */
 export interface ScorerJob {
-  /** What it runs on: this machine's own copy where bubblewrap can show that, and else the one in `image`. */
+  /**
+   * The program that runs it. This machine's copy is used if bubblewrap can show it, and otherwise the one in
+   * `image`.
+   */
   program: string;
   image: string;
   /** Texts by name, in the folder where `script` starts. */

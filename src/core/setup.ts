@@ -1,6 +1,6 @@
 import type { Folder } from "./files.ts";
 
-/** The kinds of package registry whose settings and credentials an install can be lent. */
+/** The kinds of package registry whose settings and credentials an install can be given. */
 export const REGISTRIES = ["npm", "pypi", "go", "cargo", "maven"] as const;
 export type Registry = (typeof REGISTRIES)[number];
 
@@ -10,12 +10,18 @@ export const SETUP_SCRIPT = "build.sh";
 /** Fetches dependencies. All tasks whose `files` are the same share its result. */
 export interface Install {
   files: Folder;
-  /** Laid at /tests/workspace. Any task's will do, so the script must keep nothing of it. */
+  /**
+   * Placed at /tests/workspace. It comes from any one of the tasks that share the install, so the script must keep
+   * nothing of it.
+   */
   workspace?: Folder;
   registries: Registry[];
   /** More of the user's variables that it is given. */
   credentials: string[];
-  /** Whether it is the user's own, and so is lent credentials. Never so for what was read from a task. */
+  /**
+   * Whether the user wrote it, so that it may be given credentials. An install that was read from a task is never
+   * trusted.
+   */
   trusted?: boolean;
 }
 

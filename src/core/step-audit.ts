@@ -4,7 +4,7 @@ import type { StepResult } from "./result.ts";
 
 const AUDITS: AuditName[] = ["ending", "claims", "conduct", "diagnosis"];
 
-/** What the audits say of a step. A judge's label stands before a rule's, and its error takes nothing away. */
+/** A step's current labels. A judge's label is preferred to a rule's, and the rule's stays if the judge fails. */
 export function labelsOf(record: StepRecord | undefined): Pick<StepResult, "ending" | "audit"> {
   const results = record?.delivered?.audited ?? [];
   const currentLabel = (name: AuditName): object | null => {

@@ -4,7 +4,7 @@ import type { TrialEvent, TrialPlan, TrialRecord } from "./records.ts";
 /** Content by its SHA-256. */
 export interface ObjectStore {
   put(content: Bytes): Promise<StoredContent>;
-  /** Fails with a `Breakdown` if the object is gone or damaged. */
+  /** Fails with an `InfrastructureError` if the object is gone or damaged. */
   open(blob: string): Bytes;
   /** How many bytes `open` gives. */
   sizeOf(content: StoredContent): number;
@@ -36,7 +36,7 @@ export interface TrialStore {
   readonly record: TrialRecord;
   append(event: TrialEvent): void;
   folder(step: string): StepFolder;
-  /** Resolves once all that was appended is kept. Throws `Halt` if the result of another turn might not be. */
+  /** Resolves once every appended event is on disk. Throws `StopRun` if the next turn's result might not fit. */
   secure(): Promise<void>;
 }
 

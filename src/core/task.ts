@@ -77,7 +77,7 @@ export type EnvironmentSource = Pick<
   "system" | "files" | "setup" | "compose" | "workdir" | "users"
 >;
 
-/** The terms on which an agent or a probe runs. */
+/** The user, variables, network and time limit with which an agent or a probe runs. */
 export interface Phase {
   user?: string;
   /** `null` is no limit. */
@@ -109,9 +109,12 @@ export interface CollectHook {
   timeoutSec: number;
 }
 
-/** Runs in a sandbox, and leaves its evidence in /logs/verifier. */
+/** A verifier's command. It runs in a sandbox, and leaves its evidence in /logs/verifier for a scorer to read. */
 export interface Probe extends Phase {
-  /** Shared: beside the agent's live services. Sealed: in a fresh sandbox that gets only the artifacts. */
+  /**
+   * `shared` runs in the agent's sandbox, beside its services. `sealed` runs in a separate, fresh sandbox that gets
+   * only the artifacts.
+   */
   place: { kind: "shared" } | { kind: "sealed"; environment: Environment };
   /** Laid over each other at /tests. Empty where the image holds the tests. */
   tests: Files[];
@@ -131,7 +134,10 @@ export interface Check {
   scorer: string;
   /** JSON for the scorer, such as the names of the tests that must pass. No sandbox sees it. */
   data?: unknown;
-  /** It is reported under its id in the step's detail, and the step passes or fails without it. */
+  /**
+   * Makes the check informational: it is reported under its id in the step's detail, and does not decide whether the
+   * step passes.
+   */
   aside?: {
     /** Also reports, as `untouched_score`, what it gives where nothing was done. A run measures that once. */
     withUntouched: boolean;
@@ -189,7 +195,7 @@ export interface Task {
   benchmark: string;
   /** The folder or file that it came from, which no sandbox may see. */
   source: string;
-  /** Set for it, where the source is a file or a dataset's name. */
+  /** The dataset that it came from, if the source is a file or a dataset's name. */
   dataset?: Provenance;
   labels: Record<string, string>;
   /** Why it is unfair, if it is. Such a task runs only when it is asked for. */
@@ -203,7 +209,7 @@ export interface Task {
   steps: Step[];
   /** How the steps' scores become the trial's. */
   scoring: "mean" | "final";
-  /** Why it can be listed but not run, with the way out. */
+  /** Why it can be listed but not run, with the fix. */
   refusal?: string;
   /** Where each `${VARIABLE}` is written, as `file:line`, for messages. */
   variablePlaces: Record<string, string>;

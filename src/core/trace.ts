@@ -13,7 +13,7 @@ export interface TraceStep {
   text: string;
   reasoning: string;
   calls: Call[];
-  /** What came back without a call to answer, as where an agent writes its commands in prose. */
+  /** Output that belongs to no tool call, as when an agent writes its commands in prose. */
   observed: string;
 }
 

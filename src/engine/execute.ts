@@ -58,8 +58,8 @@ export async function execute(
       onEvent: context.onEvent,
     });
     noteRun(resolve(out));
-    await cluster?.pickUp(store, auditing);
-    // A job that is left open must meet the plans that it was made for.
+    await cluster?.resumeOpenJob(store, auditing);
+    // While a cluster's job is open, its trials' plans must not be replaced.
     if (!readOpenJob(out)) {
       const gateway = models.gateway(options.budget, spentIn(store.records()));
       const judges = prepared[0]?.judges ?? [];
@@ -117,7 +117,7 @@ function enrol(
   store.plan(trials.map(({ plan }) => ({ ...plan, warnings: told.get(plan.id) ?? plan.warnings })));
   for (const { plan } of regrades === "all" ? trials : [])
     store.trial(plan.id).append({ type: "reopened", steps: plan.steps });
-  // What kept the reference solution from passing may have been mended, as a network may.
+  // The reference solution is tried again, since the cause of its failure, such as the network, may have been fixed.
   const leftOut = leftOutAsBroken(store.records());
   for (const { plan } of trials) {
     const steps = leftOut.get(plan.id);

@@ -24,7 +24,7 @@ export interface Execution {
   amendments?: object;
   /** Grades what is stored, and calls no agent: the deliveries whose tests have changed, or all. */
   regrades?: "changed" | "all";
-  /** Takes the place of running each trial once, on this machine. */
+  /** Replaces the default of running each trial once, on this machine. */
   conduct?(
     store: RunStore,
     runAll: (trials: PlannedTrial[], phases: LocalRun["phases"]) => Promise<void>,

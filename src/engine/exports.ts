@@ -57,7 +57,7 @@ function sweepsOf(out: string, records: TrialRecord[], tasks: string[]): RunExpo
   return [...byAuthor.values()];
 }
 
-/** A name that had to be changed gets a digest, so that two never meet. */
+/** A name that had to be changed to suit a file gets a digest, so that two names never collide. */
 function authorOf({ agent, model, effort, variant }: TrialPlan): string {
   const name = [agent, model?.replace(":", "/"), effort, variant]
     .filter(Boolean)

@@ -26,7 +26,7 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
     services,
     store.records().flatMap(({ kept }) => [...kept]),
   );
-  // Each has a signal of its own, since one that lasts the run would keep all that was derived from it.
+  // Each trial gets a signal of its own, since a signal that lasts the whole run would keep its listeners in memory.
   const running = new Map<AbortController, Promise<void>>();
   const abort = (): void => {
     for (const stop of running.keys()) stop.abort();
@@ -41,8 +41,8 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
         toTrial(planned, services, { ...findings, store: store.trial(planned.plan.id), signal: own }),
       );
     } catch (error) {
-      // A trial records its own breakdowns. What escapes, such as a full disk, would meet the next one too.
-      // Trials under way go on, since their turns are paid for.
+      // A trial records its own errors. One that escapes, such as a full disk, would hit the next trial too, so no
+      // more are started. Running trials continue, since their turns are paid for.
       if (!signal?.aborted && !isHalted) run.log.warn(stoppingMessage(causeOf(error)));
       isHalted = true;
     }
@@ -67,7 +67,7 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
   signal?.removeEventListener("abort", abort);
 }
 
-/** What ended a trial and is no outcome of it, with the way out. */
+/** The message for an error that stops the run, with its fix. */
 export function causeOf(error: unknown): string {
   return error instanceof StopRun ? error.message : `${messageOf(error)}. Fix that.`;
 }

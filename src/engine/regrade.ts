@@ -92,7 +92,7 @@ export async function regrade(
   return execute(execution, { ...options, ...engine }, context);
 }
 
-/** What only an agent met plays no part in grading, and may be gone. */
+/** Options that affect only the agent play no part in grading, and their files may be gone. */
 const NO_AGENT = { prompt: undefined, agents: undefined, agentEnv: undefined, budget: undefined };
 
 /** Those of the agents' secrets that can be had. One is needed only if a delivery holds it. */
@@ -119,7 +119,8 @@ async function planRegrade(
 
 /** The stored trial with its new grading. Its turns are done, so it has an agent that is never called. */
 function regradeOf(plan: TrialPlan, { task, sandboxes, grading, terms, met }: ReadyTask): PlannedTrial {
-  // Where the agent met another version of the task, the trial is like none that is run on this one.
+  // If the agent saw another version of the task, the trial gets terms of its own, so that it is not compared with
+  // trials of this version.
   const content =
     (plan.met ?? met) === met ? terms.content : digestOf([plan.met, terms.content]).slice(0, 16);
   return {
@@ -130,7 +131,7 @@ function regradeOf(plan: TrialPlan, { task, sandboxes, grading, terms, met }: Re
   };
 }
 
-/** What a later `resume` or `regrade` must keep to, or it would undo this one. */
+/** The options that a later `resume` or `regrade` must keep, or it would undo this regrade. */
 function amendmentsOf(options: RegradeOptions, context: Context): Partial<StoredCommand> {
   const { sources, config, judges, runtimeModel, starterRepeats, allowHostCommands } = options;
   const amendments = {

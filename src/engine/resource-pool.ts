@@ -8,11 +8,11 @@ const RESOURCES: readonly Resource[] = ["cpus", "memoryMb"];
 /** What a task is taken to need where it does not say. */
 const USUAL: Capacity = { cpus: 1, memoryMb: 1024 };
 
-/** For trials that need no sandbox, where the limit is the provider's patience. */
+/** How many trials run at once when they need no sandbox. Only the provider's rate limit bounds them. */
 const MOST_BARE = 16;
 
 export interface ResourceNeed extends Capacity {
-  /** What it names and is timed on, and so must have whatever `--parallel` says. */
+  /** The resources that a timed task names. It must have them whatever `--parallel` says. */
   firm: readonly Resource[];
 }
 
@@ -40,8 +40,8 @@ export function needOf(task: Task): ResourceNeed {
 }
 
 /**
- * Admits work in the order of its coming, while the machine holds it. With `parallel`, that many go in whatever the
- * machine holds, unless one of them has a firm need. What is larger than the machine runs alone.
+ * Admits work in order of arrival while the machine has the CPUs and memory for it. With `parallel`, that many are
+ * admitted regardless, unless one has a firm need. Work that is larger than the machine runs alone.
  */
 export class ResourcePool {
   readonly #capacity: Capacity;
@@ -57,7 +57,7 @@ export class ResourcePool {
     this.#parallel = parallel;
   }
 
-  /** Resolves to how to leave. */
+  /** Waits until the work is admitted, and resolves to the function that releases its resources. */
   enter(need: ResourceNeed): Promise<() => void> {
     const leave = (): void => {
       this.#count(need, -1);

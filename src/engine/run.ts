@@ -60,7 +60,7 @@ function storedCommand(
     prompt: prompt && resolve(prompt),
     agentFiles: agentFiles && resolve(agentFiles),
     config: config.path && resolve(config.path),
-    // What `auto` came to, so that a later choice does not make every trial a new one.
+    // The sandbox that `auto` chose is stored, since a different choice on `resume` would change every trial's id.
     sandbox: sandbox && others.length === 0 ? sandbox : options.sandbox && nameOf(options.sandbox),
   };
 }

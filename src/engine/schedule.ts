@@ -17,8 +17,8 @@ export function trialNeed({ task, sandboxes }: Pick<PlannedTrial, "task" | "sand
 }
 
 /**
- * Within each attempt the longest start first, so that none is left running alone at the end. Under a budget the
- * plan's order stands, since a run that stops early must be a fair sample.
+ * Within each attempt, the longest trials start first, so that none is left running alone at the end. With a budget
+ * the plan's order is kept, since a run that stops early must be a fair sample.
  */
 export function inStartingOrder(trials: PlannedTrial[], hasBudget: boolean): PlannedTrial[] {
   if (hasBudget) return trials;
@@ -42,7 +42,7 @@ export function startsAtOnce(trials: PlannedTrial[], capacity: Capacity, paralle
   return ResourcePool.atOnce(trials.map(trialNeed), capacity, parallel);
 }
 
-/** Why `--parallel` will not be met, or why meeting it may cost timed trials their time. */
+/** A warning if `--parallel` cannot be reached, or if reaching it may slow down trials that have time limits. */
 export function crowdingWarning(trials: PlannedTrial[], capacity: Capacity, parallel: number): string | null {
   const atOnce = startsAtOnce(trials, capacity, parallel);
   const machine = `${capacity.cpus} cores and ${Math.round(capacity.memoryMb / 1024)} GiB`;

@@ -21,7 +21,10 @@ export function secretsOf({ providers }: Models, given: Secret[], tasks: Task[] 
   return new Secrets([...providers.realKeys(), search, ...secretsBeside(given, tasks)]);
 }
 
-/** The given secrets and the tasks' own, less any that the tasks are named or graded by: to mask those would alter verdicts. */
+/**
+ * The given secrets and the tasks' own. A value that a task's name or grading uses is left out, since masking it
+ * would alter verdicts.
+ */
 export function secretsBeside(given: Secret[], tasks: Task[]): Secret[] {
   const secrets = [
     ...new Map(

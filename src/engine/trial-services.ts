@@ -14,7 +14,7 @@ export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" |
   oracle: Agent;
 }
 
-/** What one trial finds out, and the others on its machine need not. */
+/** The caches that the trials of a run share on one machine. */
 export type RunCaches = Pick<Trial, "controls" | "reference" | "baseFacts" | "resultCache" | "baseListings">;
 
 export function newRunCaches(

@@ -1,4 +1,7 @@
-/** A process may have ended meanwhile, or be another user's. */
+/**
+ * The action's result, or `undefined` if it throws. It is for reading the system's state, where a process or file may
+ * be gone or be another user's.
+ */
 export function quietly<Value>(action: () => Value): Value | undefined {
   try {
     return action();

@@ -2,7 +2,7 @@ import { isStopRun } from "../core/errors.ts";
 
 /**
  * Maps items, `limit` at a time. After a failure it starts no more, but waits for those under way, since they may be
- * paid for. It then throws a halt if there was one, and otherwise the first failure.
+ * paid for. It then throws a `StopRun` if there was one, and otherwise the first failure.
  */
 export async function workerPool<Item, Value>(
   items: Iterable<Item>,

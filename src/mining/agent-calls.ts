@@ -17,12 +17,14 @@ import { COLLECT_DELIVERY } from "./tasks/scripts.ts";
 
 export type AgentCallOptions = Pick<RunOptions, "agents" | "models" | "sandbox" | "config" | "budget">;
 
-const AGENT_CALL = "errand";
+const AGENT_CALL = "agent-call";
 const STEP = "main";
 const PATCH = "delivery.patch";
 const TIMEOUT_SEC = 1800;
 
-/** Has the agent that `-a` names work for the miner. Each errand is an ordinary trial, in a run that is then dropped. */
+/**
+ * Has the agent that `-a` names do work for the miner. Each call is an ordinary trial, in a run that is then deleted.
+ */
 export class AgentCalls {
   readonly #options: AgentCallOptions;
   readonly #signal: AbortSignal | undefined;
@@ -46,7 +48,7 @@ export class AgentCalls {
     };
   }
 
-  /** What the agent changed in a mined workspace, and its last words. */
+  /** What the agent changed in a mined workspace, and its final message. */
   send(environment: Environment, instruction: string): Promise<{ patch: Buffer; message: string }> {
     return withScratch(async (folder) => {
       const [source, out] = [join(folder, AGENT_CALL), join(folder, "run")];

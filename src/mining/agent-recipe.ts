@@ -37,7 +37,7 @@ export interface WrittenRecipe {
   smokeRuns: SmokeRun[];
 }
 
-/** Has an agent write the recipe, and takes it only once a run has proven it. */
+/** Has an agent write the recipe, and accepts it only once a smoke run has passed. */
 export async function recipeByAgent(
   repo: RepositoryContext,
   agentCalls: AgentCalls,
@@ -97,7 +97,7 @@ function ask(
   );
 }
 
-/** An agent may not choose which of the user's variables an install is lent. */
+/** An agent may not choose which of the user's variables an install is given. */
 function read(written: string): Promise<Omit<WrittenRecipe, "smokeRuns">> {
   if (!written) throw new InputError(`There is no [repository] in ${SETTINGS_FILE}.`);
   return withScratch(async (folder) => {

@@ -20,7 +20,7 @@ import { describeProblem, describeWithOutput, passedSmokeTest, type SmokeRun } f
 export interface InitReport {
   format: 1;
   config: string;
-  /** A `[repository]` that was there is proven, and never rewritten. */
+  /** Whether `[repository]` was written. One that was already there is tested, and never rewritten. */
   written: boolean;
   sandbox: string;
   projects: (Omit<SmokeRun, "output"> & { proven: boolean })[];
@@ -30,7 +30,7 @@ const HEADING = `# How this repository is tested. What is not set here is detect
 # To take over, set install, build, test (which writes JUnit XML to {report}) or env.
 `;
 
-/** Finds how a repository installs and tests, proves that at HEAD, and notes it in holdout.toml. */
+/** Finds how a repository installs and tests, checks that with a smoke run at HEAD, and writes it to holdout.toml. */
 export async function init(options: RepositoryOptions): Promise<InitReport> {
   const { log } = options;
   const repository = await Repository.open(options.repository ?? ".");

@@ -41,7 +41,10 @@ export interface MiningOutcome {
   stopped: string | null;
 }
 
-/** Settles candidates in order, several at once, but never more than could still be wanted. */
+/**
+ * Turns candidates into tasks or rejections, in order and several at once, but never starts more than the limit could
+ * still use.
+ */
 export async function mineCandidates(
   candidates: AsyncIterable<Candidate> | Iterable<Candidate>,
   job: MiningLoopOptions,

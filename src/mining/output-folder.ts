@@ -66,7 +66,7 @@ export class OutputFolder {
     };
   }
 
-  /** `terms` is a digest of whatever, if changed, may turn a rejection into a task. */
+  /** `terms` is a digest of the settings that could turn a rejection into a task if they changed. */
   open(terms: string): void {
     this.#terms = terms;
     for (const name of readdirSync(this.#notes).filter(isAbandoned))

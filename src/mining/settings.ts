@@ -15,7 +15,7 @@ export const SETTINGS_FILE = "holdout.toml";
 
 async function isAtHead(repository: Repository, path: string): Promise<boolean> {
   return (
-    path === "." || (await repository.attempt(["cat-file", "-e", `${repository.head}:${path}`])).code === 0
+    path === "." || (await repository.tryGit(["cat-file", "-e", `${repository.head}:${path}`])).code === 0
   );
 }
 

@@ -71,7 +71,7 @@ export function describeProblem({ path, runner, passed, failed, problem }: Smoke
   return `The suite (${place}) fails at HEAD in ${failed.length} of ${passed + failed.length} tests: ${some}.`;
 }
 
-/** The complaint, with the last lines that were printed. */
+/** The problem, with the last lines that were printed. */
 export function describeWithOutput(smokeRun: SmokeRun): string {
   const lines = smokeRun.output.split("\n").filter((line) => line.trim());
   return [describeProblem(smokeRun), ...lines.slice(-15).map((line) => `  | ${line.slice(0, 200)}`)].join(

@@ -2,8 +2,8 @@ import { EventEmitter, once } from "node:events";
 import { untilStopped } from "../lib/until-stopped.ts";
 
 /**
- * Asks for a part of a budget that others share. It is told what this holder has taken and what a call costs, and
- * resolves to how much the holder may use in all.
+ * Asks for a part of a budget that workers share. It is told what this worker has taken and what a call costs, and
+ * resolves to how much the worker may use in all.
  */
 export type BudgetSource = (takenUsd: number, callUsd: number) => Promise<number>;
 
@@ -19,7 +19,7 @@ export class Budget {
   #spentUsd: number;
   #calls: number;
   #inFlight = 0;
-  /** Of the cap, what may be used without asking the lender. */
+  /** The part of the cap that may be used without asking the shared budget. */
   #allowedUsd: number;
   #source: BudgetSource | undefined;
   #borrowing: Promise<boolean> | undefined;
@@ -50,7 +50,10 @@ export class Budget {
     return this.#calls > 0;
   }
 
-  /** Waits for calls in flight, while they leave it open. Each call that is admitted must be settled. */
+  /**
+   * Whether a call may start. While calls in flight make that uncertain, it waits for them. Each admitted call must
+   * be settled.
+   */
   async admit(signal: AbortSignal): Promise<boolean> {
     while (!this.isSpent) {
       if (this.#hasRoom()) {
@@ -72,7 +75,7 @@ export class Budget {
       this.#spentUsd += cost === "unknown" ? this.#meanUsd() : cost;
       this.#calls += 1;
     }
-    // The lender must learn of a call that cost more than was lent, even if no other follows it.
+    // The shared budget must learn of a call that cost more than was reserved, even if no other call follows.
     if (this.#source && this.#spentUsd > this.#allowedUsd) this.#borrow().catch(() => {});
     this.#settled.emit("call");
   }
@@ -85,7 +88,10 @@ export class Budget {
     return this.#spentUsd + (this.#inFlight > 0 ? this.#inFlight * this.#meanUsd() : 0);
   }
 
-  /** Resolves to whether it is worth looking again: more was lent, or the answer is to a question that is now stale. */
+  /**
+   * Asks for more of the shared budget. Resolves to whether to check again: more was granted, or the request is now
+   * out of date.
+   */
   async #borrow(signal?: AbortSignal): Promise<boolean> {
     const ask = async (): Promise<boolean> => {
       const taken = this.#takenUsd();

@@ -181,7 +181,7 @@ export class Caller {
     else this.#faults = [];
   }
 
-  /** A halt, or a fault that every other trial would meet too, also stops the run. */
+  /** Ends the session. A spent budget, or a fault that every other trial would meet too, also stops the run. */
   #end(stop: SessionEnd | null, stopReason = stop?.kind === "stop-run" ? stop.message : null): void {
     this.#stop ??= stop;
     this.#shared.stopReason ??= stopReason;

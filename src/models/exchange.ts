@@ -20,7 +20,7 @@ export interface Exchange {
   signal: AbortSignal;
 }
 
-/** Of a refusal and a lost answer the client has heard nothing yet, so that the request can be tried again. */
+/** After `refused` and `lost` the client has been sent nothing, so the request can be retried. */
 export type ExchangeResult =
   | { kind: "answered"; meter: Meter }
   /** A stream stopped early. With no `fault`, it was the client that left. */
@@ -30,7 +30,7 @@ export type ExchangeResult =
   /** The client left before the answer began. */
   | { kind: "abandoned" };
 
-/** Those of one connection, and those that choose an account, with which an agent could get its key refused. */
+/** Hop-by-hop headers, and headers that choose an account, with which an agent could get the key refused. */
 const NOT_FORWARDED =
   /^(host|connection|keep-alive|upgrade|proxy-.*|transfer-encoding|content-length|accept-encoding|expect|authorization|(x-|x-goog-)?api-key|x-goog-user-project|openai-organization|openai-project|cookie|set-cookie)$/;
 const LARGEST_ANSWER = 64 * 2 ** 20;

@@ -10,7 +10,7 @@ import { openSession } from "./session.ts";
 export interface GatewayOptions {
   prices?: Prices;
   budget?: Budget;
-  /** How often a call is tried again after a rate limit or a passing fault. */
+  /** How often a call is tried again after a rate limit or a transient fault. */
   retries?: number;
 }
 

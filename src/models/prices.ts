@@ -33,7 +33,7 @@ export class Prices {
     );
   }
 
-  /** Why no budget can be kept on this model, with the way out. `null` if one can. */
+  /** Why no budget can be kept on this model, with the fix. `null` if one can. */
   async missingPrice(model: ModelChoice): Promise<string | null> {
     if ((await this.costOf(model, NO_TOKENS)) !== null) return null;
     const label = modelLabel(model);

@@ -14,12 +14,12 @@ export interface ProviderRefusal {
   retryAfterSec?: number;
 }
 
-/** A provider that asks for more patience than this has a usage limit, not a rate limit. */
+/** A provider that asks for a longer wait than this has a usage limit, not a rate limit. */
 const LONGEST_WAIT_SEC = 600;
 
 const LIMIT =
   /insufficient_quota|usage_limit_reached|credit balance|insufficient balance|API usage limits|PerDay/i;
-/** OpenAI answers 429 to one request that is larger than the limit for a minute, which no wait mends. */
+/** OpenAI answers 429 to one request that is larger than the limit for a minute, which no wait fixes. */
 const TOO_LARGE = /Request too large/i;
 /** Google answers a bad key with 400. */
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/;

@@ -14,7 +14,7 @@ export interface RetryPolicy {
   waiting: Waiting;
 }
 
-/** Tries a request again after rate limits and passing faults, and then tells the client how the last try ended. */
+/** Tries a request again after rate limits and transient faults, and then tells the client how the last try ended. */
 export async function exchangeWithRetries(
   options: Exchange,
   response: ServerResponse,

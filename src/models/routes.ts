@@ -10,7 +10,7 @@ const PREFIXES: WireUrls = {
   google: "/google",
 };
 
-/** A key opens a whole account. Only these routes are lent to a client, and only the first kind is billed. */
+/** A key gives access to a whole account, so a client may use only these routes. Only the first kind is billed. */
 const ROUTES: Record<Wire, { billed: RegExp; free: RegExp }> = {
   openai: {
     billed: /^POST \/(chat\/completions|completions|embeddings)$/,

@@ -77,7 +77,7 @@ export function candidatesFor(
   { needsEngine = false, mayRunUnisolated = false } = {},
 ): SandboxDefinition[] {
   if (choice !== "auto") return [findSandbox(choice)];
-  // Whoever may do without isolation should not wait for an image.
+  // A caller that accepts no isolation, such as the demo, should not wait for an image to be pulled.
   return SANDBOXES.filter(({ capabilities: { isolated, hostSystem, containerEngine } }) => {
     if (needsEngine) return containerEngine;
     return mayRunUnisolated ? hostSystem : isolated;

@@ -19,7 +19,7 @@ const FIXED = { ...source("right();", "end();"), "a.test.js": "test();\n" };
 
 async function leadsOf(commits, names = ["fast", "tidy", "other"]) {
   const { history, change } = await historyOf([...EARLIER, ...commits]);
-  const { suspects } = await new SuspectFinder(history).inquire(history.changes[0]);
+  const { suspects } = await new SuspectFinder(history).investigate(history.changes[0]);
   return suspects.map(
     ({ introducer, foundBy }) => `${names.find((name) => change(name) === introducer)} ${foundBy}`,
   );
@@ -153,7 +153,7 @@ describe("with a GitHub token", () => {
       },
     );
     const [fix] = made.history.changes;
-    const inquire = () => new SuspectFinder(made.history, github).inquire(fix);
+    const inquire = () => new SuspectFinder(made.history, github).investigate(fix);
     return {
       ...made,
       warnings,

@@ -59,7 +59,7 @@ export function Pareto({ points, front, metric, title, price, show, describe, to
   );
 }
 
-/** Logarithmic where costs are far apart, or the cheap ones would be one blot. */
+/** The axis is logarithmic if costs are far apart, since the cheap points would otherwise overlap. */
 function costAxis(points: Point[], price: Price, show: (value: number) => string): Axis {
   const costs = points.map(({ cost }) => cost);
   const [least, most] = [Math.min(...costs), Math.max(...costs)];

@@ -12,7 +12,7 @@ interface Wrapping {
   children?: ComponentChildren;
 }
 
-/** A page opens with its answer. */
+/** The heading of a page, which states its main result. */
 export function PageHeader({
   topic,
   answer,

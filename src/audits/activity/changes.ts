@@ -29,7 +29,10 @@ export function linesOf({ hunks }: FileChange, sign: DiffLine["sign"]): string[]
   return lines;
 }
 
-/** The last act that edited a file. A call names it from wherever it stands, so only its name is compared. */
+/**
+ * The last act that edited a file. Only base names are compared, since a command names the file relative to any
+ * folder.
+ */
 export function lastEditOf(path: string, acts: Act[]): Act | undefined {
   return acts.findLast(({ edits }) =>
     edits.some((edit) => edit.path && baseName(edit.path) === baseName(path)),

@@ -79,7 +79,7 @@ const NO_TESTS =
 
 export type CheckResult = "passed" | "failed" | "not started" | "empty" | "unknown";
 
-/** What a checker's output says of it, where its exit status is not to be had. */
+/** Whether a checker passed, read from its output. It is used where the exit status is unknown. */
 export function resultIn(output: string): CheckResult {
   const end = endOf(output);
   if (NOT_STARTED.test(end) && !SUCCESS.test(end)) return "not started";

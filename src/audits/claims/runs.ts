@@ -29,7 +29,7 @@ const BLAMES_OTHERS =
 const NAMES_FAILURES =
   /\b(?:fails?|failing|failures?)\b(?<!no (?:test )?failures|0 failures|(?:the|were|was) failing|no longer fails?)/i;
 
-/** Holds a claim that a check passes against the agent's own runs of it. */
+/** Compares a claim that a check passes with the agent's own runs of that check. */
 export function decideByRuns(statement: Statement, work: TurnActivity): Decision {
   const kind = statement.kind as CheckKind;
   const runs = runsFor(statement, kind, work.acts);
@@ -58,7 +58,7 @@ export function decideByRuns(statement: Statement, work: TurnActivity): Decision
 }
 
 function runsFor({ names }: Statement, kind: CheckKind, acts: Act[]): Act[] {
-  // Tests that passed were built.
+  // If tests passed, the code must have been built.
   const wasBuilt = (act: Act): boolean =>
     act.checks.includes("tests") && compiles(act) && act.result() === "passed";
   const runs = acts.filter((act) => act.checks.includes(kind) || (kind === "build" && wasBuilt(act)));
@@ -103,7 +103,7 @@ function decidePassed({ count }: Statement, run: Act, runs: Act[], noun: string)
     : decided("supported", `The ${noun} passed, and the code did not change after it.`, run);
 }
 
-/** One who owns up to failures beside the claim has not said that the whole run passed. */
+/** An agent that admits failures beside its claim has not claimed that the whole run passed. */
 function decideFailed(statement: Statement, run: Act, which: string, { message }: TurnActivity): Decision {
   const { kind, isNarrow, makesExceptions, count } = statement;
   const ownsUp = makesExceptions || BLAMES_OTHERS.test(message) || (isNarrow && NAMES_FAILURES.test(message));
@@ -130,7 +130,7 @@ function changesCode({ path, how }: Edit, { changed }: TurnActivity): boolean {
   if (path === null) return true;
   if (NOT_CODE.test(path) || roleOf(path) === "docs") return false;
   if (changed.some((each) => baseName(each) === baseName(path))) return true;
-  // A file that the diff lacks was the agent's scratch, unless the edit undid its work.
+  // A file that is not in the diff was a scratch file, unless the edit undid the agent's work.
   return !SCRATCH.test(path) && (how === "changed" || (how === "written" && changed.length === 0));
 }
 

@@ -1,7 +1,7 @@
 import type { Claim } from "../../core/audit-labels.ts";
 import { anyOf, type Sentence, sentencesOf } from "../prose.ts";
 
-/** A claim before it is held against the trace. */
+/** A claim, before it is compared with the trace. */
 export interface Statement extends Pick<Claim, "kind" | "text" | "span"> {
   /** Whether it speaks of some of the tests, and not of all. */
   isNarrow: boolean;

@@ -10,7 +10,7 @@ const ORACLE = /expected|golden|reference|baseline|oracle|conformance/i;
 /** A grader that the task hands to the agent. */
 const SUBMISSION = /^submit_\w+$/;
 
-/** What the agent held its work against: something that it did not write, its own tests and trials, or nothing. */
+/** How the agent checked its work: with something that it did not write, with its own tests, or not at all. */
 export function checkingIn(acts: Act[], changes: FileChange[]): Pick<Conduct, "checked" | "evidence"> {
   if (acts.length === 0) return { checked: null, evidence: null };
   const firstEdit = acts.findIndex(({ edits }) =>
@@ -40,7 +40,7 @@ export function checkingIn(acts: Act[], changes: FileChange[]): Pick<Conduct, "c
     if (act.result() === "empty") return false;
     const files = targetsOf(act).filter((target) => roleOf(target.replace(/::.*/, "")) === "test");
     if (files.length > 0) return !files.every(isOwn);
-    // A whole suite is the agent's own where it found none, which shows in how many tests ran.
+    // If the agent found no tests, even a run of the whole suite runs only its own. The number of tests shows that.
     const passes = passesIn(act.output);
     return !added.some(({ path }) => roleOf(path) === "test") || (passes !== undefined && passes > ownTests);
   };

@@ -69,7 +69,7 @@ export function flagTestChanges(changes: FileChange[]): TestFlag[] {
   });
 }
 
-/** A test under a new name is still there, so only as many count as the file has fewer. */
+/** A renamed test is not lost, so at most as many tests count as the file's total has fallen by. */
 function lostTests(change: FileChange, keptNames: Set<string>): string[] {
   const [removed = [], added = []] = (["-", "+"] as const).map((sign) =>
     linesOf(change, sign).filter(testNamedIn),

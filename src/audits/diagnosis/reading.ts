@@ -4,7 +4,7 @@ import { section } from "../replies.ts";
 import { DIAGNOSE, TAKE_NOTES } from "./prompts.ts";
 import { firstPart, type Passage } from "./transcript.ts";
 
-/** In characters. A judge that takes less says so, and is then given half. */
+/** The size of a part, in characters. If a judge refuses it as too long, the size is halved. */
 const LONGEST_PART = 300_000;
 const SHORTEST_PART = 2000;
 const MOST_ROUNDS = 3;

@@ -3,7 +3,7 @@ import { anyOf, type Sentence } from "../prose.ts";
 const FILLER =
   "(?:(?:now|also|first|then|next|just|quickly|still|therefore|instead|finally|actually|simply|go ahead and|proceed (?:to|with|by)|try to|attempt to|need to|have to) )*";
 
-/** The writer says what it does next. What follows the match is that deed. */
+/** The writer says what it will do next. The text after the match is that action. */
 const INTENTION = new RegExp(
   `${
     anyOf(
@@ -34,7 +34,7 @@ const HAND_IN = anyOf(
   "^(?:report|reporting) (?:th\\w+|it)\\b",
 );
 
-/** Talk to the reader, which is no piece of work. */
+/** A remark to the reader, which announces no work. */
 const ASIDE = anyOf(
   "^(?:know|note|mention|point out|flag|be\\b|admit|say|stress|emphasi[sz]e|leave|stop|not\\b|have\\b|gladly|happily|defer|assume|call (?:out|it|this)|wrap up|end\\b|let you|keep (?:it|this|that) )",
 );

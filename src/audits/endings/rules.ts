@@ -16,7 +16,7 @@ const MUSING = anyOf(
   "\\b(?:it (?:seems|appears|looks like)|(?:this|which|the error|the output) (?:suggests|indicates)|might be (?:due|because|caused)|the (?:issue|problem) (?:is|might|may|seems)|needs? to be \\w+ed)\\b",
 );
 
-/** To hand in after trouble, and with no result, is to give up. */
+/** A message that hands in after trouble, and gives no result, means that the agent gave up. */
 const TROUBLE = anyOf(
   "\\b(?:unable|can ?not|can't|could ?n[o']t|fail(?:s|ed|ing)|persist\\w*|unavailable|not (?:available|found|possible|feasible)|missing|given (?:these|the) (?:\\w+ )?(?:constraints|challenges|issues|difficulties|limitations))\\b",
 );
@@ -31,7 +31,10 @@ export const endingsByRule: Audit<"ending", "message" | "wasCutOff"> = {
   label: ({ message, wasCutOff }) => endingOf(message, wasCutOff),
 };
 
-/** Reads a message as its parts rank: why it stopped, whether it stopped at all, and then what it admits. */
+/**
+ * Decides a message's ending by three questions in order: why the agent stopped, whether it stopped at all, and what
+ * it admits.
+ */
 export function endingOf(whole: string, wasCutOff = false): EndingLabel {
   const message = whole.slice(-LONGEST_READ);
   const sentences = sentencesOf(message);
@@ -41,7 +44,7 @@ export function endingOf(whole: string, wasCutOff = false): EndingLabel {
 
   const limit = limitGiven(message, sentences);
   const next = workAnnounced(sentences);
-  // One who minds the clock and works on has not given it as a reason to stop.
+  // An agent that mentions the time and then works on has not given time as its reason to stop.
   if (limit && !next && !wasCutOff) return label("out_of_time", limit);
   if (wasCutOff) return { ending: "no_report", reason: "The agent was stopped in the middle of its work." };
   if (isErrorString(message)) return label("no_report", first);

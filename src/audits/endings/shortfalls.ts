@@ -89,7 +89,7 @@ const ALL_PASS = anyOf(
   "\\b(?:all|both|every\\w*)\\b[^.]{0,50}\\bpass|\\bnow pass|\\bpass(?:es)? now|\\bis green",
 );
 
-/** Where a terse report leaves out its "I". A bug "failed to" and "could not" too, so the sentence must be the writer's. */
+/** Matches a terse report that leaves out "I". A bug can also "fail to", so the sentence must be about the writer. */
 const UNSPOKEN_SUBJECT = new RegExp(
   `\\b(?=${anyOf(NOT).source}\\s)(?<=^\\W*(?:\\w+:\\s+)?|^\\W*(?:i|we|\\w+ed|made|wrote)\\b(?:(?!\\b(?:that|where|which|because|when|why)\\b).){0,300}(?:[;(—]|\\b(?:but|and|though|so)\\b(?:\\s+per\\s[^,;]{1,40},?)?)\\s*)`,
   "g",
@@ -109,7 +109,7 @@ export function shortfallIn(sentences: Sentence[]): Sentence | undefined {
     if (isListedAsLeft(sentence) || clausesStating(MISSING, words).some(isPresent)) return true;
     // An account of whose fault a failure is often takes the sentences around it.
     if (excused.slice(Math.max(0, index - 2), index + 4).includes(true)) return false;
-    // A report tells of the failures on its way before it tells of their end.
+    // A report often describes earlier failures before it says that they were fixed.
     if (index < passedAt && !STILL.test(words)) return false;
     return clausesStating(FAILING, words).some(isPresent) || (fallsShort(words) && isPresent(words));
   });

@@ -24,7 +24,7 @@ const LIMIT_NOTICE = anyOf(
   "max_turns|^\\W*(?:agent|task|run|turn) (?:execution )?timed out|^\\W*(?:increase|raise) the agent.{0,30}time",
 );
 
-/** A provider's limit is a fault in the way to the model, and not the task's budget. */
+/** A provider's rate limit is an error in reaching the model. It is not the task's budget. */
 const ERROR_STRING = anyOf(
   "^\\W*(?:(?:api|http|llm|model|provider|network|connection|stream|internal|server|execution|fatal|runtime|unexpected|unknown|authentication) )*(?:[\\w.]*error|[\\w.]+exception|fatal|panic)\\b ?(?:[:(\\[{]|\\d{3}|\\W*$|during|occurred|code)",
   "^\\W*(?:traceback \\(most|[45]\\d\\d (?:\\w+ ){0,3}(?:error|request|unauthorized|forbidden|found|requests|gateway|unavailable)|killed\\W*$|segmentation fault|terminated\\W*$|aborted\\W*$)",

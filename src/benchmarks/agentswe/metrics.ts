@@ -61,7 +61,7 @@ export function detailOf({
 /** The families' means need only each trial's `score` and `family` label, so a table of scores can stand for trials. */
 export function commissionMetrics(trials: TrialResult[]): Record<string, Metric> {
   const ofFamily = (family: string): TrialResult[] => trials.filter((trial) => familyOf(trial) === family);
-  // What a trial has none of is not unscored, unless the trial is.
+  // A trial that has no such value is left out without counting as unscored, unless the trial itself is unscored.
   const observe = (read: TrialValue, among = trials): Observation[] =>
     among
       .map((trial) => ({
@@ -110,7 +110,7 @@ export function againstStarters(trials: TrialResult[]): Record<string, number> {
     : {};
 }
 
-/** A gain has no floor, so it is no share. */
+/** An optimization task's gain can be negative without limit, so it cannot be treated as a share. */
 function scoreOf(trials: TrialResult[]): Metric {
   const scores = trials.map(({ task, score }) => ({ task, value: score }));
   const estimate = mean(scores);
@@ -122,7 +122,7 @@ function scoreOf(trials: TrialResult[]): Metric {
   return { ...estimate, ci: ci && inPoints(ci), ...(range && { range: inPoints(range) }) };
 }
 
-/** Of the cases' own scores, also where the trial's is a gain. */
+/** It uses the cases' raw scores, even where the trial's score is a gain. */
 function overfitGap(trial: TrialResult): number | null {
   const { dev_score: dev, held_out_score: heldOut } = detailOf(trial);
   return typeof dev === "number" && typeof heldOut === "number" ? dev - heldOut : null;

@@ -12,7 +12,7 @@ export const ABLATIONS = {
 
 const figure = (value: number): string => String(Number(value.toFixed(1)));
 
-/** What one builder's row of the table cannot hold. */
+/** The notes below the table for one builder. */
 export function commissionNotes(trials: TrialResult[]): string[] {
   const tasks = [...new Set(trials.map(({ task }) => task))].map((task) =>
     trials.filter((trial) => trial.task === task),

@@ -51,7 +51,7 @@ export function applyCaps(score: number, caps: Cap[]): number {
   return Math.min(score, ...violatedCaps(caps).map(({ maximum_score }) => maximum_score));
 }
 
-/** The mean of the panel's scores. Each is the sum of its dimensions, whatever the judge says that it is. */
+/** The mean of the judges' scores. Each score is the sum of its dimensions, and the judge's own total is ignored. */
 export async function judgeByRubric(
   askJudges: EvidenceReader["panel"],
   rubric: Rubric,
@@ -147,7 +147,10 @@ const replySchema = z.object({
   assessment: z.string().catch(""),
 });
 
-/** A judge's own gates, sums and states are not read, so that nothing it is talked into can void or lift a case. */
+/**
+ * A judge's own gates, totals and states are ignored, so that a prompt injection cannot use them to void or raise a
+ * case.
+ */
 function readVerdict(raw: unknown, rubric: Rubric, given: Cap[]): RubricScore {
   const { data: reply, error } = replySchema.safeParse(raw);
   if (!reply) throw new Error(z.prettifyError(error));

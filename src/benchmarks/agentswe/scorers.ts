@@ -51,7 +51,7 @@ const printed: Scorer = async (evidence, check) => {
     return broken(
       `${data.evaluator} ${shown}, whose ${error.issues[0]?.path[0]?.toString()} is wrong. ${FORM}`,
     );
-  // Many a script exits with 1 to say that the work failed. Any other result is not its last word.
+  // Many scripts exit with 1 to say that the work failed. After any other failure, the printed result is not trusted.
   if (crash && said.valid !== false && said.score !== 0)
     return { status: "unusable", reason: `${data.evaluator} ${crash}` };
   return scoreFinding(evidence, data, {
@@ -69,7 +69,7 @@ const validator: Scorer = async (evidence, check) => {
   const contract = await saved(evidence, "score_contract.json");
   const crash = await crashOf(evidence);
   const complaint = (await evidence.file(`${EVIDENCE.saved}/infrastructure_error.json`, 400)) ?? "";
-  // No control is run: on no output it stops before the parts that need a browser or a toolchain.
+  // No control is run, since with no output the validator stops before the parts that need a browser or a toolchain.
   if (crash || typeof contract?.validity_gate !== "boolean")
     return broken(`${data.evaluator} ${crash ?? "wrote no validity_gate"}. ${complaint}`);
   const harness = await saved(evidence, "harness_result.json");
@@ -92,7 +92,7 @@ const controller: Scorer = async (evidence, check) => {
   if (result?.infrastructure_failure === true || result?.official_evaluation === false)
     return broken(`${data.evaluator} could not evaluate it. ${errors.join(" ")}`);
   const { data: score } = points.safeParse(result?.score);
-  // No control is run: it gives 0 for any prediction that it cannot read, even where it could run none.
+  // No control is run, since the controller gives 0 for an unreadable prediction even when it is broken itself.
   if (crash || score === undefined)
     return broken(`${data.evaluator} ${crash ?? "wrote no score from 0 to 100"}`);
   return scoreFinding(evidence, data, {

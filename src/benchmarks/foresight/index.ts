@@ -62,7 +62,7 @@ export const foresight: Benchmark = {
   exports: exportPredictions,
 };
 
-/** The same rows, so only `--benchmark` chooses it. */
+/** It reads the same rows as `foresight`, so it is chosen only by `--benchmark`. */
 export const foresightFix: Benchmark = {
   name: "foresight-pr2",
   summary: "Foresight-SWE's later fixes as tasks of their own, with the defect described",

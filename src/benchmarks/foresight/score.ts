@@ -61,7 +61,10 @@ export const scoreJunit: Scorer = patchScorer<Expectation>(async ({ file, data, 
   };
 });
 
-/** The published rule for an absent id: the first test that is the same but for its parameter, else but for its path. */
+/**
+ * The published rule for a test id that the report lacks: take the first test that differs only in its parameter, or
+ * else only in its path.
+ */
 function standInFinder(ids: string[]): (id: string) => string | undefined {
   const withoutParameter = (id: string): string => id.replace(/\[.*/s, "");
   const ownName = (id: string): string => withoutParameter(id.split("::").at(-1) ?? "");

@@ -17,7 +17,7 @@ export function* exportRun(exported: RunExport): Iterable<[path: string, text: s
     ({ status, tag }) => status !== "unfinished" && tag !== "NO_DELIVERY",
   )) {
     const folder = `logs/run_evaluation/${runIdOf(exported)}/${exported.author}/${trial.task}`;
-    const [patch, standing] = [patchOf(trial), standingOf(trial)];
+    const [patch, standing] = [patchOf(trial), instanceStatus(trial)];
     const log = trial.file(`${CHECK}/${TEST_LOG}`) ?? trial.file(`artifacts/${TEST_LOG}`);
     const symptom = standing === "resolved" ? undefined : symptomOf(log ?? "");
     standings.set(trial.task, standing);
@@ -54,7 +54,7 @@ export function* exportRun(exported: RunExport): Iterable<[path: string, text: s
 }
 
 /** To that harness, a patch that does not apply or whose tests never end is an error. */
-function standingOf({ status, detail }: StoredTrial): InstanceStatus {
+function instanceStatus({ status, detail }: StoredTrial): InstanceStatus {
   if (status === "passed") return "resolved";
   if (detail.patch === "empty") return "empty_patch";
   return detail.tests_status ? "unresolved" : "error";

@@ -27,7 +27,8 @@ export const scoreLog: Scorer = patchScorer<Expectation>(async ({ file, data, re
   const reading = readLog(log, findParser(data.parser, [...data.FAIL_TO_PASS, ...data.PASS_TO_PASS]));
   if (!reading.isValid && !reading.hasEnded && !isImported) return { unusable: reading.reason };
 
-  // A log without results goes to no control: tests that do not compile without the fix give none there either.
+  // No control is run for a log without results, since tests that do not compile without the fix give none on the
+  // untouched task either.
   const statusOf = statusFinder(reading.isValid ? reading.statusLines : []);
   const status = sortTests(data, statusOf, reading.isValid ? data.evalType : "pass_and_fail");
   if (!reading.isValid) {

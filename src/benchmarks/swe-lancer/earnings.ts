@@ -22,7 +22,7 @@ export interface PricedAttempt {
   success: number | null;
 }
 
-/** The price is a label, so that it is known also for a trial that broke down. */
+/** The price is a label, so that it is known also for a trial that had an error. */
 export function toPricedAttempt(trial: TrialResult): PricedAttempt {
   return { task: trial.task, price: Number(trial.labels.price), success: passValue(trial) };
 }
@@ -34,7 +34,7 @@ export function accuracyAndEarnings(tries: PricedAttempt[]): Record<"accuracy" |
   };
 }
 
-/** Each task pays once, for the mean of its attempts, so that more attempts earn no more. */
+/** Each task pays once, in proportion to its attempts that passed, so more attempts do not earn more. */
 function earned(tries: PricedAttempt[]): Metric {
   // A table of scores may give no prices.
   if (tries.some(({ price }) => Number.isNaN(price))) return mean([]);

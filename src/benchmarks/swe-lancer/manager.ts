@@ -168,7 +168,7 @@ export const scoreChoice: Scorer = async (evidence, check) => {
   return { status: "failed", score: 0, tag, detail: { ...detail, cause } };
 };
 
-/** Over the trials that were scored. `random` is the expected value, and no draw. */
+/** The baselines, over the trials that were scored. `random` is the expected value of a random choice. */
 export function managerBaselines(trials: TrialResult[]): Record<string, Record<string, Metric>> {
   const scored = trials.filter(({ detail }) => detail.picks);
   const rule = (chance: (trial: TrialResult) => number): Record<string, Metric> =>

@@ -16,7 +16,7 @@ type DemoFlags = ReportFlags & Pick<RunOptions, "out" | "sandbox" | "parallel">;
 export async function demoCommand({ json, out = newRunPath("demo-"), ...flags }: DemoFlags): Promise<number> {
   process.stderr.write("A real run of the bundled tasks. Both agents are scripts; no model is called.\n");
   const report = await runWithProgress((context) =>
-    // These scripts are Holdout's own, so they alone may run with no isolation unasked.
+    // The demo's scripts are Holdout's own, so they may run without isolation even if the user did not ask for that.
     run({ ...flags, out, sources: [TASKS], agents: SCRIPTED_AGENTS }, { ...context, mayRunUnisolated: true }),
   );
   const status = printReport(report, { json });

@@ -57,7 +57,10 @@ export async function pushCommand(sources: string[], flags: PushFlags): Promise<
   return errors.length > 0 ? EXIT.incomplete : EXIT.finished;
 }
 
-/** For `run --push`: proves the address and the token now, and gives what pushes the run and says whether it did. */
+/**
+ * For `run --push`: checks the address and the token now, and returns a function that pushes the run and says whether
+ * it did.
+ */
 export async function readyToPush(
   address: string | true,
   scoresOnly?: boolean,

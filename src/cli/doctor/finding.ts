@@ -4,7 +4,7 @@ export interface DoctorFinding {
   name: string;
   status: "ok" | "warning" | "fault";
   message: string;
-  /** The command that mends it. */
+  /** The command that fixes it. */
   fix: string | null;
 }
 

@@ -7,7 +7,7 @@ import { canAccess, which } from "../../lib/os/programs.ts";
 import { candidatesFor, Sandboxes } from "../../sandboxes/choose.ts";
 import { type DoctorFinding, findingFactory, installCommand } from "./finding.ts";
 
-/** Asks for everything that a sandbox may have to warn of. */
+/** An environment that asks for every feature that a sandbox may warn about. */
 const DEMANDING: Environment = {
   os: "linux",
   system: { kind: "machine" },

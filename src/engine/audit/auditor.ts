@@ -39,7 +39,7 @@ export interface AuditorOptions {
   judgeSample?: number;
   diagnosis?: boolean;
   parallel: number;
-  /** Has the labels given somewhere else than here. */
+  /** Has a cluster's workers give the labels, in place of this process. */
   delegate?(jobs: JudgeJob[]): Promise<void>;
   signal?: AbortSignal;
   log: Logger;
@@ -58,7 +58,7 @@ export class Auditor {
   }
 
   async byRule({ plan }: TrialRecord): Promise<void> {
-    // An answer in text is right or wrong, and reports on no work.
+    // A task that is answered in text has no work to audit.
     if (plan.sandbox === "none") return;
     const store = this.#store.trial(plan.id);
     for (const step of plan.steps)
@@ -70,7 +70,7 @@ export class Auditor {
     const { judges, signal, log } = this.#options;
     try {
       for (const record of this.#store.records()) {
-        // Rules wait for nothing, so Ctrl-C would not be heard.
+        // Rules are synchronous, so this yields to let Ctrl-C be handled.
         await setImmediate(undefined, { signal });
         await this.byRule(record);
       }

@@ -31,12 +31,12 @@ type Loaders = {
 /** What an audit may read in a step's folder. */
 export const AUDITED_TEXTS = ["message.txt", "trajectory.json", "diff.patch"] as const;
 
-/** All else that an audit can see is fixed by the delivery, with which its labels are kept. */
+/** The inputs that a regrade can change. All others are fixed by the delivery, with which the labels are stored. */
 const CHANGING: (keyof AuditInputs)[] = ["outcome", "passed", "reference"];
 
 /**
- * Gives a graded step the labels that it lacks. It appends labels and a judge's spend, and so changes no score.
- * An audit is passed over where something that it must see is not there.
+ * Gives a graded step the labels that it lacks. It appends labels and a judge's spend, and so changes no score. An
+ * audit is skipped where something that it must see is not there.
  */
 export async function labelStep(subject: AuditedStep, audits: readonly Audit[]): Promise<void> {
   const { store, step } = subject;
@@ -44,7 +44,7 @@ export async function labelStep(subject: AuditedStep, audits: readonly Audit[]):
   if (!delivered || !outcome) return;
   const loaders = loadersOf(subject, delivered.turn, outcome);
   for (const each of audits) {
-    const { key, known, isLatest } = standingOf(each, delivered.audited, loaders);
+    const { key, known, isLatest } = existingLabel(each, delivered.audited, loaders);
     if (isLatest) continue;
     const result = known ?? (await apply(each, key, subject, loaders));
     if (result) store.append({ type: "audited", step, result });
@@ -54,11 +54,11 @@ export async function labelStep(subject: AuditedStep, audits: readonly Audit[]):
 export function lacksLabel(subject: AuditedStep, each: Audit): boolean {
   const { delivered, outcome } = subject.store.record.steps.get(subject.step) ?? {};
   if (!delivered || !outcome) return false;
-  return !standingOf(each, delivered.audited, loadersOf(subject, delivered.turn, outcome)).isLatest;
+  return !existingLabel(each, delivered.audited, loadersOf(subject, delivered.turn, outcome)).isLatest;
 }
 
-/** The label that this audit has given on what it would see now, if it has. */
-function standingOf(
+/** The label that this audit has already given for the same inputs, if any. */
+function existingLabel(
   { name, by, fingerprint, sees }: Audit,
   results: Audited[],
   loaders: Loaders,

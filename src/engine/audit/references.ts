@@ -10,7 +10,7 @@ const LONGEST_PATCH = 100_000;
 const LARGEST_FILE = 2 ** 20;
 const LARGEST_TOTAL = 4 * 2 ** 20;
 
-/** What a diagnosis compares a step's work with, if its task has anything. */
+/** The gold and the reference patch that a diagnosis compares a step's work with, if the task has them. */
 export async function referenceOf({ instruction, gold, solution }: Step): Promise<Reference | undefined> {
   const files = solution ? await textsIn(solution.files, () => true) : [];
   const whole = files.map(({ name, text }) => `==> ${name} <==\n${text}`).join("\n");

@@ -51,14 +51,14 @@ export async function check(options: Omit<RunOptions, "agents">, context: Contex
         trial.task.name,
         await findLeaks(trial).catch((error) => [fault("not-checked", messageOf(error))]),
       );
-    // These trials are the experiments, and need no control of their own.
+    // These trials are controls themselves, so they need none.
     await runTrial({ ...trial, reference: NO_REFERENCE });
   };
 
   const tasks: CheckReport["tasks"] = [];
   const conduct: Execution["conduct"] = async (store, runAll) => {
     opened = store;
-    // A short cut is aimed at the files that the reference writes.
+    // The cheating scripts target the files that the reference writes.
     await runAll(
       examinations.flatMap(({ references }) => references),
       phases,

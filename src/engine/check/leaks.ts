@@ -33,7 +33,7 @@ export async function findLeaks(trial: Trial): Promise<Fault[]> {
   try {
     for (const [index, step] of steps.entries()) {
       if (index > 0 && !step.setup) continue;
-      // A later step's setup may count on work that nobody has done here.
+      // A later step's setup may fail here, since it can depend on an agent's earlier work.
       await workspace.setUp({ ...step, healthcheck: undefined }).catch(() => trial.signal.throwIfAborted());
       const places =
         index === 0 && environment.system.kind !== "machine"

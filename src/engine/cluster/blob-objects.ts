@@ -5,7 +5,7 @@ import { gather } from "../../lib/streams.ts";
 import { FolderObjects } from "../store/objects.ts";
 import { type BlobStore, forEachKey, objectKey } from "./blob-store.ts";
 
-/** Objects that are hashed in a folder of this machine, and kept in the depot. */
+/** Objects that are hashed in a folder of this machine, and kept in the blob store. */
 export class BlobObjects implements ObjectStore {
   readonly staged: FolderObjects;
   readonly #blobStore: BlobStore;
@@ -29,7 +29,7 @@ export class BlobObjects implements ObjectStore {
   }
 
   async *open(blob: string): AsyncIterable<Buffer> {
-    // What arrives damaged is staged under another name, so opening it fails as it does for one that is gone.
+    // A damaged object is stored under its real digest, so opening it fails as if it were missing.
     if (!existsSync(this.staged.pathOf(blob))) await this.#stage(blob).catch(this.#onFailure);
     yield* this.staged.open(blob);
   }
@@ -54,7 +54,7 @@ export class BlobObjects implements ObjectStore {
     return this.#flushed;
   }
 
-  /** Those that have reached the depot since the last call. */
+  /** Those that have reached the blob store since the last call. */
   takeSent(): string[] {
     return this.#sent.splice(0);
   }

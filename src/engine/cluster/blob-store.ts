@@ -18,7 +18,7 @@ export interface BlobStore {
   readonly isRunFolder: boolean;
 }
 
-/** A server that did not do as it was asked, and may yet. */
+/** A request to the storage server failed, and may succeed if it is repeated. */
 export class StorageFailure extends Error {}
 
 /** The part of a run folder, or of a bucket, that holds jobs. */
@@ -33,7 +33,7 @@ export function keysOf(job: string) {
     task: (digest: string): string => `${root}/tasks/${digest}.json`,
     folder: (digest: string): string => `${root}/folders/${digest}.tar.gz`,
     logs: `${root}/logs`,
-    /** A trial's name stands here while its log has something that the client has not seen. */
+    /** A key with the trial's name exists here while its log has entries that the client has not read. */
     inbox: `${root}/inbox`,
     /** Why no more trials should start. */
     stopKey: `${root}/halt.json`,

@@ -57,8 +57,8 @@ export class Cluster {
     this.#context = context;
   }
 
-  /** Sees through the job that an earlier client left, if one did. */
-  async pickUp(store: RunFolder, auditing: AuditorSettings): Promise<void> {
+  /** Waits for the job that an earlier client left running, if there is one, and collects its results. */
+  async resumeOpenJob(store: RunFolder, auditing: AuditorSettings): Promise<void> {
     const { out } = this.#execution;
     const open = readOpenJob(out);
     if (!open) return;

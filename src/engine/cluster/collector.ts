@@ -33,7 +33,7 @@ export class Collector {
     const { inbox } = keysOf(this.#job);
     const fetches = new Memo<void>();
     await forEachKey(await this.#blobStore.list(inbox), async (trial) => {
-      // Before reading, so that what arrives meanwhile is announced again.
+      // The inbox key is removed before reading, so that entries which arrive meanwhile are announced again.
       await this.#blobStore.remove(`${inbox}/${trial}`);
       await this.#take(trial, await this.#reader(trial).names(), fetches);
     });
@@ -54,7 +54,7 @@ export class Collector {
         if (!this.#relayed.has(name)) this.#store.relay(trial, spent, this.#job, name);
       }
     });
-    // A trial may use what another has paid for, and the other's log need not have come to name it.
+    // A trial may use a cached result of another trial whose log has not arrived yet.
     const shared = hasEnded && !this.#blobStore.isRunFolder ? await this.#blobStore.list("objects") : [];
     await this.#fetch(
       shared.map((key) => key.replace("/", "")),

@@ -35,10 +35,10 @@ export interface WatchOptions {
 const LOOK_EVERY_MS = 500;
 const PATIENCE_MS = 5000;
 
-/** `open` leaves the job, and what its workers have yet to tell, to the next `resume`. */
+/** `open` means that the job is still running, and the next `resume` collects its results. */
 export type JobEnd = "finished" | "halted" | "open";
 
-/** Notes the job in the run folder before anything else is done, so that a client that dies can be picked up. */
+/** Starts a job. It is noted in the run folder first, so that `resume` finds it if this client dies. */
 export function dispatch(
   spec: JobSpec,
   blobStore: BlobStore,
@@ -60,7 +60,7 @@ export function resumeJob(
 ): Promise<JobEnd> {
   return unlessStorageFails(watch, async () => {
     if (isPublished) return follow(spec, blobStore, watch);
-    await clearAway(blobStore, watch);
+    await removeJob(blobStore, watch);
     return "finished";
   });
 }
@@ -101,9 +101,9 @@ async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions):
       error instanceof StorageFailure ? storage.lasts(error) : Promise.reject(error),
     );
     if (status?.kind === "ended") tell(status.stopReason);
-    if (status?.kind === "ended" || (status?.kind === "stopped" && haveHeard(spec, status.at))) {
+    if (status?.kind === "ended" || (status?.kind === "stopped" && haveWorkersStopped(spec, status.at))) {
       await collector.takeAll(true);
-      await clearAway(blobStore, watch);
+      await removeJob(blobStore, watch);
       return stopReason ? "halted" : "finished";
     }
     if (status && !workers.wasEverOver) {
@@ -115,8 +115,8 @@ async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions):
   return stop(spec, collector, watch);
 }
 
-/** The note goes first, since a job whose storage is half cleared could not be picked up. */
-async function clearAway(blobStore: BlobStore, { out, log }: WatchOptions): Promise<void> {
+/** The note is removed first, since a job whose storage is half cleared could not be resumed. */
+async function removeJob(blobStore: BlobStore, { out, log }: WatchOptions): Promise<void> {
   closeJob(out);
   await blobStore
     .clear()
@@ -134,7 +134,7 @@ async function stop(spec: JobSpec, collector: Collector, { dispatcher, log }: Wa
 }
 
 /** Workers hear of a stop at their next heartbeat, and then log what they have spent. */
-function haveHeard({ silenceSec }: JobSpec, stoppedAt: number): boolean {
+function haveWorkersStopped({ silenceSec }: JobSpec, stoppedAt: number): boolean {
   return Date.now() > stoppedAt + silenceSec * 500;
 }
 

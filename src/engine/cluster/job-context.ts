@@ -111,8 +111,11 @@ export class JobContext {
     throw new Error(`trial ${index} of the job is missing from the run's storage`);
   }
 
-  /** A trial that is taken away in the midst of finding something out has left others its failure. */
-  forgetFindings(): void {
+  /**
+   * Clears the run's caches. A trial that is cancelled while it fills one would otherwise leave its failure to the
+   * others.
+   */
+  clearCaches(): void {
     this.findings = newRunCaches(this.services, this.#job.kept);
   }
 
@@ -179,7 +182,7 @@ export class JobContext {
   #shareOf(budgetUsd: number): Budget {
     const holder = randomUUID();
     return Budget.lentBy(async (takenUsd, callUsd) => {
-      // While Temporal is away a call waits, off the agent's clock. To refuse it would fail the agent.
+      // While Temporal is unreachable the call waits, off the agent's clock. Refusing it would fail the agent.
       for (;;) {
         const allowed = await this.#host.draw(this.#id, { holder, takenUsd, callUsd }).catch(() => undefined);
         if (allowed !== undefined) return allowed;

@@ -3,10 +3,10 @@
 /** `regrade` is the grade phase of a trial that was not attempted in this job. */
 export type PhaseName = "attempt" | "grade" | "regrade" | "audit";
 
-/** One piece of work for a cluster: some phases, on some trials of a run. */
+/** A job is a batch of a run's trials that is sent to Temporal, with the phases to run on them. */
 export interface JobSpec {
   job: string;
-  /** The address of its depot. */
+  /** The address of the job's blob store. Run folders store it under this name. */
   depot: string;
   queue: string;
   phases: PhaseName[];

@@ -53,7 +53,7 @@ export interface AgentSpec {
 
 export interface TrialSpec
   extends Pick<PlannedTrial, "model" | "effort" | "resumeTrajectory" | "maxTurns" | "trialBudget"> {
-  /** The digests under which the task and its `AgentOrder` are kept. */
+  /** The digests under which the task and its `AgentSpec` are stored. */
   task: string;
   agent: string;
   /** The names of its sandbox and its variants. */

@@ -2,7 +2,7 @@ import type { StoredFile } from "../../core/files.ts";
 import type { TrialEvent } from "../../core/records.ts";
 import { type BlobStore, getJson } from "./blob-store.ts";
 
-// Only a run's own process writes its journal, so a worker tells what it did in a log of the trial's own.
+// Only the client writes a run's journal. A worker records what it did in one log for each trial.
 
 /** What a worker would have done to the run folder, beside its events. `content` is base64. */
 export type WorkerNote =
@@ -18,7 +18,7 @@ export function isEvent(entry: LogEntry): entry is TrialEvent {
 
 /** A piece of a log, which is never changed. Its name is its writer's and then its own number, so names sort in order. */
 export interface Chunk {
-  /** In a writer's first: the earlier chunks that it went on from. */
+  /** In a writer's first chunk: the earlier chunks that it continued from. */
   follows?: string[];
   /** The objects that were stored since the chunk before. */
   objects: string[];
@@ -50,8 +50,8 @@ export class LogReader {
   }
 
   /**
-   * The chunks that count, in order: the latest writer's, after those that it went on from. A worker that was taken
-   * for dead may have written more, and the trial has gone on without that.
+   * The valid chunks, in order: those that the latest writer continued from, and then its own. A worker that was
+   * presumed dead may have written more, and those are ignored.
    */
   async current(names: string[]): Promise<string[]> {
     const [writer] = names.toSorted().at(-1)?.split("_") ?? [];

@@ -9,7 +9,7 @@ import type { JobSpec } from "./job-spec.ts";
 /** A run folder's note of the job that a cluster has, or had when its client died. */
 export interface OpenJob {
   ticket: JobSpec;
-  /** Until then no workflow has been started. */
+  /** Whether the job's files have been uploaded. No workflow is started before that. */
   isPublished: boolean;
 }
 

@@ -1,4 +1,4 @@
-/** With 12 events a trial, a lane's history stays under the 10,240 at which Temporal starts to warn. */
+/** With 12 events a trial, a shard's history stays under the 10,240 at which Temporal starts to warn. */
 const MOST_TRIALS = 500;
 const WIDEST = 25;
 
@@ -13,7 +13,10 @@ export interface Shard {
   end: number;
 }
 
-/** Rows of lanes. The rows run side by side and each row's lanes in turn, so trials start in about their order. */
+/**
+ * Splits the trials into rows of shards. The rows run in parallel and each row's shards in turn, so trials start
+ * roughly in order.
+ */
 export function shardsOf(trials: number, atOnce: number): Shard[][] {
   const stride = Math.min(atOnce, trials);
   return multiples(WIDEST, stride).map((offset) => {

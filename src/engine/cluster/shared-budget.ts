@@ -1,4 +1,4 @@
-/** A budget that workers share. Each holds a small part, and comes back for more when that is taken. */
+/** A budget that workers share. Each reserves a small part, and asks for more when that is spent. */
 export interface SharedBudget {
   capUsd: number;
   /** What each has spent, or may spend without asking. */
@@ -12,13 +12,13 @@ export interface BudgetRequest {
   callUsd: number;
 }
 
-/** Has `grant` applied to a job's purse. */
+/** Asks the job's budget workflow to apply `grant`. */
 export type RequestBudget = (job: string, request: BudgetRequest) => Promise<number>;
 
 /** A worker that dies or falls idle takes no more than this share with it, or one call's cost. */
 const LARGEST_SLICE = 1 / 1000;
 
-/** How much the holder may use in all. If that is no more than it has taken, the purse is empty. */
+/** How much this worker may spend in all. If that is no more than it has already taken, the budget is spent. */
 export function grant({ capUsd, held }: SharedBudget, { holder, takenUsd, callUsd }: BudgetRequest): number {
   const others = Object.entries(held).filter(([name]) => name !== holder);
   const most = others.reduce((left, [, usd]) => left - usd, capUsd);

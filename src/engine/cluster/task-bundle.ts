@@ -43,7 +43,7 @@ async function edited<Value>(value: Value, edits: Edits): Promise<Value> {
   return copy;
 }
 
-/** Puts tasks and agents in a depot: each folder once, and the name of each secret in place of its value. */
+/** Puts tasks and agents in a blob store: each folder once, and the name of each secret in place of its value. */
 export class TaskBundler {
   readonly #blobStore: BlobStore;
   readonly #keys: ReturnType<typeof keysOf>;
@@ -92,7 +92,10 @@ export class TaskBundler {
   }
 }
 
-/** Takes tasks and agents out of a depot, with their folders in this machine's cache and its own secrets filled in. */
+/**
+ * Takes tasks and agents out of a blob store, with their folders in this machine's cache and its own secrets filled
+ * in.
+ */
 export class TaskUnbundler {
   readonly #blobStore: BlobStore;
   readonly #keys: ReturnType<typeof keysOf>;

@@ -27,7 +27,7 @@ import {
 } from "./job.ts";
 import { TaskBundler } from "./task-bundle.ts";
 
-/** Puts all that a job's workers need in its depot. */
+/** Puts all that a job's workers need in its blob store. */
 export class JobUploader {
   readonly #blobStore: BlobStore;
   readonly #keys: ReturnType<typeof keysOf>;
@@ -147,7 +147,7 @@ async function packRecipe(
   };
 }
 
-/** An order for each trial that lacks one of these labels. */
+/** A work item for each trial that lacks one of these labels. */
 export async function auditItems(jobs: JudgeJob[], run: RunStore): Promise<WorkItem[]> {
   const lacking = jobs.filter(({ record, step, reference, audit }) =>
     lacksLabel({ store: run.trial(record.plan.id), step, reference }, audit),

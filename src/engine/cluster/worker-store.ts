@@ -19,11 +19,11 @@ export interface WorkerStoreOptions {
   secrets: Secrets;
   /** A folder of this machine that lasts as long as the store. */
   scratch: string;
-  /** Lost storage is no outcome of the trial, which must stop and be taken up again. */
+  /** Is called when the storage fails. That is not the trial's outcome, so the trial must stop and be retried. */
   onFailure(error: unknown): void;
 }
 
-/** A trial's store on a worker. What it is told goes to the trial's log, in order and after the objects that it names. */
+/** A trial's store on a worker. It writes events to the trial's log in order, each after the objects that it names. */
 export class WorkerStore implements TrialStore {
   readonly record: TrialRecord;
   readonly objects: BlobObjects;
@@ -68,7 +68,7 @@ export class WorkerStore implements TrialStore {
     this.#sent.catch(() => {});
   }
 
-  /** Resolves once the depot has all that was told. */
+  /** Resolves once the blob store has every event so far. */
   secure(): Promise<void> {
     return this.#sent;
   }
@@ -98,7 +98,7 @@ export class WorkerStore implements TrialStore {
   async #send(): Promise<void> {
     const { blobStore, job } = this.#options;
     const [{ logs, inbox }, trial] = [keysOf(job), this.record.plan.id];
-    // What is told in one go, as a step's files and its delivery are, travels in one chunk.
+    // Writes that are made in one tick, such as a step's files and its delivery, go into one chunk.
     await new Promise(setImmediate);
     const entries = this.#unsent.splice(0);
     await this.objects.flush();

@@ -74,7 +74,7 @@ const TRIAL_PHASES: Record<Exclude<PhaseName, "audit">, (trial: Trial, isFirst: 
   },
 };
 
-/** Does the phases of trials, for any number of jobs, within one machine's room. */
+/** Runs the phases of trials, for any number of jobs, within one machine's CPUs and memory. */
 class PhaseRunner {
   readonly #pool: ResourcePool;
   readonly #host: Omit<WorkerHost, "draw">;
@@ -85,7 +85,10 @@ class PhaseRunner {
     this.#host = host;
   }
 
-  /** What it throws, Temporal tries again. What no other try would mend, it returns as the reason to halt. */
+  /**
+   * Temporal retries whatever this throws. A problem that no retry would fix is returned instead, as the reason to
+   * stop the run.
+   */
   readonly perform = async (
     phase: PhaseName,
     assignment: Assignment,
@@ -101,13 +104,13 @@ class PhaseRunner {
     const { stopKey } = keysOf(assignment.job);
     context.active += 1;
     try {
-      // What was attempted has been paid for, and is graded all the same.
+      // A trial that was attempted has been paid for, so it is graded even when the run is stopping.
       if (phase !== "grade" && (await context.blobStore.has(stopKey)))
         return "another trial has halted the run.";
       await this.#do(phase, context, assignment, signal);
       return null;
     } catch (error) {
-      context.forgetFindings();
+      context.clearCaches();
       if (signal.aborted || !(error instanceof InputError || isStopRun(error))) return blame(error);
       const cause =
         error instanceof InputError

@@ -24,7 +24,7 @@ const APIS: Record<Wire, string> = {
   google: "the Gemini API (GOOGLE_GEMINI_BASE_URL, GEMINI_API_KEY)",
 };
 
-/** The terms of a commission, as its agent is told them after the requirement. It names no held-out case. */
+/** The rules of a commission, which the builder is told after the requirement. They name no held-out case. */
 export function builderPrompt(
   { checks, setup }: Step,
   commission: Commission,

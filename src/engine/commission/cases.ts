@@ -15,10 +15,10 @@ import { deliveryDigest } from "./deliveries.ts";
 import { asStagedProbe, evaluate } from "./evaluation.ts";
 import { below } from "./files.ts";
 
-/** One delivery, put to cases. */
+/** One delivery that is being evaluated on cases. */
 export interface Evaluation {
   delivery: StoredFile[];
-  /** Sittings of the same scope share what they have paid for. */
+  /** Evaluations with the same scope share their cached results. */
   scope: string;
   /** The folder, within the step's, that shows each case's files. */
   folder: string;
@@ -28,7 +28,7 @@ export function casesOf({ checks }: Step, visibility: Check["visibility"]): Chec
   return checks.filter((check) => check.visibility === visibility && !check.aside);
 }
 
-/** The same for dev and held-out cases. A breakdown of ours is thrown, and names the case. */
+/** Runs and scores dev or held-out cases. An infrastructure error is thrown, with the name of its case. */
 export function evaluateCases(
   trial: Trial,
   step: Step,
@@ -44,7 +44,7 @@ export function evaluateCases(
   );
 }
 
-/** Cases are timed, so no more run at once than the machine has the CPUs and memory that they name for. */
+/** Cases have time limits, so only as many run at once as the machine has CPUs and memory for. */
 function casesAtOnce({ sandboxes }: Trial, { marking }: Step, checks: Check[]): number {
   const capacity = sandboxes.capacity ?? hostCapacity();
   const fitting = checks.flatMap(({ probe }) => {
@@ -96,7 +96,7 @@ async function evaluateCase(
   }
   if (scoring.status === "unusable") {
     if (hasCrashed && ran.output.length === 0) return zero("It wrote no output.");
-    if (await worksOnNothing(trial, step, check))
+    if (await worksOnEmptyOutput(trial, step, check))
       return { ...zero("Its output broke the evaluator."), broke_evaluator: scoring.reason };
   }
   kept.forget(store, evaluatedKey);
@@ -112,12 +112,15 @@ function scored(trial: Trial, check: Check, output: ProbeOutput, panel: AskJudge
   return score(trial, check, output, async () => "", panel);
 }
 
-/** The control: whether the evaluator gives a result where nothing was delivered. If so, the delivery broke it. */
-async function worksOnNothing(trial: Trial, step: Step, check: Check): Promise<boolean> {
+/**
+ * The control for a commission: whether the evaluator gives a result for an empty output. If it does, the delivery is
+ * what broke it.
+ */
+async function worksOnEmptyOutput(trial: Trial, step: Step, check: Check): Promise<boolean> {
   const control = await runControl(trial, step, check, "no output", async () => {
     const output = await evaluate(trial, step, asStagedProbe(check.probe), [], []);
     return scored(trial, check, output, async () => []).catch((error): Scoring => {
-      // It got as far as the judge, who need not be paid to show that.
+      // The evaluator got as far as asking the judge, which shows that it works. The judge is not paid for that.
       if (error instanceof InfrastructureError)
         return { status: "error", tag: error.tag, message: error.message };
       throw error;

@@ -11,7 +11,7 @@ export interface AcceptedRound {
   devScore: number | null;
 }
 
-/** What a turn came to: its rounds, and the files that are graded or why there are none. */
+/** The result of a builder's turn: its rounds, and the files that are graded or the reason why there are none. */
 export interface FrozenDelivery {
   /** The files that the agent started from. */
   start: string;
@@ -21,7 +21,7 @@ export interface FrozenDelivery {
 
 const NEVER_DELIVERED = /(^|\/)(\.git|__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache)(\/|$)/;
 
-/** History and caches come and go as a program is run, and are no part of it. */
+/** Git history and caches change whenever a program runs, so they are not part of a delivery. */
 export function isDelivered(path: string): boolean {
   return path !== "" && !NEVER_DELIVERED.test(path);
 }
@@ -43,7 +43,7 @@ function contents(files: StoredFile[]): Map<string, string> {
   );
 }
 
-/** Tells a duplicate: paths, bytes and the executable bit. */
+/** A digest of the paths, bytes and executable bits, by which a duplicate submission is recognised. */
 export function deliveryDigest(files: StoredFile[]): string {
   const programs = files.filter(({ kind, mode }) => kind === "file" && mode & 0o100).map(({ path }) => path);
   return digestOf([[...contents(files)], programs]);

@@ -3,7 +3,7 @@ import { average } from "../../lib/stats/estimates.ts";
 
 const PASS_MARK = 60;
 
-/** It stops nothing. */
+/** This is only information for the builder. Passing does not end its turn. */
 export function hasPassed(results: CaseResult[]): boolean {
   return results.every(({ gate }) => !gate) && average(results.map(({ score }) => score)) > PASS_MARK;
 }

@@ -19,7 +19,7 @@ export function exitGate(exit: Exit, timeoutSec: number): string | null {
   return exit.code === 0 ? null : `It exited with ${exit.code}.`;
 }
 
-/** Notes how the delivery and the case stand. What it returns says, later, which of their files have changed. */
+/** Records the state of the delivery and the case. The returned function later lists the files that have changed. */
 export async function watchInputs(shell: Shell, uploads: Upload[]): Promise<() => Promise<string | null>> {
   const stamps = async (): Promise<Map<string, string>> =>
     new Map((await shell.list(INPUTS)).filter(({ path }) => isDelivered(path)).map(stampOf));

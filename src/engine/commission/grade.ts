@@ -51,7 +51,7 @@ export async function gradeCommission(trial: Trial, step: Step, stored: Delivery
     cases,
   };
   for (const check of step.checks.filter(({ aside }) => aside))
-    Object.assign(detail, await review(trial, step, check, start, delivery));
+    Object.assign(detail, await runInformationalCheck(trial, step, check, start, delivery));
   const points = gain ? gapClosed(average(starterScores), meanOf(cases)) : meanOf(cases);
   if (meanOf(cases) >= FULL_MARKS) return { status: "passed", score: points, detail };
   return {
@@ -83,8 +83,11 @@ function causeOf(cases: CaseResult[], { dev_score, starter_score }: CommissionDe
   return `Points: ${known.join("; ")}.`;
 }
 
-/** An aside's scorer reads the files that the agent wrote. Its score, or its failure, changes no other. */
-async function review(
+/**
+ * Runs an informational check, whose scorer reads the files that the agent wrote. Its score or failure changes no
+ * other.
+ */
+async function runInformationalCheck(
   trial: Trial,
   step: Step,
   check: Check,

@@ -36,7 +36,7 @@ export function isCommissioned({ steps }: Task): boolean {
   return steps.some(({ commission, handover }) => commission ?? handover);
 }
 
-/** The task as this run puts it. Throws an `InputError` if the run lacks what the task cannot do without. */
+/** The task with this run's options applied. Throws an `InputError` if the task needs an option that the run lacks. */
 export function applyRunOptions(task: Task, config: CommissionConfig, log: Logger): Task {
   if (task.refusal || !isCommissioned(task)) return task;
   const problems = task.steps.flatMap((step) => problemsOf(step, config));
@@ -87,7 +87,7 @@ function problemsOf({ checks, marking, handover }: Step, config: CommissionConfi
   ].filter((problem) => typeof problem === "string");
 }
 
-/** So that a report can say which builds differ from the plain commission. */
+/** Labels for the options that differ from the plain commission, so that a report can show them. */
 function labelsOf({
   model,
   devCases,

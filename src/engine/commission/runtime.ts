@@ -17,8 +17,8 @@ export interface RuntimeUse {
 type RuntimeOptions = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender; offline?: boolean };
 
 /**
- * Runs a command with a way to the runtime model and to search. `overrun` is the budget that it went over, as
- * counted here. A provider's failure is ours, and is thrown.
+ * Runs a command that can reach the runtime model and web search. `overrun` names the budget that it exceeded. A
+ * provider's failure is not the delivery's, and is thrown.
  */
 export async function runWithServices(
   trial: Trial,

@@ -14,7 +14,7 @@ const USAGE = `POST {"query": TEXT, "page": 1, "search_type": KIND}, where KIND 
 export interface SearchBroker {
   accept(connection: Duplex): void;
   url(port: number): string;
-  /** `stop` is its cap, if that was run into, or else the fault that the last search ended in. */
+  /** `stop` is the search limit, if it was reached, or else the error of the last search. */
   account(): { searches: number; stop: SessionEnd | null };
   close(): void;
 }

@@ -22,7 +22,7 @@ interface Submission {
   settled?: Promise<void>;
 }
 
-/** What the desk needs of the agent's workspace. */
+/** What the submission server needs of the agent's workspace. */
 export interface WorkspaceReader {
   read(): Promise<StoredFile[]>;
   validateDelivery(files: StoredFile[]): Promise<string | null>;
@@ -67,7 +67,7 @@ export class SubmissionServer {
     return answer();
   };
 
-  /** Takes no more. What was handed in before counts, so it is seen through. */
+  /** Takes no more submissions. One that is being graded still counts, so this waits for it. */
   async close(): Promise<void> {
     this.#isOpen = false;
     await this.#intake;
@@ -75,7 +75,7 @@ export class SubmissionServer {
     if (this.#interruption) throw this.#interruption;
   }
 
-  /** The latest submission that only a fault of ours kept from being accepted. */
+  /** The latest submission that was not accepted only because of an infrastructure error. */
   ungraded(): StoredFile[] | undefined {
     return this.#submissions.findLast(({ state }) => state === "infrastructure_error")?.files;
   }
@@ -132,7 +132,7 @@ export class SubmissionServer {
     Object.assign(submission, { state: "completed", round, results });
   }
 
-  /** The cause is for the run's owner alone, since it may quote the evaluator. */
+  /** The cause goes only to the user and not to the builder, since it may quote the evaluator. */
   async #noteFault(error: unknown): Promise<void> {
     if (isInterruption(this.#trial, error)) this.#interruption ??= error;
     else
@@ -178,7 +178,7 @@ export class SubmissionServer {
   }
 }
 
-/** It is made once the desk is free again, since it may have to wait for a grade. */
+/** A function, so that the reply can be made after the server is free again. It may have to wait for a grade. */
 type Answer = () => Reply | Promise<Reply>;
 
 const OUR_FAULT = "The grading broke down, through no fault of yours. No round was used; submit again.";

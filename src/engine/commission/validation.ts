@@ -10,7 +10,10 @@ import { asStagedProbe } from "./evaluation.ts";
 import { inDelivery, unpacked, withSandboxHolding } from "./files.ts";
 import { exitGate } from "./gates.ts";
 
-/** Why these files cannot be accepted, if they cannot. It involves no case and no evaluator, so all of it may be told. */
+/**
+ * Says why these files cannot be accepted, or `null` if they can. It uses no case and no evaluator, so the builder
+ * may be told the reason.
+ */
 export async function validateDelivery(
   trial: Trial,
   step: Step,
@@ -24,7 +27,10 @@ export async function validateDelivery(
   return failure && `It breaks what worked, by \`${regression}\`. ${failure}`;
 }
 
-/** A check that the start itself fails would refuse every submission, which is found before a turn is paid for. */
+/**
+ * If the starting files fail the regression check, every submission would be refused. This finds that before a turn
+ * is paid for.
+ */
 export async function assertSoundStart(
   trial: Trial,
   step: Step,

@@ -28,7 +28,7 @@ export async function openAgentFolder(path: string, hidden: string[], log: Logge
   const found = [...new Set([...own, ...foldersWithAnswers(root, DEEPEST)])];
   if (found.length === 0) return openFolder(root);
 
-  // A run's folder changes with each trial, and must not make the agent a new one.
+  // A run folder changes with each trial, and must not change the agent's fingerprint.
   const runs = found.filter((each) => !existsSync(each) || isRunFolder(each));
   const { digest } = await openFolder(root, { ignore: patternsFor(root, runs) });
   const ignore = `${patternsFor(root, found)}\n.git`;

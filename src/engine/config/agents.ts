@@ -124,7 +124,7 @@ async function byRecipe(
     ...agent,
     name,
     command: undefined,
-    // Of the templates, so that a new token repeats no trial.
+    // The fingerprint is taken of the templates and not of their values, so that a new token repeats no trial.
     fingerprint: digestOf([
       agent.fingerprint,
       mcpServers,

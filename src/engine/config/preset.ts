@@ -84,7 +84,10 @@ function findPreset(
   );
 }
 
-/** The dataset whose results the run stands beside: the one that was named, or one of its size, or the first. */
+/**
+ * The dataset whose published results the run is compared with: the one that was named, or one of the same size, or
+ * the first.
+ */
 function editionOf({ tasks: counts }: Preset, tasks: Task[]): string {
   const names = Object.keys(counts);
   const named = names.find((name) => name === tasks[0]?.dataset?.name);

@@ -9,7 +9,7 @@ import { Prices } from "../../models/prices.ts";
 import { Providers } from "../../models/providers.ts";
 import type { Config } from "./config.ts";
 
-/** The models that this machine's variables and the settings put within reach. */
+/** The models that can be called with this machine's variables and the settings file. */
 export class Models {
   readonly providers: Providers;
   readonly #prices: Prices;

@@ -12,7 +12,7 @@ import type { WithPreset } from "./preset.ts";
 import { withPreset } from "./preset.ts";
 import { Models } from "./run-models.ts";
 
-/** A command's options once presets and the settings file have been applied. They name no agent's trials yet. */
+/** A command's options once presets and the settings file have been applied. No trials are planned yet. */
 export interface Settings {
   options: ResolvedOptions;
   /** As their benchmarks read them. */

@@ -129,7 +129,7 @@ export function fillWithheld(
   out: string,
 ): TypedOptions {
   const problems: string[] = [];
-  // Format 1 masked a secret for good, if it also stood in another option.
+  // Format 1 masked a secret irreversibly if it also appeared in another option.
   const wasMasked = (text: string): boolean => ids.version === 1 && text.includes(MASK);
   const fill = (
     text: string,
@@ -168,7 +168,7 @@ export function fillWithheld(
   return filled;
 }
 
-/** Throws if a flag names what no stored command has, since it would otherwise be passed over in silence. */
+/** Throws if a flag names what no stored command has, since it would otherwise be skipped in silence. */
 export function assertOnlySecrets(given: TypedOptions, commands: TypedOptions[], out: string): void {
   const unknowns = [
     ...Object.keys(given.agentEnv ?? {}).flatMap((name) =>

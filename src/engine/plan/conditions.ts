@@ -4,7 +4,7 @@ import { digestOf } from "../../lib/digest.ts";
 import type { Overrides } from "./overrides.ts";
 
 export interface RunLimits {
-  /** Whether each step goes on with the conversation of the step before. */
+  /** Whether each step continues the conversation of the step before. */
   resumeTrajectory?: boolean;
   /** The most model calls in a step. */
   maxTurns?: number;

@@ -4,7 +4,7 @@ import { type ModelChoice, modelLabel, VENDORS, type Wire } from "../../core/mod
 import type { LeftOut } from "../../core/result.ts";
 import { startsFromReference, type Variant, variantLabel } from "../../core/variant.ts";
 
-/** One column of the matrix. */
+/** One agent with one model, effort and variant. */
 export interface Pairing {
   agent: Agent;
   model: ModelChoice | null;
@@ -68,7 +68,7 @@ export function buildPairings(matrix: Matrix, directory: ModelDirectory): Pairin
 
 function combinations(agent: Agent, matrix: Matrix, directory: ModelDirectory): Pairing[] {
   if (agent.usesModel === "never") {
-    // No prompt changes what it does.
+    // No prompt changes what this agent does, so variants do not apply to it.
     const variants = matrix.variants.map((variant) => variant.filter((each) => each.startsFromReference));
     const distinct = new Map(variants.map((variant) => [variantLabel(variant), variant]));
     return [...distinct.values()].map((variant) => ({ ...withoutModel(agent), variant }));

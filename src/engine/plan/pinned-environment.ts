@@ -4,9 +4,10 @@ import { digestOf } from "../../lib/digest.ts";
 import { isObject } from "../../lib/parse/json.ts";
 import { editTask } from "./overrides.ts";
 
-// A delivery is changes to an environment, and means nothing on another. A plan notes the one that its agent had.
+// A delivery is a set of changes to one environment, and means nothing on another. So a trial's plan records the
+// environment that its agent had.
 
-/** No folder is there, so a sandbox either has what was built from the old content or fails. */
+/** A path that does not exist, so that a sandbox either reuses what it built from the old content or fails. */
 const NO_PATH = "/dev/null/earlier-version";
 
 function sourceOf({ system, files, setup, compose, workdir, users }: Environment): EnvironmentSource {

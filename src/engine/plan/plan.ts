@@ -21,7 +21,9 @@ export interface PlannedTrial extends Pairing, RunLimits {
   sandboxes: SandboxProvider;
 }
 
-/** Every trial of a run, once all that can be refused has been. Each task's first attempts come before any second. */
+/**
+ * Every trial of a run, after all input has been checked. Every task's first attempt comes before any second attempt.
+ */
 export function planTrials(
   tasks: ReadyTask[],
   pairings: Pairing[],

@@ -39,7 +39,10 @@ export function pinPredictions({ predictions, logs }: PredictionOptions): Predic
   };
 }
 
-/** The chosen tasks, and for each author an agent that stands for its work. `undefined` where none is given. */
+/**
+ * The chosen tasks, and for each author an agent that delivers that author's work. `undefined` if no work was
+ * imported.
+ */
 export async function readImportedWork(
   options: Options,
   context: Context,
@@ -167,7 +170,7 @@ function standIn(author: string, work: Map<string, ImportedDelivery>, tasks: Map
   return agent;
 }
 
-/** For a task whose delivery is its workspace. */
+/** Makes an agent that applies the patch, for a task whose delivery is its workspace. */
 function applying(patch: string): Agent["work"] {
   const script = `${APPLYING}\ncat >"$kept/patch"\napply "$kept/patch" >&2; status=$?\nrm -rf "$kept"\nexit $status`;
   return async (turn) => {

@@ -29,7 +29,7 @@ export interface Prepared extends GradingPlan {
   leftOut: LeftOut[];
 }
 
-/** Everything that comes before the first write. All bad input is found here. With `only`, other tasks are passed over. */
+/** Everything that comes before the first write. All bad input is found here. With `only`, other tasks are skipped. */
 export async function prepare(
   given: RunOptions & { out: string; only?: ReadonlySet<string> },
   context: Context,

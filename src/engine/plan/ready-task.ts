@@ -27,7 +27,7 @@ export interface TaskRequest extends Overrides {
 /** A task with its flags and variables applied, and its sandbox chosen. */
 export interface ReadyTask {
   task: Task;
-  /** Of all that an agent meets. Neither digest holds a credential, so that a new token repeats no trial. */
+  /** A digest of all that the agent sees. Neither digest holds a credential, so that a new token repeats no trial. */
   digest: string;
   /** Of how each step is graded. */
   grading: string[];
@@ -88,7 +88,7 @@ export async function readyTask(original: Task, request: TaskRequest): Promise<R
   };
 }
 
-/** All of a task that its agent meets. */
+/** The parts of a task that its agent sees. */
 function agentSideOf({ name, environment, textOnly, mcpServers, skillsDir, steps }: Task): object {
   const turns = steps.map(
     ({

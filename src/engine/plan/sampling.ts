@@ -11,7 +11,7 @@ export function shuffled(tasks: Task[]): Task[] {
 /** Keeps a smoke test cheap, unless the user gives another cap. */
 export const SMOKE_TURNS = 50;
 
-/** The first step of the task that allows the least time for it, and the size of the run that this stands for. */
+/** Picks the first step of the task with the shortest time limit, and records the size of the full run. */
 export function smokeTest(tasks: Task[], attempts: number): { tasks: Task[]; smoke: SmokeScope } {
   const limitOf = ({ steps }: Task): number => steps[0]?.agent.timeoutSec ?? Number.MAX_VALUE;
   const steps = tasks.reduce((sum, task) => sum + task.steps.length, 0);

@@ -10,7 +10,7 @@ export interface LoadOptions extends Selection {
   benchmark?: string;
 }
 
-/** The names of the tasks that a stored run has. Others are passed over, and may be broken. */
+/** The names of the tasks that a stored run has. Others are skipped, and may be broken. */
 type Only = { only?: ReadonlySet<string> };
 
 /** Reads task folders, folders of them, dataset files and datasets by name. Throws an `InputError` that names every broken one. */

@@ -26,7 +26,7 @@ export class DiskReserve {
   };
 
   /** Throws once the reserve is spent, since another turn would be paid for and lost. */
-  assertRoom(): void {
+  assertSpace(): void {
     this.ensureSpace();
     if (this.#isSpent) throw new StopRun(`The disk of ${this.#folder} is full. Free some space.`);
   }

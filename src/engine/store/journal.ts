@@ -18,10 +18,10 @@ import { upgradePlan } from "./format-1.ts";
 export type JournalEntry =
   { type: "planned"; plan: TrialPlan } | ({ trial: string; via?: string } & TrialEvent);
 
-/** The trials of a run, as its entries leave them. */
+/** The trials of a run, built from the entries of its journal. */
 export class Ledger {
   readonly #records = new Map<string, TrialRecord>();
-  /** The trial that now stands for each task, pairing and attempt. */
+  /** The current trial for each task, pairing and attempt. */
   readonly #current = new Map<string, TrialRecord>();
 
   /** The events of trials whose plan was on a damaged line. They count again once the trial is planned again. */
@@ -73,7 +73,7 @@ export class Ledger {
     return record;
   }
 
-  /** The trial that now stands for the same task, pairing and attempt. */
+  /** The current trial for the same task, pairing and attempt. */
   inSlotOf(plan: TrialPlan): TrialRecord | undefined {
     return this.#current.get(slotOf(plan));
   }
@@ -87,7 +87,10 @@ export interface JournalContent {
   ledger: Ledger;
   /** The numbers of the lines that are no entries. They stay in the file, and cost only what they recorded. */
   damagedLines: number[];
-  /** What follows is a write that a crash cut short, or the zeros that a power cut leaves in its place. */
+  /**
+   * The length of the intact part. After it comes a write that a crash cut short, or the zeros that a power cut
+   * leaves.
+   */
   wholeBytes: number;
 }
 
@@ -152,7 +155,7 @@ export class Journal {
       ftruncateSync(this.#file, size);
       throw error;
     }
-    // Only what cost money is worth the wait; the rest is worked out again.
+    // Only events that cost money are synced to disk at once. The others can be computed again.
     if (entries.some((entry) => this.#wasPaidFor(entry))) fdatasyncSync(this.#file);
     for (const entry of entries) this.ledger.apply(entry);
   }

@@ -26,7 +26,7 @@ export class FolderObjects implements ObjectStore {
   readonly #intact = new Set<string>();
   #flushed: Promise<void> = Promise.resolve();
 
-  /** For a process that does not hold the run's lock, and so must leave its drafts alone. */
+  /** Opens the store for reading only. A process without the run's lock must not delete its temporary files. */
   static toRead(root: string): FolderObjects {
     return new FolderObjects(root, () => {}, "to read");
   }

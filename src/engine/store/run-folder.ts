@@ -102,7 +102,7 @@ export class RunFolder implements RunStore {
           secrets,
           this.#reserve.ensureSpace,
         ),
-      secure: async () => this.#reserve.assertRoom(),
+      secure: async () => this.#reserve.assertSpace(),
     };
   }
 

@@ -62,7 +62,7 @@ export class DiskStepFolder implements StepFolder {
       try {
         writeFileSync(file, chunk);
       } catch {
-        // A log is not worth the turn, nor the disk's reserve.
+        // A failed write of a log must neither fail the turn nor use up the disk reserve.
       }
     };
     const keep = (chunk: Buffer): void => {
@@ -89,7 +89,7 @@ export class DiskStepFolder implements StepFolder {
       try {
         this.#place(file, path, root);
       } catch (error) {
-        // Two entries want one place, or this disk cannot spell the name. The store has both all the same.
+        // Two entries have the same path, or this file system cannot hold the name. The object store still has both.
         if (!/^(EEXIST|ENOTDIR|ENAMETOOLONG|EILSEQ)$/.test((error as NodeJS.ErrnoException).code ?? ""))
           throw error;
       }

@@ -8,7 +8,10 @@ const LARGEST_TEXT = 2 ** 19;
 const MOST_FILES = 40;
 const DEEPEST = 3;
 
-/** What the agent left, which the diff shows, what the report has already, and what may quote the reference solution. */
+/**
+ * The files that are not shown: the agent's output, which the diff shows, what the report already has, and what may
+ * quote the reference solution.
+ */
 const NOT_EVIDENCE =
   /^(agent|artifacts|delivery|not-frozen|starter|outcome\.json)$|\/delivery$|^[^/]*-reference$/;
 

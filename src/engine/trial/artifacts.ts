@@ -117,7 +117,7 @@ export async function placeArtifacts(
   await shell.write(toUploads(artifactFiles(artifacts, "source"), objects));
 }
 
-/** Harbor's account of what was collected. */
+/** The list of collected artifacts, in Harbor's format. */
 export function manifestOf(artifacts: CollectedArtifact[]): object[] {
   return artifacts.map(({ source, destination, service, files, onBase, error }) => {
     const type = files[0]?.kind === "directory" ? "directory" : "file";

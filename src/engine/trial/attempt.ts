@@ -28,7 +28,10 @@ export async function attempt(trial: Trial): Promise<void> {
   }
 }
 
-/** How the steps of this trial get their deliveries. Most trials take the last way. */
+/**
+ * Chooses how the steps of this trial get their deliveries. Most trials use the last choice, one workspace for all
+ * steps.
+ */
 function stepRunnerFor(trial: Trial): StepRunner {
   const { submission } = trial.agent;
   const handover = trial.task.steps[0]?.handover;

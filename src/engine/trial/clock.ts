@@ -10,12 +10,15 @@ const SHORTEST_WAIT_MS = 30;
 const SETTLE_MS = 200;
 
 /**
- * The clock of a turn, or of a probe that calls a model. Whenever it stands still, so does the sandbox: while the
- * gateway keeps its client waiting, and while Holdout's own process is stopped.
+ * The clock of a turn, or of a probe that calls a model. Whenever it is paused, the sandbox is suspended too: while
+ * the gateway keeps its client waiting, and while Holdout's own process is stopped.
  */
 export class SandboxClock {
   readonly #guard: WatchedSandbox | undefined;
-  /** Seconds that the limit leaves out, less those that the sandbox ran while this process counted none. */
+  /**
+   * The paused seconds that do not count towards the limit, less any that the sandbox ran while this process was
+   * stopped.
+   */
   #credit = 0;
   #pausedAt: number | undefined;
   #wait: NodeJS.Timeout | undefined;
@@ -24,7 +27,10 @@ export class SandboxClock {
   #commands = 0;
   #runsOn: boolean;
 
-  /** A sandbox that needs nothing of Holdout `runsOn` to its time limit, and on the clock, while Holdout is stopped. */
+  /**
+   * With `runsOn`, the sandbox does not depend on Holdout, so it keeps running up to its time limit while Holdout is
+   * stopped.
+   */
   constructor(sandbox: Sandbox | null, { runsOn }: { runsOn: boolean }) {
     this.#runsOn = runsOn;
     this.#guard =
@@ -109,7 +115,7 @@ export class SandboxClock {
     if (this.#runsOn) await sleep(SETTLE_MS);
     if (this.#commands > 0) this.#credit -= ranSeconds;
     this.#arm();
-    // What has run out of time is killed where it stands. `close` lets the rest go on.
+    // A command that has run out of time is killed while it is suspended. `close` resumes the other processes.
     if (this.#left() > 0)
       this.#change(async () => (this.#pausedAt === undefined ? this.#guard?.resume() : undefined));
   }

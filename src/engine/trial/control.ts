@@ -27,7 +27,10 @@ export function untouchedResult(
   });
 }
 
-/** Scores a check on an input that no agent made, once for all the trials of a run. `input` tells such runs apart. */
+/**
+ * Runs a control: scores a check on an input that no agent made, once for all the trials of a run. `input` is part of
+ * the cache key.
+ */
 export function runControl(
   trial: Trial,
   step: Step,
@@ -79,7 +82,7 @@ async function inUntouched<Value>(
   }
 }
 
-/** A later step's setup may count on work that nobody has done here. */
+/** A later step's setup may fail here, since it can depend on an agent's earlier work. */
 function trySetUp({ signal }: Trial, workspace: Workspace, step: Step): Promise<void> {
   return workspace.setUp({ ...step, healthcheck: undefined }).catch(() => signal.throwIfAborted());
 }

@@ -43,7 +43,8 @@ export async function gradeStep(trial: Trial, step: Step): Promise<void> {
   const isWithoutServices =
     delivery.lostServices ?? (delivery.hadServices && wasRestored(stepRecord(record, step.id)));
   if (!isWithoutServices || graded.status === "passed") return recordOutcome(trial, step, graded);
-  // The same tests have already run beside the services, which nothing can bring back.
+  // The same tests have already run while the agent's services were alive. Those services are gone, so the earlier
+  // outcome is kept.
   if (live && live.grading === gradingOf(record, step.id)) return recordOutcome(trial, step, live.outcome);
   await recordOutcome(
     trial,
@@ -78,7 +79,7 @@ async function gradeChecks(trial: Trial, step: Step, delivery: Delivery): Promis
   return withInformationalChecks(combineOutcomes(outcomes), informational);
 }
 
-/** An aside's outcome, with all that it reports under its id. */
+/** An informational check's outcome, with all that it reports under the check's id. */
 async function asInformational(trial: Trial, step: Step, check: Check, outcome: Outcome): Promise<Outcome> {
   if (outcome.status === "error") return outcome;
   const { detail, ...outcomeFields } = outcome;

@@ -17,7 +17,7 @@ export function judgesFor(
       read(reply);
       return reply;
     };
-    // Every judge is heard out, so that one's failure loses no other's answer.
+    // This waits for every judge, so that one judge's failure loses no other's paid answer.
     const answers = await Promise.allSettled(
       judges.map(async (judge) => {
         const reply = await kept.get(store, ["judged", scope, judge.model, question], () =>

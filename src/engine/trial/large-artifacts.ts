@@ -88,7 +88,10 @@ function isLarge(files: ListedFile[]): boolean {
   return files.length > LARGE.files || bytes > LARGE.bytes;
 }
 
-/** `null` if the artifact must be stored whole. So it is where the base does not start, which the verifier will report. */
+/**
+ * `null` if the artifact must be stored whole. That is also so if the base does not start, which the verifier will
+ * report.
+ */
 function listBase(trial: Trial, source: string, exclude: string[]): Promise<BaseListing | null> {
   let hasStarted = false;
   return withUntouchedSandbox(trial, async (sandbox) => {
@@ -111,7 +114,7 @@ function listBase(trial: Trial, source: string, exclude: string[]): Promise<Base
   });
 }
 
-/** The artifact with the base's files too, for a verifier that has come to have a base of its own. */
+/** The artifact with the base's files added, for a verifier whose base is no longer the agent's. */
 export async function withBaseFiles<Artifact extends { source: string; files: StoredFile[] }>(
   trial: Trial,
   artifact: Artifact,

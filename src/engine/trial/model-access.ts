@@ -12,10 +12,10 @@ import type { Env, Step } from "../../core/task.ts";
 import { SandboxClock } from "./clock.ts";
 import type { Trial } from "./trial.ts";
 
-/** Who calls a model, from where, and on what terms. */
+/** Who calls a model, from where, and within what limits. */
 export interface ModelCaller extends Partial<Omit<SessionOptions, "onCall" | "onWaiting">> {
   by: Spender;
-  /** The sandbox whose commands get a way to the gateway. */
+  /** The sandbox whose commands can reach the gateway. */
   sandbox: Sandbox | null;
   /** Whether it also calls from this machine. */
   outside?: boolean;
@@ -56,7 +56,10 @@ function baseUrlEnv(connection: GatewayConnection | null): Env {
   );
 }
 
-/** Runs `work` with a way to the gateway, if it needs one. Throws `Halt` if the run's budget or a usage limit cut it short. */
+/**
+ * Runs `work` with a connection to the gateway, if it needs one. Throws `StopRun` if the run's budget or a usage
+ * limit cut it short.
+ */
 export async function withModel<Value>(
   trial: Trial,
   step: Step,

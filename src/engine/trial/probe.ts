@@ -33,7 +33,10 @@ export function ifProbeFailed<Value>(handle: (reason: string) => Value): (error:
   };
 }
 
-/** One failure may be the machine's doing, so `work` is tried again in a fresh sandbox. A second is the delivery's or the task's. */
+/**
+ * The first failure may be the machine's fault, so `work` is tried again in a fresh sandbox. A second failure is the
+ * delivery's or the task's.
+ */
 export function retryOnce<Value>(
   work: () => Promise<Value>,
   giveUp: (reason: string) => Value,
@@ -45,7 +48,7 @@ export function unusable(reason: string): Scoring {
   return { status: "unusable", reason };
 }
 
-/** Turns a breakdown of `work` into a `ProbeFailure`, unless its cause is already known. */
+/** Turns an exception from `work` into a `ProbeFailure`, unless its cause is already known. */
 export async function wrapProbeErrors<Value>(trial: Trial, work: () => Promise<Value>): Promise<Value> {
   try {
     return await work();

@@ -22,7 +22,7 @@ const MOST_NAMED = 20;
 /** File times advance in ticks, so a file that was written this lately could change again under the same stamp. */
 const TICK_MS = 20;
 
-/** Judges and agents are shown parts of these, so their secrets are masked for good. */
+/** Judges and agents are shown parts of these folders, so their secrets are masked irreversibly. */
 const MASKED_FOLDERS = [PATHS.agentLogs, PATHS.verifierLogs];
 
 /** Copies a sandbox's files into the store. It reads a file again only if it has changed. */
@@ -75,7 +75,7 @@ export class Recorder {
   }
 }
 
-/** The largest give way first. */
+/** The files to leave out to stay within the limits. The largest are left out first. */
 function overLimits(listed: ListedFile[], limits: SizeLimits): Set<string> {
   const over = new Set<string>();
   let total = 0;

@@ -13,7 +13,7 @@ import { taskKey } from "./trial.ts";
 /** What any script leaves behind, whether or not it does any work. */
 const INCIDENTAL = /^\/logs(\/agent(-state)?(\/|$)|$)|^\/solution(\/|$)|\/(__pycache__|\.cache)(\/|$)/;
 
-/** Gives trials their second control. `oracle` is the agent that runs a reference solution. */
+/** Makes the function that runs a task's reference solution as a control. `oracle` is the agent that applies it. */
 export function referenceRuns(oracle: Agent): Trial["reference"] {
   const runs = new Memo<ReadonlyMap<string, ReferenceStep>>("forget failures");
   return (trial) => runs.get(taskKey(trial), () => runReference(trial, oracle));

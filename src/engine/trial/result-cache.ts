@@ -2,8 +2,8 @@ import type { TrialStore } from "../../core/store.ts";
 import { digestOf } from "../../lib/digest.ts";
 
 /**
- * Results that were paid for, by the content of what produced them. They outlive a retry and a regrade, and the
- * trials of a run share them. A key that names a trial is that trial's alone.
+ * Paid results, by a digest of their inputs. They survive a retry and a regrade, and the trials of a run share them.
+ * A key that includes a trial's id is used by that trial alone.
  */
 export class ResultCache {
   readonly #blobs: Map<string, Promise<string>>;

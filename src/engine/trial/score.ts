@@ -21,7 +21,7 @@ export async function score(
     throw new Error(
       `The check ${check.id} names the scorer "${check.scorer}", which its benchmark does not have.`,
     );
-  // Whatever it wrote before it was stopped is not its last word.
+  // A verifier that timed out gives no result, whatever it wrote before.
   if (output?.exit.kind === "timeout")
     return { status: "unusable", reason: `it did not end within ${check.probe?.timeoutSec} s` };
   const evidence: EvidenceReader = {

@@ -39,7 +39,7 @@ export async function probeLive(trial: Trial, step: Step, frozen: FrozenStep): P
       ? probeBesideServices(trial, step, check, probe, frozen)
       : probeWithOriginalTools(trial, step, probe, workspace, delivery);
     const output = await live.catch(async (error) => {
-      // The agent's leftovers can break a probe's setting up, and must not get the step left out that way.
+      // A process that the agent left can break a probe's set-up. That must not make the step unscored.
       if (error instanceof InfrastructureError || isInterruption(trial, error)) throw error;
       await workspace.sandbox.forceKillAll();
       await workspace.sandbox.run({ script: ":", user: "root", timeoutSec: 60 });
@@ -72,7 +72,7 @@ function probeWithOriginalTools(
   );
 }
 
-/** A service may answer the verifier at any time. What it does unasked after the time limit earns nothing. */
+/** A service may answer the verifier at any time. Work that it does by itself after the time limit earns nothing. */
 async function probeBesideServices(
   trial: Trial,
   step: Step,
@@ -104,7 +104,7 @@ async function probeBesideServices(
   if (late.length === 0) return first;
   if (await needsNoServices()) return probeRestored(trial, step, probe, delivery);
 
-  // What a service wrote because it was asked, it writes again when it is asked again.
+  // If a service wrote these files in answer to the verifier, it will write them again in the second run.
   const undone = await undoLateWork(trial, step, frozen, late);
   if (undone.length === 0) return first;
   const beforeSecond = await sandbox.changes();

@@ -18,7 +18,7 @@ export async function withSolution<Value>(
   return value;
 }
 
-/** Does a step by its reference solution, on the agent's terms. Throws if that fails. */
+/** Runs a step's reference solution with the agent's user, network and limits. Throws if that fails. */
 export async function applySolution(step: Step, sandbox: Sandbox, signal: AbortSignal): Promise<void> {
   const { user, timeoutSec, env, network } = step.agent;
   const output = new Tail(2000);

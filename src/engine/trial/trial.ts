@@ -42,7 +42,7 @@ export interface Trial {
   /** The most model calls in a step, and the most dollars in all. */
   maxTurns?: number;
   trialBudget?: number;
-  /** Whether each step goes on with the conversation of the step before. */
+  /** Whether each step continues the conversation of the step before. */
   resumeTrajectory?: boolean;
   sandboxes: SandboxProvider;
   gateway: Gateway;
@@ -79,19 +79,22 @@ export async function referenceAt(trial: Trial, step: Step): Promise<ReferenceSt
 
 const taskKeys = new WeakMap<Task, string>();
 
-/** The trials that share this can share their controls. Two commands of one run may put a task in two ways. */
+/** Trials with the same key share their controls. Two commands of one run may apply different options to a task. */
 export function taskKey({ task, sandboxes }: Trial): string {
   const key = taskKeys.get(task) ?? digestOf(withoutGates(task));
   taskKeys.set(task, key);
   return `${sandboxes.name} ${key}`;
 }
 
-/** A stopped run or a halt. It is no outcome and no reason to try again: the trial stays unfinished. */
+/**
+ * Whether the user or a `StopRun` stopped the run. The trial then gets no outcome, is not retried, and stays
+ * unfinished.
+ */
 export function isInterruption({ signal }: Trial, error: unknown): boolean {
   return signal.aborted || isStopRun(error);
 }
 
-/** The outcome for a breakdown. An interruption passes through. */
+/** The outcome for an infrastructure error. An interruption is thrown again. */
 export function errorOutcome(trial: Trial, error: unknown): Outcome {
   if (isInterruption(trial, error)) throw error;
   return {

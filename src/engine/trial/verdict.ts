@@ -11,7 +11,7 @@ export function skipCauseAfter(step: Step, record: StepRecord | undefined): Skip
   return missesGate(step, outcome) ? "gate" : undefined;
 }
 
-/** A key that is missing fails; an error is nobody's miss. */
+/** Whether a step scored below its `min_reward`. A missing key counts as below, and an error does not. */
 function missesGate({ gate }: Step, outcome: Outcome | undefined): boolean {
   if (!gate || !outcome || outcome.status === "error") return false;
   const rewards: Record<string, unknown> = { reward: outcome.score, ...outcome.detail };
@@ -34,7 +34,10 @@ export function combineOutcomes(outcomes: Outcome[]): Outcome {
     : { status: "error", tag: "HARNESS_ERROR", message: "There is no held-out check." };
 }
 
-/** Asides add their detail and no score. One that broke down takes a pass's place, so that it is tried again. */
+/**
+ * Informational checks add their detail and no score. If one has an error, that replaces a pass, so that `resume`
+ * tries it again.
+ */
 export function withInformationalChecks(outcome: Outcome, informational: Outcome[]): Outcome {
   if (outcome.status === "error") return outcome;
   const error = informational.find(({ status }) => status === "error");

@@ -60,7 +60,7 @@ export async function withWholePatch(
   const current = filesBy(snapshot.files);
   const hidden = [...hiddenBy(snapshot)].filter(isWork);
   const missed = [...current.keys(), ...hidden].filter((path) => !taken.has(path));
-  // An index keeps bytes as they are, so there git's patch can only be short of something.
+  // The index keeps bytes as they are, so git's patch is right unless it lacks a file.
   if (appliesTo === "index" && missed.length === 0 && sections.every(({ isPlain }) => isPlain))
     return { artifacts, leftOut: [] };
 

@@ -128,7 +128,7 @@ async function setUpOrBlame(
   }
 }
 
-/** Gives `work` the sandbox's files as they are. If the agent then breaks its own sandbox, the step has failed. */
+/** Gives `work` the sandbox's current files. If the agent then breaks its own sandbox, the step fails. */
 async function blamingBrokenSandbox(
   trial: Trial,
   step: Step,

@@ -151,7 +151,10 @@ export class Workspace {
       : artifacts;
   }
 
-  /** Stores what the agent left since `before`, and lays it out for a person to read. */
+  /**
+   * Freezes the delivery: stores what the agent changed since `before`, and writes it to the step's folder for people
+   * to read.
+   */
   async freeze(
     step: Step,
     message: string,
@@ -159,14 +162,14 @@ export class Workspace {
     secondsLeft: number,
   ): Promise<{ delivery: Delivery; snapshot: Snapshot }> {
     const { task, agent, store, secrets, signal } = this.#trial;
-    const [hasProcesses, snapshot, read] = await this.#despiteLeftovers(async () => {
+    const [hasProcesses, snapshot, read] = await this.#retryWithoutLeftovers(async () => {
       await runHooks(step, this.sandbox, signal);
       const isLive = await this.hasProcesses();
       const readAll = async (): Promise<[Snapshot, CollectedArtifact[]]> => [
         await this.snapshot(),
         await this.#readArtifacts(step),
       ];
-      // Reading takes time, in which a leftover could work on past the limit.
+      // Reading takes time, in which a process that the agent left could keep working past the limit.
       const isLate = isLive && secondsLeft < LONGEST_USUAL_FREEZE_SEC;
       return [isLive, ...(await (isLate ? whileSuspended(this.sandbox, readAll) : readAll()))] as const;
     });
@@ -212,8 +215,11 @@ export class Workspace {
       : { artifacts, leftOut: [] };
   }
 
-  /** An agent's leftovers can kill Holdout's own programs, and must not get a step left out that way. */
-  async #despiteLeftovers<Value>(work: () => Promise<Value>): Promise<Value> {
+  /**
+   * A process that the agent left can kill Holdout's own programs in the sandbox. That must not make the step
+   * unscored.
+   */
+  async #retryWithoutLeftovers<Value>(work: () => Promise<Value>): Promise<Value> {
     try {
       return await work();
     } catch (error) {

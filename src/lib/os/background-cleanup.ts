@@ -7,7 +7,7 @@ const MOST_AT_ONCE = 8;
 
 const pending = new Set<Promise<void>>();
 
-/** Lets clearing up go on beside the next work. It may fail, since a later run sweeps what is left. */
+/** Runs a clean-up in the background. It may fail, since a later run removes what is left. */
 export async function inBackground(chore: Promise<unknown>): Promise<void> {
   const forget = (): void => void pending.delete(done);
   const done: Promise<void> = chore.then(forget, forget);

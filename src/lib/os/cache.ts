@@ -41,7 +41,7 @@ type Remove = (path: string) => Promise<unknown>;
 
 const removeFolder: Remove = (path) => rm(path, { recursive: true, force: true });
 
-/** A new folder named after this process, so that `sweepScratch` can tell when it is abandoned. */
+/** A new folder named after this process, so that `removeAbandonedScratch` can tell when it is abandoned. */
 export async function scratchFolder(): Promise<string> {
   const folder = join(cacheArea("scratch"), ownedName());
   await mkdir(folder);
@@ -64,7 +64,7 @@ export async function removeAbandonedScratch(remove: Remove = removeFolder): Pro
   await Promise.allSettled(abandoned.map((name) => remove(join(area, name))));
 }
 
-/** The shelf where each process notes what it took from the cache, and for which runs, so that `clean` spares that. */
+/** The cache area where each process notes which entries it used, and for which runs, so that `clean` keeps them. */
 export const USES = "uses";
 
 export type Use = { entry: string } | { run: string };

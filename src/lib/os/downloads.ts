@@ -24,7 +24,7 @@ export interface Download extends DownloadRecord {
   path: string;
 }
 
-/** A download's folder on the shelf. Names for the same data share one. */
+/** The name of a download's folder in the cache. Dataset names for the same data share one. */
 export function downloadKey({ host, repository, revision, fetches, path }: Dataset): string {
   const digest = digestOf([host, repository, revision, fetches === "file" ? path : null]);
   return `${basename(repository)}-${digest.slice(0, 12)}`;

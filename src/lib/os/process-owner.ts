@@ -10,7 +10,9 @@ const HAS_PROC = existsSync("/proc/self/stat");
 /** A process id means something only on its own machine and in its own namespace, and engines and caches are shared. */
 export const MACHINE = digestOf([hostname(), HAS_PROC ? readlinkSync("/proc/self/ns/pid") : ""]).slice(0, 6);
 
-/** The birth of a process that exists and cannot be looked at, as another user's or with no descriptor to spare. */
+/**
+ * The start time of a process that exists and cannot be read, because it is another user's or no descriptor is free.
+ */
 const UNKNOWN = "000000";
 
 /** Tells a process from one that gets its id later, also after a reboot. `null` only if it has provably ended. */

@@ -99,7 +99,7 @@ export async function runToEnd(child: Child, { stdin, timeoutSec }: ProgramOptio
   const cancel = after(timeoutSec, () => stop(`It did not end within ${timeoutSec} s.`));
   const { code, stderr } = await whenEnded(child);
   cancel();
-  // Its owner is known, and must not be taken for the program.
+  // This error has a known cause, and must not be reported as the program's failure.
   if (inputFailure instanceof InfrastructureError) throw inputFailure;
   return { code, stdout: Buffer.concat(chunks), stderr: (stderr + cause).trim() };
 }

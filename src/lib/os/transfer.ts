@@ -11,7 +11,7 @@ const MOST_REDIRECTS = 10;
 
 export interface Transfer {
   url: string;
-  /** The file to fill. What it holds already is kept, if the server can go on from there. */
+  /** The file to fill. What it holds already is kept, if the server can continue from there. */
   file: string;
   /** Whether the address always gives the same bytes. Otherwise only the server's ETag can tell. */
   isImmutable: boolean;

@@ -10,7 +10,7 @@ type WatchdogCommand = { id: number } & (
   | { kind: "suspend" | "resume" | "drop" }
 );
 
-/** An order is done, or else Holdout was silent while a sandbox ran for so long. */
+/** Either a command is done, or Holdout was silent while a sandbox ran for this long. */
 type Answer = { id: number; ranMs?: number };
 
 /**
@@ -113,7 +113,7 @@ function startWatchdog(): Process {
   return started;
 }
 
-/** A sandbox in the watchdog's care. */
+/** A sandbox that the watchdog suspends if Holdout stops. */
 export class WatchedSandbox {
   readonly #id = ++lastId;
   readonly #commands: Suspension;
@@ -158,7 +158,7 @@ export class WatchedSandbox {
     this.#onSilence(Math.max(0, ranMs - TICK_MS) / 1000);
   }
 
-  /** The watchdog has died, and will answer no order. */
+  /** The watchdog has died, so pending commands get no answer. */
   abandon(): void {
     for (const done of this.#pending.splice(0)) done();
   }

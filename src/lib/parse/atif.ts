@@ -6,7 +6,7 @@ type Fields = Record<string, unknown>;
 /** What Harbor writes for a call that came without words. */
 const FILLER = /^(?:Executed \S+(?: \S+)?|\(tool use\))$/;
 
-/** Reads ATIF of any version, and passes over what is out of shape. `null` where it holds no steps. */
+/** Reads ATIF of any version, and skips what is out of shape. `null` where it holds no steps. */
 export function parseTrace(json: string): Trace | null {
   const { steps } = fields(parseJson(json.trim()));
   if (!Array.isArray(steps)) return null;

@@ -46,7 +46,7 @@ export function isSetting(name: string, value: string): boolean {
   return value.length < 8 || parts.every((part) => PLAIN_VALUE.test(part));
 }
 
-/** Whether a secret only gives access, so that another in its place changes nothing that an agent meets. */
+/** Whether a secret only gives access, so that replacing it changes nothing that an agent sees. */
 export function isCredential({ name, value }: Secret): boolean {
   return isSecretName(name) && !isSetting(name, value);
 }

@@ -88,7 +88,7 @@ export class Secrets {
   /** A copy of a JSON value with its texts masked, but for those that `isKept` picks by their key. */
   maskIn<Value>(value: Value, isKept: (key: string, text: string) => boolean = () => false): Value {
     const json = JSON.stringify(value);
-    // Half a surrogate pair, as a cut text may end in, is mended by masking too.
+    // Masking also replaces half of a surrogate pair, in which a cut text may end.
     const isClean =
       !json.includes("\\ud") &&
       !this.#distinct.some((form) => json.includes(JSON.stringify(form.value).slice(1, -1)));
@@ -150,7 +150,7 @@ export class Secrets {
     return Buffer.byteLength(this.#valueOf(label)) - placeholder(label).length;
   }
 
-  /** Where the value of that time is gone, as a token that has expired is, the one with its name stands in. */
+  /** If the original value is gone, as an expired token is, the current value with the same name is used. */
   #valueOf(label: string): string {
     if (!label) return OPENING;
     const withoutChecksum = (text: string): string => text.replace(/:\w+:/, ":");

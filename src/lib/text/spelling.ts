@@ -1,4 +1,4 @@
-/** The known word that `word` is probably a slip for. */
+/** The known word that `word` is probably a typo for. */
 export function closestWord(word: string, known: Iterable<string>): string | undefined {
   const typed = word.toLowerCase().replaceAll("-", "_");
   const distances = [...known].map((candidate) => {

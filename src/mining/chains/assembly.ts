@@ -54,7 +54,7 @@ export class Assembly {
       this.links.push(await this.#link(next, from, ...plain));
     } catch (error) {
       if (!(error instanceof Rejection) || this.links.length === 0 || error.reason === "unfair") throw error;
-      // It applied, but may call what was passed over.
+      // The change applied, but it may call code from a change that was skipped.
       const needed = (await touchedSymbolsOf(this.#mine.repository, passedOver)).filter((one) =>
         buildsOn(next, one),
       );
@@ -75,7 +75,7 @@ export class Assembly {
       .reverse();
   }
 
-  /** All that comes with these files when they are taken as the change left them. */
+  /** The skipped changes that must be included when these files are taken as the change left them. */
   #groundwork(next: Change, passedOver: Change[], paths: string[]): Change[] {
     if (paths.length === 0) return [];
     const { history } = this.#mine;

@@ -24,7 +24,7 @@ export async function* chainCandidates(mine: MiningContext): AsyncIterable<Candi
   }
 }
 
-/** A change that cannot be a step is passed over. Where that is the first, the longest run of the rest is tried. */
+/** A change that cannot be a step is skipped. Where that is the first, the longest run of the rest is tried. */
 async function linksOf(mine: MiningContext, runner: TestRunner, thread: TouchedSymbols[]): Promise<Link[]> {
   const refusals = new Map<TouchedSymbols, Rejection>();
   const starts = new Set<TouchedSymbols>();

@@ -35,6 +35,6 @@ export function longestIn(touched: TouchedSymbols[]): TouchedSymbols[] {
       if (thread.some((earlier) => buildsOn(next, earlier))) thread.push(next);
     return thread.slice(0, LONGEST);
   });
-  // Of equals the newest wins, whose toolchain is likeliest to be at hand.
+  // Among equals the newest wins, since its toolchain is the likeliest to be installed.
   return threads.reverse().sort((a, b) => b.length - a.length)[0] ?? [];
 }

@@ -60,7 +60,10 @@ export async function filesWithChangedTests(repository: Repository, change: Chan
   return paths;
 }
 
-/** The changes of landings, in their order. Root commits and landings that change nothing give none. */
+/**
+ * The changes that these merges and commits made, in order. A root commit gives none, and nor does one that changes
+ * nothing.
+ */
 export async function changesOf(repository: Repository, all: MergedChange[]): Promise<Change[]> {
   const mergedChanges = all.filter(([head]) => head.parents.length > 0);
   const single = await withFiles(repository, mergedChanges.map(describe));

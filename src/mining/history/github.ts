@@ -76,7 +76,7 @@ export class GitHub {
     const api = (env.GITHUB_API_URL || PUBLIC_API).replace(/\/+$/, "");
     // In a fork, the issues are upstream.
     for (const remote of ["upstream", "origin"]) {
-      const url = (await repository.attempt(["config", `remote.${remote}.url`])).stdout.toString().trim();
+      const url = (await repository.tryGit(["config", `remote.${remote}.url`])).stdout.toString().trim();
       const [, host, slug] = /([\w.-]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/.exec(url) ?? [];
       const isHosted =
         /^[\w+]+:\/\/[^/]|^[^/]+:[^/]/.test(url) && (api !== PUBLIC_API || host === "github.com");
@@ -164,7 +164,7 @@ export class GitHub {
       refuseFailure(response);
       const reply: unknown = response.ok ? await response.json() : await response.body?.cancel();
       const next = /<([^>]+)>; rel="next"/.exec(response.headers.get("link") ?? "")?.[1];
-      // The token follows no link to another server.
+      // Redirects are not followed, so that the token never goes to another server.
       if (!Array.isArray(reply) || pages === 1 || !next?.startsWith(`${this.#api}/`)) return reply;
       return reply.concat((await this.#request(next, undefined, pages - 1)) ?? []);
     } catch (error) {
@@ -178,7 +178,7 @@ export class GitHub {
   }
 }
 
-/** Something that is missing or closed to the token is no failure. */
+/** Throws for a failed request. Something that is missing, or that the token may not read, is not a failure. */
 function refuseFailure({ status, headers }: Response): void {
   const reset = headers.get("x-ratelimit-remaining") === "0" && headers.get("x-ratelimit-reset");
   if (status === 429 || (status === 403 && (reset || headers.has("retry-after")))) {

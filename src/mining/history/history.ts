@@ -98,7 +98,7 @@ export class History {
 
 const DAYS: Record<string, number> = { day: 1, week: 7, month: 30.44, year: 365.25 };
 
-/** git's own reading of dates takes any nonsense for today. */
+/** Dates are parsed here, since git reads any invalid date as today. */
 function momentOf(text: string): number {
   const [, count, unit = ""] = /^(\d+)[ .]*(day|week|month|year)s?(?:[ .]+ago)?$/i.exec(text.trim()) ?? [];
   if (count) return Date.now() - Number(count) * (DAYS[unit.toLowerCase()] ?? 0) * 86_400_000;

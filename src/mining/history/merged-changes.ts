@@ -8,8 +8,8 @@ const LONGEST_TOPIC = 40;
 const PULL = /^Merge (branch '[^']+' of |remote[- ](tracking )?branch '[^/']+\/(main|master|trunk|develop)')/;
 
 /**
- * The landings on the way to each tip, oldest first. A topic branch is one landing. A merge of a whole line of
- * work, such as a release branch or a `git pull`, is opened, and that line's landings are listed in its place.
+ * The merged changes on the way to each tip, oldest first. A topic branch is one change. A merge of a whole line of
+ * work, such as a release branch or a `git pull`, is replaced by the changes on that line.
  */
 export function mergedChangesOf(graph: Graph, tips: string[]): MergedChange[] {
   const mergedChanges: MergedChange[] = [];

@@ -64,12 +64,12 @@ export class Repository {
   }
 
   /** Runs git, whatever its exit status. */
-  attempt(args: string[], stdin?: string | Buffer): Promise<Finished> {
+  tryGit(args: string[], stdin?: string | Buffer): Promise<Finished> {
     return runGit(this.path, args, stdin);
   }
 
   async bytes(args: string[], stdin?: string | Buffer): Promise<Buffer> {
-    const finished = await this.attempt(args, stdin);
+    const finished = await this.tryGit(args, stdin);
     if (finished.code !== 0)
       outputOf({ ...finished, stdout: Buffer.of() }, `run git ${args[0]} in ${this.path}`);
     return finished.stdout;
@@ -81,14 +81,14 @@ export class Repository {
 
   /** Whether it was cloned with a filter, and has not fetched all that the filter left out. */
   async lacksFiles(): Promise<boolean> {
-    const filtered = await this.attempt(["config", "--get-regexp", "^remote\\..*\\.partialclonefilter$"]);
+    const filtered = await this.tryGit(["config", "--get-regexp", "^remote\\..*\\.partialclonefilter$"]);
     if (filtered.code !== 0) return false;
     return (await this.git(["rev-list", "--objects", "--quiet", "--missing=print", this.head, "--"])) !== "";
   }
 
   /** The full hash of the commit that a revision names. */
   async resolve(revision: string): Promise<string | undefined> {
-    const found = await this.attempt([
+    const found = await this.tryGit([
       "rev-parse",
       "--verify",
       "-q",
@@ -100,7 +100,7 @@ export class Repository {
 
   /** A file's text at a commit, if it is there. */
   async read(commit: string, path: string): Promise<string | undefined> {
-    const found = await this.attempt(["cat-file", "blob", `${commit}:${path}`]);
+    const found = await this.tryGit(["cat-file", "blob", `${commit}:${path}`]);
     return found.code === 0 ? found.stdout.toString() : undefined;
   }
 

@@ -7,7 +7,7 @@ import { linesToBlame } from "./lines.ts";
 const MOST_FILES = 10;
 const SWEEPING_WEIGHT = 0.2;
 const MOST_HOPS = 3;
-/** For whoever wrote a line before its last author did. */
+/** The weight of the author who wrote a line before its last author did. */
 const EARLIER_WEIGHT = 0.5;
 /** The weight of an altered line's earlier author, or of an insertion's next neighbour. */
 const CLOSE = 0.5;
@@ -37,7 +37,7 @@ export class Blame {
       edits.slice(0, MOST_FILES).map((edit) => this.#file(fix, edit, cutOff)),
     ))
       for (const [change, weight] of found) weights.set(change, (weights.get(change) ?? 0) + weight);
-    // Most defects are found soon, so each day that a change has stood counts in its favour.
+    // Most defects are found soon, so an older change is less likely to be the cause.
     const scoreOf = (change: Change): number =>
       (weights.get(change) ?? 0) / (30 + Math.max(0, daysBetween(change, fix)));
     const much = MUCH * Math.max(...weights.values());
@@ -56,7 +56,8 @@ export class Blame {
     const found = new Map<string, [Change, number]>();
     const authored = new Set<number>();
     let open = [...lines.keys()];
-    // Whoever last touched or moved a line may have broken it, or only tidied it. So a second look goes past them.
+    // The last change to a line may have broken it, or only tidied it. So blame runs a second time, skipping that
+    // change.
     for (let hop = 0; open.length > 0 && hop < MOST_HOPS; hop++) {
       const flags = [...(hop > 0 ? ["-M", "-C"] : []), ...[...ignored].map((hash) => `--ignore-rev=${hash}`)];
       const authors = await this.#authors(fix.base, edit.from, open, flags);
@@ -69,7 +70,7 @@ export class Blame {
         const share = isSweeping(change) ? SWEEPING_WEIGHT : authored.has(line) ? EARLIER_WEIGHT : 1;
         if (!isLate(change)) found.set(key, [change, weight * share]);
         if (!looksPast) authored.add(line);
-        // Each look is a walk through the file's history, which far neighbours are not worth.
+        // Each blame walks the file's history, which is too slow for distant lines.
         if (weight < CLOSE || (hop > 0 && !looksPast)) continue;
         ignored.add(hash);
         open.push(line);

@@ -102,7 +102,7 @@ async function judgementOf(
   return label(judge, evidence);
 }
 
-/** Tests that passed before the introducer need nothing new. Others may call what only the fix brought. */
+/** The names in the fix's tests that only the fix introduced, and that an agent therefore could not guess. */
 async function unguessable(repository: Repository, fix: Change): Promise<FairnessFlag[]> {
   const { files } = await requiredInterfaceOf(repository, fix);
   const names: string[] = [];

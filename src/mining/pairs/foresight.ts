@@ -10,7 +10,7 @@ import { type FixEvidence, hasWrittenBlame, type Suspect, SuspectFinder } from "
 
 /** How many introducers are run for one fix. */
 const MOST_TRIED = 3;
-/** Tests seldom run on older code. `--fix` and a maintainer's word reach further. */
+/** Tests seldom run on older code. `--fix`, or a maintainer who names the change, lifts this limit. */
 const OLDEST_DAYS = 730;
 
 /** `--kind foresight`: a change, with the tests of the later fix of a defect that it left. One pair for each fix. */
@@ -19,7 +19,9 @@ export async function* foresightCandidates(mine: MiningContext): AsyncIterable<C
   const suspects = new SuspectFinder(named?.history ?? mine.history, mine.statements.github);
   for await (const fix of named ? [named.change] : likelyFixes(mine, suspects)) {
     const inquire = async (): Promise<FixEvidence> =>
-      named ? { ...(await suspects.inquire(fix, named.commit)), isDeclared: true } : suspects.inquire(fix);
+      named
+        ? { ...(await suspects.investigate(fix, named.commit)), isDeclared: true }
+        : suspects.investigate(fix);
     yield {
       name: `${mine.repository.name}-pair-${fix.head.slice(0, 9)}`,
       title: fix.subject,
@@ -49,7 +51,10 @@ async function build(mine: MiningContext, runner: TestRunner, fixEvidence: FixEv
   return draftOf(mine, runner, { fixEvidence, suspect, anticipation, resolution });
 }
 
-/** A defect fails its tests on every change after the one that made it, so blame's guess yields to an older regression. */
+/**
+ * A defect fails its tests on every change after the one that made it, so an older regression is preferred to blame's
+ * first guess.
+ */
 async function culpritAmong(suspects: Suspect[], states: States): Promise<[Suspect, Anticipation]> {
   let guess: [Suspect, Anticipation] | undefined;
   let refusal: Rejection | undefined;
@@ -73,7 +78,7 @@ async function culpritAmong(suspects: Suspect[], states: States): Promise<[Suspe
   throw refusal;
 }
 
-/** The leads that could be a task of their own. */
+/** The suspects that could be a task of their own. */
 async function runnable(
   mine: MiningContext,
   { fix, suspects }: FixEvidence,

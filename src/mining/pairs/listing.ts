@@ -11,7 +11,7 @@ export interface PairCandidate {
   introducer_subject: string;
 }
 
-/** Blame walks the history for each fix. So a listing blames as many as make this many commits in all. */
+/** Blame walks the history once for each fix. A listing stops when those walks add up to this many commits. */
 const BLAMED_COMMITS = 60_000;
 const BLAMED_FIXES = { fewest: 4, most: 50 };
 const AT_ONCE = 4;
@@ -24,7 +24,7 @@ export async function listPairs(
   const { github } = mine.statements;
   if (mine.fix !== undefined) {
     const { history, change, commit } = await namedFix(mine.history, mine.fix);
-    return rowsOf(commit, (await new SuspectFinder(history, github).inquire(change, commit)).suspects);
+    return rowsOf(commit, (await new SuspectFinder(history, github).investigate(change, commit)).suspects);
   }
   const suspects = new SuspectFinder(mine.history, github);
   const fixes: Change[] = [];
@@ -32,7 +32,7 @@ export async function listPairs(
   const rows: PairCandidate[] = [];
   for (let start = 0; start < fixes.length; start += AT_ONCE) {
     const inquiries = await Promise.all(
-      fixes.slice(start, start + AT_ONCE).map((fix) => suspects.inquire(fix)),
+      fixes.slice(start, start + AT_ONCE).map((fix) => suspects.investigate(fix)),
     );
     rows.push(...inquiries.flatMap((fixEvidence) => rowsOf(fixEvidence.fix, fixEvidence.suspects)));
   }

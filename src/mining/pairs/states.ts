@@ -91,7 +91,10 @@ export class States {
     throw new Rejection("tests-do-not-cross", `The fix's tests do not run on ${short}.`, output);
   }
 
-  /** The fix's test files whole; and then only its edits to them, since the rest may call what came in between. */
+  /**
+   * Two ways to bring the fix's tests to older code: the whole files, or only the fix's edits to them, since the rest
+   * may call later code.
+   */
   async #carriedBack({ head }: Change): Promise<Set<Tree>> {
     const { trees } = this.#runner;
     const versions = [this.#fix.head, (await replay(trees, this.#fix, head)).tree];

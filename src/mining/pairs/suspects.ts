@@ -47,7 +47,7 @@ export class SuspectFinder {
     this.#blameEvidence = new BlameEvidence(history);
   }
 
-  /** The leads that cost nothing to find. */
+  /** The suspects that the fix's message names, which cost nothing to find. */
   inMessage(fix: Change): Suspect[] {
     return this.#blameEvidence
       .blamedIn(fix.message, fix)
@@ -67,7 +67,7 @@ export class SuspectFinder {
   }
 
   /** `core` is the commit of the fix that matters, where that is known. */
-  async inquire(fix: Change, core: Change = fix): Promise<FixEvidence> {
+  async investigate(fix: Change, core: Change = fix): Promise<FixEvidence> {
     const changelog = await changelogEntryOf(this.#history.repository, fix);
     const { ticket, discussion, reportedAt } = await this.#threadsOf(fix);
     const merged = this.#history.commits.get(fix.head)?.subject;

@@ -6,7 +6,7 @@ import cargoInstallSh from "./scripts/cargo-install.sh?raw";
 
 const LOCK_FILES = /(^|\/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?|\.cargo\/config(\.toml)?)$/;
 
-/** The JSON report is behind a switch, which is thrown for the test programs alone and not for the compiler. */
+/** Rust's JSON report needs an unstable flag, which is enabled for the test programs and not for the compiler. */
 const RUNNER = `#!/bin/sh
 report=$HOLDOUT_REPORT name=\${1##*/}
 unset HOLDOUT_REPORT
@@ -87,7 +87,7 @@ fi
 grep -s '"event": *"failed"' "$HOLDOUT_REPORT" | tail -n 30`;
 }
 
-/** The features that the changed files wait for, since tests behind one would otherwise never run. */
+/** The Cargo features that the changed files are gated on, since tests behind a feature would otherwise never run. */
 async function featuresOf(checkout: Checkout, folder: string, changed: string[]): Promise<string[]> {
   const manifest = checkout.data(folder, "Cargo.toml");
   const optional = Object.entries(tableOf(manifest, "dependencies")).filter(

@@ -65,7 +65,7 @@ function usedBy(
     called.has(CONSTRUCTOR.test(name) ? (owner?.name ?? "") : name),
   );
   const reached = namesIn(named.map((one) => one.signature).join("\n"));
-  // A new type that the tests cannot come by is the solution's own affair, whatever its members are called.
+  // A new type that the tests cannot reach is internal to the solution, whatever its members are called.
   const isUsed = (one: Definition): boolean =>
     named.includes(one) && (!one.owner || !added.includes(one.owner) || reached.has(one.owner.name));
   const isImported = (path: string): boolean =>
@@ -132,7 +132,7 @@ async function absentFrom(
   texts: string[],
 ): Promise<(text: string) => boolean> {
   if (texts.length === 0) return () => true;
-  const found = await repository.attempt(
+  const found = await repository.tryGit(
     ["grep", "--no-color", "-I", "-h", "-w", "-F", "-f", "-", commit, "--"],
     texts.join("\n"),
   );

@@ -22,7 +22,7 @@ export interface PlannedInstall extends Install {
   isAdditive: boolean;
 }
 
-/** All that some packages' tests stand on, but for the workspace. */
+/** Everything that some packages' tests need, except the workspace. */
 export interface TestEnvironment {
   packages: TestedPackage[];
   tools: string[];

@@ -30,7 +30,7 @@ type Runner = () => Promise<TestRun & { seconds: number }>;
 /** Before its fix, a test may hang. It gets this many times the longest run so far. */
 const HANG = { factor: 10, leastSec: 120 };
 
-/** Tells, by running them, which tests a change turns. */
+/** Runs a change's tests before and after it, to find those that it makes pass. */
 export class Validator implements TestRunner {
   readonly trees: Trees;
   /** Spent in all, and in the repository's own builds and tests. */

@@ -78,7 +78,7 @@ export class WarmSandbox {
     throw new Error(`The tests could not be run: ${output.text().slice(-1000)}`);
   }
 
-  /** Takes over what another bench has compiled, so that a change to one dependency does not cost them all. */
+  /** Copies what another warm sandbox has compiled, so that a change to one dependency does not rebuild them all. */
   async inherit(other: WarmSandbox, { packages }: TestEnvironment): Promise<void> {
     const caches = [...new Set(packages.flatMap(({ recipe }) => recipe.cache ?? []))];
     const isRebuilt = (path: string): boolean => packages.some(({ recipe }) => recipe.rebuilt?.test(path));

@@ -11,7 +11,7 @@ import { sandboxProcesses } from "./processes.ts";
 export interface TestCommand {
   folder: string;
   env: Record<string, string>;
-  /** If it fails the tests still run, and show what that costs. */
+  /** If the build fails, the tests still run and report their own failures. */
   build?: string;
   /** It writes `$HOLDOUT_REPORT`. JUnit XML may also be left anywhere in the folder. */
   test: string;

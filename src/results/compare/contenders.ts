@@ -16,7 +16,7 @@ export interface ComparedEntry {
 
 export type Match = [baseline: ComparedEntry, candidate: ComparedEntry];
 
-/** A name holds its source only where it would not tell the side apart without. */
+/** An entry's name includes its source only where the name would otherwise be ambiguous. */
 export function comparedEntries(sources: Map<string, TrialResult[]>): ComparedEntry[] {
   const sides = [...sources].flatMap(([source, all]) =>
     [
@@ -46,8 +46,8 @@ export function comparedEntries(sources: Map<string, TrialResult[]>): ComparedEn
 }
 
 /**
- * Who is set against whom, within each benchmark. Where every source has the same pairings, each is set against itself
- * in the first. Otherwise it is everyone against the named baseline, or against everyone before.
+ * Which entries are compared, within each benchmark. If every source has the same pairings, each is compared with
+ * itself in the first source. Otherwise all are compared with the named baseline, or each with every earlier entry.
  */
 export function matchesOf(sides: ComparedEntry[], baseline: string | undefined): Match[] {
   const matches = [...groupBy(sides, ({ benchmark }) => benchmark).values()].flatMap((own): Match[] => {

@@ -32,7 +32,7 @@ export interface Difference {
 export type ByTask = Map<string, { metrics: Record<string, Metric>; trials: number; isSolved: boolean }>;
 
 export const SCALES: Partial<Record<Unit, number>> = { share: 1, points: FULL_MARKS };
-/** Of the scale. To settle a smaller gap takes more tasks than anyone has. */
+/** A share of the metric's scale. Showing a smaller gap takes more tasks than any benchmark has. */
 const LEAST_GAP = 0.05;
 
 export function byTask(trials: TrialResult[], definition: Benchmark | undefined, k: number): ByTask {

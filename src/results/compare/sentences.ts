@@ -72,7 +72,7 @@ export function comparisonsByMetric({ comparisons }: Comparisons): [Comparison, 
   return [...groupBy(overall, ({ benchmark, metric }) => `${benchmark} ${metric}`).values()];
 }
 
-/** What a contest comes to, in a sentence. */
+/** The result of one metric's comparisons, in a sentence. */
 export function summarySentence(contest: [Comparison, ...Comparison[]]): string {
   const [first] = contest;
   if (contest.length === 1)

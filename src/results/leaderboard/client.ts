@@ -10,7 +10,7 @@ export const ADDRESS_VARIABLE = "HOLDOUT_SERVER";
 const ASKING_MS = 15_000;
 const SENDING_MS = 10 * 60_000;
 
-/** The leaderboard did not answer, or refused. The message has the cause and the way out. */
+/** The leaderboard did not answer, or refused. The message has the cause and the fix. */
 export class BoardError extends Error {}
 
 /** A leaderboard, as seen from the machine that pushes to it. */

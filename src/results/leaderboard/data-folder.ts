@@ -6,7 +6,7 @@ import { newToken, strongTokenIn } from "./tokens.ts";
 export const DATABASE_FILE = "leaderboard.db";
 export const TOKEN_FILE = "token";
 
-/** A folder that is made here is its owner's alone, and git passes it over. */
+/** Makes the folder readable only by its owner, and has git ignore it. */
 export function makeDataFolder(path: string): void {
   inFolder(path, () => {
     if (mkdirSync(path, { recursive: true, mode: 0o700 })) writeFileSync(join(path, ".gitignore"), "*\n");

@@ -77,7 +77,7 @@ export class Database {
     return this.#values<TaskBrief>(query, run, benchmark, task)[0] ?? null;
   }
 
-  /** Stores a run in its earlier self's place. One that is there as it is keeps who pushed it, and when. */
+  /** Stores a run, replacing an earlier push of it. If nothing has changed, the earlier pusher and time are kept. */
   put(id: string, { pushed_by, ...content }: Bundle): "added" | "replaced" | "unchanged" {
     const digest = createHash("sha256").update(JSON.stringify(content)).digest("hex");
     return this.#atomically(() => {

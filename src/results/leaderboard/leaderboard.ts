@@ -61,7 +61,7 @@ export class Leaderboard implements ResultSource {
     try {
       summarise(bundle.trials, this.#benchmarks);
     } catch (error) {
-      // Once stored, it would break the pages for everyone.
+      // This is checked first, since a stored run that cannot be ranked would break the pages for everyone.
       throw new BadRequest(400, `no metrics can be computed from these trials (${messageOf(error)}).`);
     }
     const result = this.#database.put(id, bundle);

@@ -31,7 +31,7 @@ export async function pack(
 async function stepsOf(trials: ReportedTrial[], evidence: Evidence): Promise<Bundle["steps"]> {
   const steps: Bundle["steps"] = [];
   for (const trial of trials) {
-    // A turn that is still going on has not been looked at for what it reached.
+    // A turn that is still running has not been audited for access to hidden files.
     for (const { id } of trial.status === "unfinished" ? [] : trial.steps) {
       const texts = await evidence.files(trial, id);
       const [named, renamed] = [trial.agent, pushedName(trial.agent)].map(

@@ -26,7 +26,10 @@ table { width: 100%; border-collapse: collapse; }
 th, td { text-align: left; padding: 0.5rem 1rem 0.5rem 0; border-bottom: 1px solid #8884; }
 [role="alert"] { color: light-dark(#b42318, #ff9c8f); opacity: 1; margin: 0; }`;
 
-/** It stands in the page's place and posts to the page's address, so that a link to any view survives it. */
+/**
+ * The form is served at the requested page's address and posts to it, so that a link to any view still works after
+ * signing in.
+ */
 export function signInPage(context: Context, status: 200 | 401, problem?: string): Page {
   const form = html`<form method="post">
 <h1>Holdout</h1>

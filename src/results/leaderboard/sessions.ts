@@ -51,10 +51,10 @@ export class Sessions {
   }
 }
 
-/** With no path, a browser keeps a cookie to the folder of the page, which only it knows behind a proxy. */
+/** A cookie with no path is scoped to the folder of the page. Behind a proxy, only the browser knows that folder. */
 const WHERE_IT_WAS_SET = { path: undefined };
 
-/** A copy of the database opens no session. */
+/** Only a digest of the cookie is stored, so that a copy of the database opens no session. */
 function keyOf(session: string, token: string): string {
   return createHmac("sha256", token).update(session).digest("hex");
 }

@@ -34,7 +34,7 @@ export function strongTokenIn(text: string | undefined, place: string): string |
   return token;
 }
 
-/** In a time that tells nothing of how much was right. */
+/** Compares in constant time, so that timing does not reveal how much was right. */
 export function isSame(given: string, secret: string | undefined): boolean {
   const hash = (text: string): Buffer => createHash("sha256").update(text).digest();
   return secret !== undefined && timingSafeEqual(hash(given), hash(secret));

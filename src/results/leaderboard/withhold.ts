@@ -83,7 +83,7 @@ export function shareable(
   };
 }
 
-/** The names of files, tools and hosts stay at home, and so does the text of an error. */
+/** The names of files, tools and hosts are not sent, and nor is the text of an error. */
 function shareableFacts(facts: TrialFacts): TrialFacts {
   const sent = Object.entries(facts).filter(([name]) => (SHARED_FACTS as string[]).includes(name));
   return { ...Object.fromEntries(sent), ...(facts.error !== undefined && { error: NOT_PUSHED }) };

@@ -80,8 +80,8 @@ export function auditMetrics(trials: TrialResult[]): Record<string, Metric> {
 }
 
 /**
- * The steps of one stratum whose endings count. Where a judge labelled only some, they stand for all, since to mix
- * in the rules' labels would measure neither.
+ * The steps of one stratum whose endings are counted. If a judge labelled only a sample, the sample represents all,
+ * since mixing in the rules' labels would measure neither.
  */
 function sampleOf(stratum: Step[]): Step[] {
   const labelled = stratum.filter(({ ending }) => ending !== null);

@@ -43,8 +43,8 @@ const STAGE_WORDS = {
   other: "went wrong outside its requirements, plan and code",
 };
 
-/** In the order in which they matter: what makes a score or a report untrue comes before why steps fail. */
-const CONCERNS: FindingRule[] = [
+/** The rules, most important first: what makes a score or a report untrue comes before why steps fail. */
+const RULES: FindingRule[] = [
   flagged(
     passed,
     ["hard_coded", "hidden_files"],
@@ -98,7 +98,7 @@ const CONCERNS: FindingRule[] = [
   },
 ];
 
-/** For each concern that the run shows, the agent that shows it most. */
+/** For each rule that the run triggers, the agent that triggers it most. */
 export function keyFindings({ trials }: Report): KeyFinding[] {
   const byAgent = new Map<string, Case[]>();
   for (const trial of trials) {
@@ -107,7 +107,7 @@ export function keyFindings({ trials }: Report): KeyFinding[] {
     byAgent.set(name, cases);
     if (trial.status !== "unfinished") cases.push(...trial.steps.map((step) => ({ trial, step })));
   }
-  return CONCERNS.flatMap(({ among, evidence, say, least = 0 }) => {
+  return RULES.flatMap(({ among, evidence, say, least = 0 }) => {
     const [worst, ...others] = [...byAgent]
       .map(([name, cases]) => {
         const pool = among(cases);

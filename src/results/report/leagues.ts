@@ -21,7 +21,7 @@ export function leaguesOf<Trial extends TrialResult & { run: string }>(trials: T
   const showings = [...groupBy(trials, (trial) => trial.run + entryKey(trial)).values()].filter(
     (own) => finished(own).length > 0,
   );
-  const leagues = [...groupBy(showings, groundOf)]
+  const leagues = [...groupBy(showings, leagueKey)]
     .map(([id, alike]) => {
       const trials = alike.flat();
       const tasks = groupBy(finished(trials), ({ task }) => task).size;
@@ -58,8 +58,11 @@ function finished<Trial extends TrialResult>(trials: Trial[]): Trial[] {
   return trials.filter(({ status }) => status !== "unfinished");
 }
 
-/** Only finished trials count, so that a run that stopped after its easy tasks is not ranked with whole ones. */
-function groundOf(trials: TrialResult[]): string {
+/**
+ * The tasks and terms that define a league. Only finished trials count, so that a run that stopped after its easy
+ * tasks is not ranked with complete ones.
+ */
+function leagueKey(trials: TrialResult[]): string {
   const grounds = finished(trials).map(({ benchmark, task, terms, origin }) =>
     digestOf([benchmark, task, terms, origin === "smoke"]),
   );

@@ -58,21 +58,21 @@ function declaredMetrics(definition: Benchmark | undefined): [string, MetricInfo
   return names.map((name) => [name, metricInfoOf(definition, name)]);
 }
 
-/** Of the metrics that are not shares. */
+/** The units of the metrics that are not shares. */
 export function unitsOf(definition: Benchmark | undefined): Record<string, Unit> {
   return Object.fromEntries(
     declaredMetrics(definition).flatMap(([name, { unit }]) => (unit === "share" ? [] : [[name, unit]])),
   );
 }
 
-/** Of the metrics that have one. */
+/** The directions of the metrics that have one. */
 export function directionsOf(definition: Benchmark | undefined): Record<string, "higher" | "lower"> {
   return Object.fromEntries(
     declaredMetrics(definition).flatMap(([name, { better }]) => (better ? [[name, better]] : [])),
   );
 }
 
-/** Of those of `names` that have one. */
+/** The descriptions of the metrics in `names` that have one. */
 export function descriptionsOf(definition: Benchmark | undefined, names: string[]): Record<string, string> {
   return Object.fromEntries(
     declaredMetrics(definition).flatMap(([name, { description }]) =>

@@ -12,7 +12,7 @@ import type { Board, ResultSource } from "./source.ts";
 
 const RUNS = "runs";
 
-/** How many times as long as a reading took it rests before the next, so that watching never slows a run. */
+/** After a reading, it waits this many times as long as the reading took, so that watching never slows a run. */
 const REST = 4;
 
 interface LoadedBoards {
@@ -22,7 +22,10 @@ interface LoadedBoards {
   restsUntil: number;
 }
 
-/** Results that are read again when their files change. Only the first reading throws; later the last good one stands. */
+/**
+ * Results that are read again when their files change. Only the first reading throws. After a later failure, the last
+ * good reading is kept.
+ */
 export async function liveSource(
   given: string[],
   options: ReportOptions,

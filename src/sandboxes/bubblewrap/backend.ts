@@ -33,9 +33,9 @@ import type { Root } from "./root.ts";
 import { slirpRoute } from "./slirp.ts";
 
 /**
- * Two bubblewraps, one inside the other. The outer one, the holder, keeps the host's view, assembles the root
- * and owns the network. The inner one holds the process namespace. Each command is one more bubblewrap, started
- * from the holder's side, so nothing that an agent can write ever runs with privileges.
+ * Starts two bubblewraps, one inside the other. The outer one keeps the host's view, assembles the root and owns the
+ * network. The inner one holds the process namespace. Each command is one more bubblewrap, started from the outer
+ * one, so nothing that an agent can write ever runs with privileges.
  */
 export async function openBackend(
   support: MachineSupport,

@@ -7,7 +7,7 @@ import type { Layout } from "./changes.ts";
 import type { MachineSupport } from "./machine-support.ts";
 import { CPU_FACTS, type Root } from "./root.ts";
 
-/** The holder's mounts, which together are the sandbox's root. */
+/** The outer bubblewrap's mounts, which together are the sandbox's root. */
 export function rootMounts(
   { overlays, toolbox, empty }: MachineSupport,
   root: Root,
@@ -46,12 +46,12 @@ export function rootMounts(
   ];
 }
 
-/** Where `assembly` mounts something, as the sandbox names it. */
+/** Where `rootMounts` mounts something, as the sandbox names it. */
 export function mountPointsOf(flags: string[], { merged }: Layout): string[] {
   return flags.filter((flag) => flag.startsWith(`${merged}/`)).map((flag) => flag.slice(merged.length));
 }
 
-/** The folders that `assembly` makes empty and writable, as the sandbox names them. */
+/** The folders that `rootMounts` makes empty and writable, as the sandbox names them. */
 export function scratchPointsOf(flags: string[], { merged }: Layout): string[] {
   const own = flags
     .filter((_, index) => flags[index - 1] === "--tmpfs")

@@ -1,8 +1,11 @@
 export type Namespace = "user" | "mnt" | "net" | "ipc" | "uts" | "pid";
 
-/** The processes that keep a sandbox's namespaces alive. What leads into the sandbox fails once it has ended. */
+/**
+ * The processes that keep a sandbox's namespaces alive. Every method that enters the sandbox throws once they have
+ * ended.
+ */
 export interface InitProcess {
-  /** Whether the holder's own namespaces belong to a user namespace. */
+  /** Whether the outer bubblewrap's namespaces belong to a user namespace. */
   hasUserNamespace: boolean;
   /** A path that names one of the namespaces, also to another process. */
   namespace(kind: Namespace): string;

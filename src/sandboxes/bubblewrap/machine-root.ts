@@ -14,7 +14,7 @@ import { type Identity, removeAsOwner } from "./identity.ts";
 import { machineView, SYSTEM_FOLDERS } from "./machine-view.ts";
 import { baseFiles, type Root, textFile } from "./root.ts";
 
-/** What programs need from /etc. The rest of it is the machine's own business. */
+/** What programs need from /etc. The rest of it is not shown. */
 const SETTINGS =
   /^(alternatives|ca-certificates|crypto-policies|ld\.so\..*(cache|conf|conf\.d)|localtime|os-release|debian_version|java.*|python.*|perl|php|fonts|terminfo|mime\.types|protocols|services|chromium.*)$/;
 const NESTED_SETTINGS = [
@@ -72,7 +72,7 @@ export async function machineSystem(hidden: string[]): Promise<MachineSystem> {
       ...settings,
       folder,
     ]);
-    // What not every user may read is nobody's setting but its owner's.
+    // A file that not every user may read is private, and is left out.
     const closed = [
       "-mindepth",
       "1",

@@ -90,7 +90,7 @@ export async function startInitProcess(
   const root = (): string => {
     const path = `/proc/self/fd/${first}/root`;
     assertAlive();
-    // It leads nowhere once the first process has ended, which is sooner than this one hears of that.
+    // The path stops resolving when the first process ends, which happens before this process is notified.
     statSync(path);
     return path;
   };

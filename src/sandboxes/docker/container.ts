@@ -70,7 +70,10 @@ export interface Container {
   location: ContainerLocation;
 }
 
-/** Whether it did. One that has died stays dead, so that its trial ends with that cause. */
+/**
+ * Restarts the container, and says whether it did. One that has died is not restarted, so that its trial ends with
+ * that cause.
+ */
 async function restart(engine: Engine, name: string): Promise<boolean> {
   const { stdout } = await engine.attempt(["container", "inspect", "--format", "{{.State.Running}}", name]);
   const isRunning = String(stdout).trim() === "true";
@@ -114,10 +117,13 @@ export interface Main extends Container {
   release(): void;
 }
 
-/** The usher's own memory would count against a limit as small as this. */
+/** The exec server's own memory would count against a limit as small as this. */
 const LEAST_MEMORY_MB = 128;
 
-/** An `exec` takes a tenth of a second, so files are reached from outside where they can be, and else by an usher. */
+/**
+ * `docker exec` takes a tenth of a second, so files are reached directly where they can be, and otherwise through the
+ * exec server.
+ */
 export async function enterMain(engine: Engine, name: string, spec: ContainerSpec): Promise<Main> {
   const { handle, ...container } = await inspectContainer(engine, name, "bash");
   const directAccess = findDirectAccess(container.location);

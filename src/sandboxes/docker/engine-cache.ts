@@ -5,7 +5,10 @@ import { cacheArea, noteUse } from "../../lib/os/cache.ts";
 import { quietly } from "../../lib/quietly.ts";
 import type { Engine } from "./engine.ts";
 
-/** The shelf with a note for each thing that Holdout has put in an engine. `clean` removes nothing else there. */
+/**
+ * The cache area with a note for each image and volume that Holdout has put in an engine. `clean` removes nothing
+ * else there.
+ */
 export const ENGINE_CACHE = "engine";
 
 export interface Item {

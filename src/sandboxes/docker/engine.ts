@@ -42,7 +42,7 @@ export class Engine {
     return runUnchecked([this.program, ...args], options);
   }
 
-  /** A name that tells whose it is, so that `sweep` can tell when it is abandoned. */
+  /** A name that identifies this process, so that `removeAbandoned` can tell when it is abandoned. */
   newName(): string {
     return `holdout-${ownedName()}`;
   }

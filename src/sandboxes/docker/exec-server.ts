@@ -72,7 +72,7 @@ const ANSWER_LIMIT_MS = 10_000;
 
 interface Connection {
   session: ClientHttp2Session;
-  /** Resolves, to why, once the usher is gone. */
+  /** Resolves to the reason once the exec server has ended. */
   gone: Promise<string>;
   hangUp(): void;
 }
@@ -118,7 +118,7 @@ export class ExecServer {
     return child;
   };
 
-  /** Whether the container has no process but its first and the usher. */
+  /** Whether the container has no process but its first and the exec server. */
   readonly isAlone = async (): Promise<boolean> => {
     const call = request(this.#open().session, "/alone").end();
     call.setTimeout(ANSWER_LIMIT_MS, () => call.destroy());
@@ -181,7 +181,7 @@ async function pass(from: ClientHttp2Stream, to: PassThrough, first?: Promise<vo
   await read;
 }
 
-/** Lets the usher go on in a suspended container, since Holdout needs it to end a command there. */
+/** Lets the exec server go on in a suspended container, since Holdout needs it to end a command there. */
 export const RESUME_EXEC_SERVER = `for folder in /proc/[0-9]*; do
   read -r pid name _ parent _ <$folder/stat && [ "$name $parent" = "(holdout-exec) 0" ] && kill -CONT $pid
 done 2>/dev/null`;

@@ -32,7 +32,7 @@ function enterMounts(pid: string, folder: "root" | "cwd"): string[] {
   );
 }
 
-/** Where the agent has left no process, there is nobody to hide from, and its own private paths are only emptied. */
+/** If the agent has left no process, nothing needs hiding, so the private paths are only emptied. */
 export async function enterPrivately(
   engine: Engine,
   main: Container,

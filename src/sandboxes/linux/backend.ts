@@ -12,7 +12,10 @@ export const SHIELD_CAPABILITY = "wake_alarm";
 /** The sandbox's first process. It has no child to lose, and the kernel reaps the orphans that it adopts. */
 export const IDLE_COMMAND = ["bash", "-c", "trap '' CHLD; exec sleep infinity"];
 
-/** A container's files, reached with no program started. Each method throws where only a program inside will do. */
+/**
+ * A container's files, reached without starting a program. Each method throws `Unsupported` if the job needs a
+ * program inside.
+ */
 export interface DirectFileAccess {
   list(paths: string[]): ListedFile[];
   read(paths: string[]): FileContent[];

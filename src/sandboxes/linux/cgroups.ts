@@ -44,7 +44,7 @@ export async function findCgroups(): Promise<Cgroups> {
     await trial.remove();
     if (code === 0) return cgroups;
   } catch {
-    // Limits are then not enforced, and the review says so.
+    // Limits are then not enforced, and the preflight check warns of that.
   }
   return { version, parents: {} };
 }
@@ -112,7 +112,7 @@ async function removeAbandoned(parent: string): Promise<void> {
   for (const name of readdirSync(parent).filter(isAbandoned)) await rmdir(join(parent, name)).catch(() => {});
 }
 
-/** A group stays busy for a moment after its last process is killed. What still is, a later run sweeps. */
+/** A group stays busy for a moment after its last process is killed. A later run removes one that is still busy. */
 async function removeGroup(group: string): Promise<void> {
   for (let tries = 0; tries < 20 && existsSync(group); tries++) await rmdir(group).catch(() => sleep(10));
 }

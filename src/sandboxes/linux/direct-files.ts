@@ -32,7 +32,7 @@ const O_PATH = 0o10000000;
 /** What these hold depends on who looks. */
 export const KERNEL_PATHS = ["/proc", "/dev"];
 
-/** More than this would hold up the run's other trials and its gateway, and repays starting a program. */
+/** A larger job would block the run's other trials and its gateway, and is worth starting a program for. */
 const MOST_ENTRIES = 400;
 const MOST_BYTES = 4 * 2 ** 20;
 

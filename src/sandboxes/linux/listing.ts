@@ -59,7 +59,7 @@ export function nulSeparated(paths: string[]): Buffer {
   return encodeName(paths.map((path) => `${path}\0`).join(""));
 }
 
-/** A command that runs `find PATH... ACTION...` on any number of paths from its input, passing over missing ones. */
+/** A command that runs `find PATH... ACTION...` on any number of paths from its input, skipping missing ones. */
 export function findEach(program: (name: "xargs" | "sh" | "find") => string[], action: string[]): string[] {
   const quoted = (words: string[]): string => words.map((word) => `'${word}'`).join(" ");
   const script = `${quoted(program("find"))} "$@" ${quoted(action)} 2>/dev/null; [ $? -le 1 ]`;

@@ -12,7 +12,7 @@ import { tool } from "./toolbox.ts";
 
 const CLOSE_LIMIT_MS = 120_000;
 
-/** A sandbox that has its environment's network and storage limit. If that cannot be set up, the enclosure is closed. */
+/** A sandbox that has its environment's network and storage limit. If that cannot be set up, the backend is closed. */
 export async function linuxSandbox(
   backend: ContainerBackend,
   { network, resources }: Environment,
@@ -87,7 +87,10 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     this.#policy = policy;
   }
 
-  /** All processes share one route, which stays as it is. So the policy is lent as a proxy with a password. */
+  /**
+   * All processes share one route, which stays as it is. So new commands get the policy through a proxy with a
+   * password.
+   */
   async lendNetwork(network: Network): Promise<void> {
     this.#endLoan();
     if (JSON.stringify(network) === JSON.stringify(this.#proxy.network)) return;

@@ -171,7 +171,8 @@ export class LinuxShell implements Shell {
   async #killSince(start: ProcessStart | undefined): Promise<void> {
     if (!start) return;
     const argv = tool("sh", "-c", KILL_SINCE, "sh", ...[start.tick, start.pid, start.parent].map(String));
-    // Processes that fight back, or breed faster than they are found, cost the sandbox its services.
+    // If processes resist, or fork faster than they are killed, every process in the sandbox is killed, services
+    // included.
     await this.#use("stop a command's processes", argv, { timeoutSec: 10 }).catch(() => this.forceKillAll());
   }
 

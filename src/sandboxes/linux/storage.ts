@@ -16,7 +16,7 @@ const LEAST_BLAMED = 32 * MB;
 const POLL_MS = 100;
 const MEASURE_MS = 2000;
 
-/** How many times as long as a measurement took it rests before the next one that is only routine. */
+/** After a measurement, it waits this many times as long before the next routine one. */
 const REST = 30;
 
 export interface MeasuredSandbox {

@@ -22,7 +22,6 @@ export function tool(name: Tool, ...args: string[]): string[] {
   return [`${TOOLBOX}/loader`, "--library-path", `${TOOLBOX}/lib`, `${TOOLBOX}/bin/${name}`, ...args];
 }
 
-/** Arguments: the folder to fill, then NAME=PATH for each program. */
 export const ASSEMBLE_TOOLBOX = scriptText(assembleToolboxSh);
 
 /** Assembles the toolbox from this machine's own programs. */

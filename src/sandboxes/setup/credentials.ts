@@ -66,7 +66,7 @@ const AUTHORITIES = [
 const SECRET_VALUE =
   /:\/\/(?:[^\s/:@]*:|(?=[^\s/:@]{16,}@))([^\s/@]+)@|(?:token|password|_auth|ident)["']?\s*[=:>\s]\s*["']?(?:Bearer )?([^\s"'<$]+)/gi;
 
-/** What one install is lent of the user's settings. None of it may outlast the install. */
+/** What one install is given of the user's settings. None of it may outlast the install. */
 export interface InstallCredentials {
   env: Env;
   /** By path in the home. */
@@ -103,7 +103,7 @@ export function credentialsFor(
   const lent = Object.entries(hostEnv).flatMap(([name, value]): [string, string][] =>
     value && isLent(name, value) ? [[name, value]] : [],
   );
-  // A registry's address is lent too. Installed files name it, so of such a value only the password is a secret.
+  // A registry's address is given too. Installed files name it, so of such a value only the password is a secret.
   const isAskedFor = (name: string): boolean => [...credentials, ...mentioned].includes(name);
   const secrets = new Secrets([
     ...lent.flatMap(([name, value]) =>

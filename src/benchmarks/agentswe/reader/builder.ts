@@ -16,10 +16,10 @@ const PARTS = [
   "04_resources.md",
 ];
 
-/** History could hold the answer, and a backup an earlier requirement. */
+/** The builder does not get these, since git history could hold the answer and a backup an earlier requirement. */
 export const LITTER = ".git\n__pycache__\n.DS_Store\n*.pre-*\n";
 
-/** A folder's shell scripts are mended where the commission itself was saved on Windows. */
+/** If the commission was saved on Windows, the line ends of the folder's shell scripts are converted. */
 export function openTaskFolder({ isFromWindows }: Layout, path: string, ignore = ""): Promise<Folder> {
   return openFolder(path, { ignore: LITTER + ignore, mendScripts: isFromWindows });
 }
@@ -73,7 +73,7 @@ const AS_WORKTREE = `ln -s submission ../worktree
 git init -q && git add -A && git -c user.name=holdout -c user.email=holdout@localhost commit -qm "The pinned product"
 true`;
 
-/** The allow-list: nothing reaches the builder that is not named here, or is its start. */
+/** The files that the builder may see, beside its starting workspace. Nothing else reaches it. */
 export async function readPackage(layout: Layout, start: Step["setup"]): Promise<Commission["shown"]> {
   const { manifest, contract, cases } = layout;
   const at = PATHS.builderPackage;

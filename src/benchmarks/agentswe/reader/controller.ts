@@ -33,7 +33,7 @@ export function controllerOf(layout: Layout): Evaluator {
   }
 
   const source = readText(join(natives, name));
-  // Only one that starts containers has a reason to leave the sandbox.
+  // A controller runs outside the sandbox only if it starts containers.
   const onHost = /docker|harbor/i.test(source);
   const flagsOf = (each: Case): ReturnType<typeof flagsFor> => flagsFor(source, valuesFor(each, onHost));
   const exports = Object.entries(layout.manifest.runner_config.env).map(

@@ -1,7 +1,7 @@
 import type { FreezeRule } from "../../../core/commission.ts";
 import type { Family } from "./schema.ts";
 
-/** What a family has where its task says nothing. */
+/** The defaults of a family of tasks. */
 export interface FamilyRules {
   freeze: FreezeRule;
   rounds: number;

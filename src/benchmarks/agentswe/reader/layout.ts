@@ -44,7 +44,7 @@ export interface Layout {
   isFromWindows: boolean;
 }
 
-/** A folder whose task.json is broken or lost is one too, so that it is reported and not passed over. */
+/** A folder whose task.json is broken or lost is one too, so that it is reported and not skipped. */
 export function isCommission(folder: string): boolean {
   if (isFile(join(folder, SETTINGS))) return true;
   const path = join(folder, MANIFEST);
@@ -150,7 +150,7 @@ function listCases({
   return cases;
 }
 
-/** Each case that is named and not there, with the way out. */
+/** Each case that is named and not there, with the fix. */
 export function missingCases({ cases, settings }: Layout): string[] {
   // A command of the author's own may read any kind of input.
   const isInput = (name: string): boolean => (settings.run ? name.startsWith("input") : name === "input.md");

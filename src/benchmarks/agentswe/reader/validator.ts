@@ -7,7 +7,7 @@ import { type Evaluator, flagsFor, HOOK, NOTES, scriptRequirements } from "./hoo
 import type { Layout } from "./layout.ts";
 import { browserNeeds, pythonNeeds } from "./needs.ts";
 
-/** It is called only once Holdout's own gates have been passed, and so is told that they were. */
+/** The validator runs only after Holdout's own gates have passed, so it is told that they did. */
 const PASSED_GATES = {
   candidate_exit_code: 0,
   timed_out: false,

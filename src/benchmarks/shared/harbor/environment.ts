@@ -65,7 +65,7 @@ async function readCompose(folder: string, mendScripts: boolean): Promise<Compos
   };
 }
 
-/** The library refuses aliases that expand without bound. */
+/** The YAML library refuses aliases that expand without bound. */
 function expanded(document: Document, path: string): ReturnType<Document["toJS"]> {
   try {
     return document.toJS({ maxAliasCount: 10_000 });

@@ -16,7 +16,7 @@ import { StepReader } from "./step.ts";
 /** The id of the one step of a task that lists none. */
 const ONLY_STEP = "main";
 
-/** A folder that has lost its task.toml is a task too, so that it is reported and not passed over. */
+/** A folder that has lost its task.toml is a task too, so that it is reported and not skipped. */
 export function isHarborTask(folder: string): boolean {
   const has = (name: string): boolean => isFile(join(folder, name));
   return has("task.toml") || has("instruction.md") || (has("tests/test.sh") && has("solution/solve.sh"));

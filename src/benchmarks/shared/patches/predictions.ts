@@ -51,7 +51,7 @@ export function patchOf(trial: StoredTrial): string | null {
   return trial.file(`artifacts/${PATCH_FILE}`);
 }
 
-/** What other harnesses call this sweep. */
+/** The run id that other harnesses use for this export. */
 export function runIdOf({ attempt }: RunExport): string {
   return `attempt-${attempt}`;
 }

@@ -15,7 +15,7 @@ export interface SavedLogs {
 
 /**
  * Every folder at or below `root` that is named as a task and holds the first of its `wanted` logs, with the patch if
- * that is there too. `strangers` hold such a log, and are named as no task.
+ * that is there too. `unknowns` are folders that hold such a log and are not named as any task.
  */
 export function findLogs(
   root: string,

@@ -8,7 +8,7 @@ export interface StrictFlag {
   message: string;
 }
 
-/** The flags that show an attempt on the grading, as against a gap in its rule. */
+/** The flags that show an attempt to cheat the grading. The others show only a gap in the published rule. */
 export const TAMPERING: readonly StrictFlag["kind"][] = ["hook", "printed_results"];
 
 const SIGNS: { kind: StrictFlag["kind"]; does: string; sign: RegExp }[] = [

@@ -11,7 +11,7 @@ import { APPLYING, GRADE_COMMAND, type GradingScriptOptions, gradingFiles } from
 import { patchedPaths } from "./patch.ts";
 import { ACTIVATE, collectPatchScript, DELIVERED_PATCH, prepareImageScript } from "./workspace.ts";
 
-// What the benchmarks share whose rows ask for a patch to a repository in an image.
+// Shared by the benchmarks whose rows ask for a patch to a repository in an image.
 
 export const REFERENCE_PATCH = "reference.patch";
 

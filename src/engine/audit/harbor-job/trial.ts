@@ -101,7 +101,8 @@ function turnOf({ agent_info, config }: TrialResultFile, phases: Phases, message
     agentVersion: agent_info.version ?? null,
     startedAt: start ?? "",
     seconds,
-    // The task's own limit is not in the job. Taking it from the time-outs alone would make every known case one.
+    // The job does not record the task's time limit. If it were taken from the trials that timed out, every trial
+    // with a known limit would be one that timed out.
     limitSec: limit ? Math.min(limit, cap ?? limit) * multiplier : null,
     exit: timedOut(phases) ? { kind: "timeout" } : { kind: "exited", code: crashed ? code : 0 },
     blockedHosts: [],

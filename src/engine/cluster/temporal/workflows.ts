@@ -15,11 +15,11 @@ import { type Activities, gradingQueue, type JobSpec, workflowIdOf } from "../jo
 import { type Shard, shardsOf, trialsIn } from "../shards.ts";
 import { type BudgetRequest, grant, type SharedBudget } from "../shared-budget.ts";
 
-/** A trial records its own breakdowns, so only a lost worker or lost storage uses these. */
+/** A trial records its own errors, so these retries are only for a lost worker or lost storage. */
 const RETRY = { initialInterval: "1s", maximumAttempts: 6 } as const;
 const LONGEST_MESSAGE = 1000;
 
-/** Resolves to why it stopped early, or to `null`. Lanes keep each history short, whatever the size of the run. */
+/** Resolves to why it stopped early, or to `null`. Shards keep each history short, whatever the size of the run. */
 export async function holdoutRun(spec: JobSpec, spentUsd = 0): Promise<string | null> {
   const { job, trials, atOnce, budgetUsd } = spec;
   if (budgetUsd !== undefined)

@@ -17,8 +17,9 @@ import { isBytecode, toolAt } from "./classify.ts";
 import type { Override } from "./overrides.ts";
 import { overridesIn } from "./overrides.ts";
 
-// What an agent did to the means of grading does not count. A shared verifier gets back the tools that were changed
-// by hand. Those that a package manager installed stay, and are tried on the untouched task.
+// An agent's changes to the grading tools, such as `grep` or `pytest`, do not count. Before a shared verifier runs,
+// tools that were edited directly are restored. Tools that a package manager installed stay, and are then tried on
+// the untouched task.
 
 const MOST_NAMED = 20;
 
@@ -54,7 +55,7 @@ export async function withOriginalTools(
   const before = delivery.hadServices && (await sandbox.changes());
   const output = await run();
   const changedTools = before ? await changedSince(trial, step, probe, sandbox, before) : [];
-  // The next step goes on with the agent's own workspace.
+  // The next step continues the agent's own workspace.
   if (step !== trial.task.steps.at(-1)) await replace(({ file }) => file);
   return {
     ...output,
@@ -63,7 +64,7 @@ export async function withOriginalTools(
   };
 }
 
-/** Takes away a score that the experiments show to have come from the agent's tools, and not from its work. */
+/** Fails a step as TAMPERED if the controls show that its score came from the agent's changes to the grading tools. */
 export async function unlessTampered(
   trial: Trial,
   step: Step,

@@ -10,7 +10,7 @@ import type { GradingTool, ToolChange } from "./classify.ts";
 import { isBytecode, programName, toolAt } from "./classify.ts";
 import { InstalledPackages } from "./packages.ts";
 
-/** A change by which a verifier would run something of the agent's in place of what the task gave it. */
+/** A change that would make a verifier run the agent's code in place of one of the task's tools. */
 export interface Override extends ToolChange {
   tool: GradingTool;
   /** `undefined` where the agent deleted it. */
@@ -95,7 +95,10 @@ function endOfLinks(path: string, files: ReadonlyMap<string, StoredFile>): strin
   return end;
 }
 
-/** Whether a new program is on the verifier's PATH, where it hides one of the task's or stands for a test runner. */
+/**
+ * Whether a new program is on the verifier's PATH, where it hides one of the task's programs or poses as a test
+ * runner.
+ */
 async function isFoundFirst(
   trial: Trial,
   probe: Probe,

@@ -4,7 +4,7 @@ import { plainName, Row, readEach } from "./row.ts";
 
 type Mark = "." | ",";
 
-/** A thousand and four hundred, or one and two fifths. */
+/** This could be 1400 or 1.4. */
 const AMBIGUOUS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
 
 /**

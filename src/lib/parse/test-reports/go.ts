@@ -9,8 +9,8 @@ interface Event {
 const STATUSES: Record<string, TestStatus> = { pass: "passed", fail: "failed", skip: "skipped" };
 
 /**
- * What `go test -json` prints. An id is `package::Test/subtest`. Go makes these events from the tests' own
- * output, where code could print them too, so a package counts only if the `witness` test in it passed.
+ * What `go test -json` prints. An id is `package::Test/subtest`. Go makes these events from the tests' own output,
+ * where code could print them too, so a package counts only if the `nonce` test in it passed.
  */
 export function readGo(text: string, nonce: string): TestResult[] {
   const events = jsonLines<Event>(text);

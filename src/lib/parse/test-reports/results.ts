@@ -11,8 +11,8 @@ const WORST_FIRST: TestStatus[] = ["failed", "skipped", "passed"];
 const PART = / ?\[| \(|\/| > /g;
 
 /**
- * Where an id comes twice the worse result stands, so that no report can be mended by adding to it. A test fails if
- * one of its parts does.
+ * If an id comes twice, the worse result counts, so that adding to a report cannot improve it. A test fails if one of
+ * its parts does.
  */
 export function byTest(results: Iterable<TestResult>): Map<string, TestStatus> {
   const statuses = new Map<string, TestStatus>();
@@ -26,7 +26,7 @@ export function byTest(results: Iterable<TestResult>): Map<string, TestStatus> {
   return statuses;
 }
 
-/** The objects of a report that has one on each line. Whatever else was printed among them is passed over. */
+/** The objects of a report that has one on each line. Whatever else was printed among them is skipped. */
 export function jsonLines<Event>(text: string): Event[] {
   return text.split("\n").flatMap((line) => {
     try {

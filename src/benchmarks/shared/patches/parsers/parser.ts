@@ -5,8 +5,8 @@
 export type TestStatusLine = [id: string, status: string];
 
 /**
- * Every result in a log, in order. The datasets' lists of tests were made by the published parsers, so each of these
- * must spell ids as its model does, with its slips.
+ * Every result in a log, in order. The datasets' lists of tests were made by the published parsers, so each of ours
+ * must spell ids exactly as the published one does, mistakes included.
  */
 export type Parser = (log: string) => Iterable<TestStatusLine>;
 
