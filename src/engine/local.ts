@@ -22,7 +22,7 @@ export interface LocalRun {
 /** Runs the trials that are not settled on this machine, in their order. When stopped, it leaves the rest unfinished. */
 export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
   const { store, services, pool, signal } = run;
-  const findings = newRunCaches(
+  const caches = newRunCaches(
     services,
     store.records().flatMap(({ kept }) => [...kept]),
   );
@@ -31,27 +31,27 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
   const abort = (): void => {
     for (const stop of running.keys()) stop.abort();
   };
-  let isHalted = false;
+  let isStopping = false;
 
   const work = async (planned: PlannedTrial, own: AbortSignal): Promise<void> => {
     try {
       const stopReason = services.gateway.stopReason();
       if (stopReason) throw new StopRun(stopReason);
       await run.phases(
-        toTrial(planned, services, { ...findings, store: store.trial(planned.plan.id), signal: own }),
+        toTrial(planned, services, { ...caches, store: store.trial(planned.plan.id), signal: own }),
       );
     } catch (error) {
       // A trial records its own errors. One that escapes, such as a full disk, would hit the next trial too, so no
       // more are started. Running trials continue, since their turns are paid for.
-      if (!signal?.aborted && !isHalted) run.log.warn(stoppingMessage(causeOf(error)));
-      isHalted = true;
+      if (!signal?.aborted && !isStopping) run.log.warn(stoppingMessage(causeOf(error)));
+      isStopping = true;
     }
   };
 
   signal?.addEventListener("abort", abort);
   for (const planned of trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record))) {
     const leave = await pool.enter(trialNeed(planned));
-    if (signal?.aborted || isHalted) {
+    if (signal?.aborted || isStopping) {
       leave();
       break;
     }

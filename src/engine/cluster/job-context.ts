@@ -55,7 +55,7 @@ const ASK_AGAIN_MS = 1000;
 export class JobContext {
   readonly blobStore: BlobStore;
   readonly services: Services;
-  findings: RunCaches;
+  caches: RunCaches;
   /** How many of its activities this worker has. */
   active = 0;
   readonly #id: string;
@@ -100,7 +100,7 @@ export class JobContext {
       secrets: secretsOf(models, []),
       gateway: models.gatewayOn(budgetUsd === undefined ? undefined : this.#shareOf(budgetUsd)),
     });
-    this.findings = newRunCaches(this.services, job.kept);
+    this.caches = newRunCaches(this.services, job.kept);
   }
 
   async item(index: number): Promise<WorkItem> {
@@ -116,7 +116,7 @@ export class JobContext {
    * others.
    */
   clearCaches(): void {
-    this.findings = newRunCaches(this.services, this.#job.kept);
+    this.caches = newRunCaches(this.services, this.#job.kept);
   }
 
   /** Throws an `InputError` that names what this machine lacks for the judges. */

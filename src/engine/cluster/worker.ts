@@ -145,7 +145,7 @@ class PhaseRunner {
       signal.throwIfAborted();
       const stopReason = phase !== "grade" && services.gateway.stopReason();
       if (stopReason) throw new StopRun(stopReason);
-      const { blobStore, findings } = context;
+      const { blobStore, caches } = context;
       const onFailure = (error: unknown): void => lost.abort(error);
       const store = await WorkerStore.open({
         blobStore,
@@ -161,7 +161,7 @@ class PhaseRunner {
         const { warnings } = planned.plan;
         if (phase === "attempt" && warnings.join() !== item.record.plan.warnings.join())
           store.tell({ type: "warned", warnings });
-        await TRIAL_PHASES[phase](toTrial(planned, services, { ...findings, store, signal }), store.isFirst);
+        await TRIAL_PHASES[phase](toTrial(planned, services, { ...caches, store, signal }), store.isFirst);
       } finally {
         await store.secure();
         lost.signal.throwIfAborted();

@@ -98,7 +98,7 @@ async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Deli
   const scoreIt = async (): Promise<Scoring> => {
     const output =
       (await withoutProbe(trial, check, delivery)) ??
-      (probe && (await findingsOf(trial, step, check, probe, delivery)));
+      (probe && (await probeOutputOf(trial, step, check, probe, delivery)));
     const scoring = await scoreDelivery(trial, step, check, output, delivery);
     return output && scoring.status !== "unusable"
       ? unlessTampered(trial, step, check, delivery, output, scoring)
@@ -113,7 +113,7 @@ async function gradeCheck(trial: Trial, step: Step, check: Check, delivery: Deli
   });
 }
 
-async function findingsOf(
+async function probeOutputOf(
   trial: Trial,
   step: Step,
   check: Check,
