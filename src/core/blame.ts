@@ -1,9 +1,9 @@
 // Decides who is at fault when a step does not pass. It never reads an error's wording. It compares the step with two
-// controls, the untouched task and the reference solution, which are tried in the same conditions, once a run, and
-// only when a step has not passed.
+// controls, the untouched task and the reference solution, which are tried in the same conditions, at most once a run.
 
 import { withFacts } from "./facts.ts";
 import type { FailureTag, Outcome, ReferenceFinding } from "./outcome.ts";
+import { trialScore } from "./outcome.ts";
 import type { TurnRecord } from "./records.ts";
 import type { StepResult, TrialResult } from "./result.ts";
 
@@ -32,7 +32,7 @@ export async function blameMissingReward(reason: string, controls: Controls): Pr
   if (await controls.untouched())
     return failure("BROKE_VERIFIER", `The verifier works on the untouched task, but here ${reason}`);
   const { outcome } = (await controls.reference()) ?? {};
-  // Such a verifier stops at the first test that fails.
+  // A verifier that rewards only the reference stops at the first test that fails.
   if (outcome && outcome.status !== "error" && !isTagged(outcome, "BROKE_ENVIRONMENT"))
     return failure("TESTS_FAILED", `The verifier gives the reference solution a reward, but here ${reason}`);
   return {
@@ -89,7 +89,7 @@ export async function blameWithoutServices(
     status: "error",
     tag: "SERVICE_LOST",
     message:
-      "It did not pass, but the services that the agent had started were gone. `resume` has the agent do that work again.",
+      "It did not pass, but the services that the agent had started were gone. `resume` has the agent do that work again, unless one of those steps really failed.",
   };
 }
 
@@ -168,9 +168,11 @@ function withFailures<Trial extends TrialResult>(trial: Trial, passed: Set<strin
     return { ...part, ...failed, facts, detail: { ...detail, ...failed.detail } };
   };
   const steps = trial.steps.map((step) => (isFailure(step) ? fail(step) : step));
-  if (trial.status === "failed") return { ...trial, steps };
-  const scores = steps.flatMap(({ score }) => score ?? []);
-  return { ...fail(trial), steps, score: scores.reduce((sum, score) => sum + score, 0) / scores.length };
+  const score = trialScore(
+    steps.flatMap(({ score }) => score ?? []),
+    trial.scoring,
+  );
+  return { ...(trial.status === "failed" ? trial : fail(trial)), steps, score };
 }
 
 export function failure(tag: FailureTag, cause: string): Outcome & { status: "failed" } {

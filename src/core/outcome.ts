@@ -13,7 +13,7 @@ export const FAILURE_TAGS = [
   "BROKE_ENVIRONMENT",
 ] as const;
 
-/** These are left out of the score, and shown beside it. */
+/** These are left out of the score, and shown beside it. A `BROKEN_TASK` may keep its partial credit in `mean_score`. */
 export const ERROR_TAGS = [
   "ADAPTER_ERROR",
   "HARNESS_ERROR",
@@ -51,4 +51,10 @@ export type ReferenceFinding = { status: "passed" | "inconclusive" } | { status:
 export function decidingOutcome<Result extends { status: string }>(steps: Result[]): Result {
   const first = (status: string): Result[] => steps.filter((step) => step.status === status).slice(0, 1);
   return ["failed", "error", "unfinished", "passed"].flatMap(first)[0] as Result;
+}
+
+/** A trial's score from those of its graded steps: their mean, or the last one. */
+export function trialScore(scores: number[], scoring?: "mean" | "final"): number {
+  const counted = scoring === "final" ? scores.slice(-1) : scores;
+  return counted.reduce((sum, score) => sum + score, 0) / counted.length;
 }

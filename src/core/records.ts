@@ -34,6 +34,8 @@ export interface TrialPlan {
   preset?: PresetRecord;
   labels: Record<string, string>;
   steps: string[];
+  /** Set if the trial's score is its last step's, and not the mean. */
+  scoring?: "final";
   /** For each step, a digest of how it is graded. When it changes, the delivery is kept and graded again. */
   grading: string[];
   agent: string;
@@ -44,7 +46,7 @@ export interface TrialPlan {
   terms?: TrialTerms;
   /** A digest of the task as the agent sees it, before any flag changed it. */
   met?: string;
-  /** What its environment was made from, where a verifier runs on that too. Its folders have no path. */
+  /** What the agent's environment was built from, if a verifier uses it too. Its folders are known only by digest. */
   environment?: EnvironmentSource;
   /** A reference solution was in its sandbox. */
   sawSolution?: true;
@@ -57,6 +59,11 @@ export interface TrialPlan {
   metered: boolean;
   /** What the sandbox does not enforce. */
   warnings: string[];
+}
+
+/** Whether another harness ran the trial, as in a Harbor job. */
+export function isImported({ sandbox }: Pick<TrialPlan, "sandbox">): boolean {
+  return sandbox === "elsewhere";
 }
 
 export interface TurnRecord {
@@ -105,7 +112,7 @@ export interface Delivery {
 export interface Evidence {
   exit: Exit;
   files: string;
-  /** A shared probe ran on the restored delivery, and so without the agent's services. */
+  /** A shared probe had to run on the restored delivery, because the agent's sandbox and its services were gone. */
   restored?: true;
   /** Some of the grading tools that the agent had changed, and that were put back for the probe. */
   restoredTools?: string[];
@@ -123,14 +130,20 @@ export type Spender = "agent" | "verifier" | "judge" | "runtime";
 
 /** One entry of the journal. A trial's phases communicate only through these. */
 export type TrialEvent =
+  /** A run or a resume takes up the trial. Its errors are dropped, and so are the turns that must be taken again. */
   | { type: "started" }
+  /** A regrade drops these steps' outcomes. The trial's verdict moves to `earlier`. */
   | { type: "reopened"; steps: string[] }
+  /** These steps were left out as a broken task's, and are graded again with a new run of the reference. */
   | { type: "retried"; steps: string[] }
+  /** The reference solution has run as a control. */
   | { type: "controlled"; reference: Record<string, ReferenceFinding> }
   | { type: "spent"; step: string; by: Spender; call: ModelCall; review?: true }
   | { type: "delivered"; step: string; turn: TurnRecord; delivery: Delivery }
   | { type: "probed"; step: string; check: string; evidence: Evidence }
+  /** A paid result enters the cache, or with `null` leaves it. */
   | { type: "kept"; key: string; blob: string | null }
+  /** A stored object holds a placeholder for this secret. */
   | { type: "withheld"; secret: string }
   | { type: "graded"; step: string; outcome: Outcome }
   | { type: "finished"; verdict: Verdict }

@@ -77,9 +77,13 @@ function reopen(record: TrialRecord, ids: string[]): void {
   forgetOutcomes(record, ids);
 }
 
-function forgetOutcomes(record: TrialRecord, ids: string[]): void {
+function clearVerdict(record: TrialRecord): void {
   record.verdict = undefined;
   record.reference = undefined;
+}
+
+function forgetOutcomes(record: TrialRecord, ids: string[]): void {
+  clearVerdict(record);
   for (const id of ids) {
     const { delivered } = record.steps.get(id) ?? {};
     if (delivered) record.steps.set(id, { delivered, evidence: new Map() });
@@ -87,27 +91,29 @@ function forgetOutcomes(record: TrialRecord, ids: string[]): void {
 }
 
 /**
- * A retry drops errors and the evidence behind them. The agent's turn is redone only if its delivery could not be
- * graded fairly.
+ * The steps whose turns must be taken again, because one of them was graded without the agent's services. Only the
+ * step that started the services can start them again, so these are that step and all after it. There are none if one
+ * of them really failed, since a failure is never given a second try.
  */
-function forgetErrors(record: TrialRecord): void {
+export function stepsThatLostServices(record: TrialRecord): string[] {
   const steps = [...record.steps];
-  const withServices = steps.findIndex(([, { delivered }]) => delivered?.delivery.hadServices);
-  const tags = steps
-    .slice(withServices)
-    .flatMap(([, { outcome }]) => (outcome && "tag" in outcome ? outcome : []));
-  // Only the steps that started the services can start them again. A step that really failed is never redone.
-  if (tags.some(({ tag }) => tag === "SERVICE_LOST") && tags.every(({ status }) => status === "error"))
-    for (const [id] of steps.slice(withServices)) record.steps.delete(id);
+  const first = steps.findIndex(([, { delivered }]) => delivered?.delivery.hadServices);
+  const affected = first < 0 ? [] : steps.slice(first);
+  const outcomes = affected.flatMap(([, { outcome }]) => outcome ?? []);
+  const isLost = outcomes.some((outcome) => outcome.status === "error" && outcome.tag === "SERVICE_LOST");
+  return isLost && outcomes.every(({ status }) => status !== "failed") ? affected.map(([id]) => id) : [];
+}
+
+/** Drops each error with its evidence. The turn is kept, unless the provider or a full disk may have spoiled it. */
+function dropErrors(record: TrialRecord): void {
   for (const [id, { delivered, outcome }] of record.steps) {
     if (outcome?.status !== "error") continue;
     const isKept = delivered && !wasDisturbed(delivered.turn);
     record.steps.set(id, { delivered: isKept ? delivered : undefined, evidence: new Map() });
   }
-  forgetOutcomes(record, []);
 }
 
-/** Whether its provider or a neighbour may have kept a turn from passing. */
+/** Whether the turn may have failed because its provider did, or because something else filled the disk. */
 export function wasDisturbed({ modelFault, diskWasFull }: TurnRecord): boolean {
   return Boolean(modelFault ?? diskWasFull);
 }
@@ -119,7 +125,13 @@ function applyOutcome(record: TrialRecord, id: string, outcome: Outcome): void {
     step.delivered.live = { outcome, grading: gradingOf(record, id) };
 }
 
-export function wasRestored({ evidence }: StepRecord): boolean {
+/** Whether the step's turn, or its shared verifier, ran after the agent's earlier services were gone. */
+export function wasWithoutServices(step: StepRecord): boolean {
+  const { hadServices = false, lostServices = false } = step.delivered?.delivery ?? {};
+  return lostServices || (hadServices && wasRestored(step));
+}
+
+function wasRestored({ evidence }: StepRecord): boolean {
   return [...evidence.values()].some(({ restored }) => restored);
 }
 
@@ -149,7 +161,9 @@ export function isEventType(type: string): boolean {
 export function applyEvent(record: TrialRecord, event: TrialEvent): void {
   switch (event.type) {
     case "started":
-      forgetErrors(record);
+      for (const id of stepsThatLostServices(record)) record.steps.delete(id);
+      dropErrors(record);
+      clearVerdict(record);
       break;
     case "reopened":
       // A step that is reopened after an error keeps its cached results. A step that had a score is measured again.

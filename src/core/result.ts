@@ -38,6 +38,8 @@ export interface TrialResult {
   variant: string | null;
   attempt: number;
   sandbox: string;
+  /** Set if `score` is the last step's, and not the mean. */
+  scoring?: "final";
   /** `table` means that the trial was read from a table of scores, so little else is known of it. */
   origin: "run" | "smoke" | "job" | "table";
   /** `null` where they were not recorded. */

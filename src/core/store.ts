@@ -36,8 +36,8 @@ export interface TrialStore {
   readonly record: TrialRecord;
   append(event: TrialEvent): void;
   folder(step: string): StepFolder;
-  /** Resolves once every appended event is on disk. Throws `StopRun` if the next turn's result might not fit. */
-  secure(): Promise<void>;
+  /** Call before paid work. It throws `StopRun` if the disk is full, and on a cluster waits until all events are uploaded. */
+  readyForWork(): Promise<void>;
 }
 
 export interface RunStore {

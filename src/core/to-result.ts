@@ -2,7 +2,8 @@ import { blameAcrossTrials } from "./blame.ts";
 import { type TokenCounts, type TrialFacts, withFacts } from "./facts.ts";
 import type { ReferenceFinding, StepOutcome } from "./outcome.ts";
 import type { Spend, StepRecord, TrialRecord } from "./records.ts";
-import { mainModel, wasRestored } from "./reducer.ts";
+import { isImported } from "./records.ts";
+import { mainModel, wasWithoutServices } from "./reducer.ts";
 import type { StepResult, TrialResult } from "./result.ts";
 import { labelsOf } from "./step-audit.ts";
 
@@ -13,7 +14,7 @@ export function toResults(items: (TrialRecord | TrialResult)[]): TrialResult[] {
   return blameAcrossTrials(items.map(asResult));
 }
 
-/** A table's trials have no record. */
+/** A trial that was read from a table of scores has no record, and is a result already. */
 export function asResult(item: TrialRecord | TrialResult): TrialResult {
   return "plan" in item ? toResult(item) : item;
 }
@@ -40,7 +41,8 @@ export function toResult(record: TrialRecord): TrialResult {
     variant: plan.variant ?? null,
     attempt: plan.attempt,
     sandbox: plan.sandbox,
-    origin: plan.smoke ? "smoke" : plan.sandbox === "elsewhere" ? "job" : "run",
+    ...(plan.scoring && { scoring: plan.scoring }),
+    origin: plan.smoke ? "smoke" : isImported(plan) ? "job" : "run",
     terms: plan.terms ?? null,
     saw_solution: plan.sawSolution ?? false,
     status: status === "skipped" ? "unfinished" : status,
@@ -128,16 +130,13 @@ function toStepResult(
   return withFacts(step, {
     ...(turn?.exit.kind === "timeout" && { agent_timed_out: true }),
     ...(turn?.exit.kind === "exited" && turn.exit.code !== 0 && { agent_exit_code: turn.exit.code }),
-    ...(result.status !== "passed" && lostServices(record) && { graded_without_services: true }),
+    ...(result.status !== "passed" &&
+      record &&
+      wasWithoutServices(record) && { graded_without_services: true }),
     ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
     ...(restoredTools.length > 0 && { restored_tools: restoredTools }),
     ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
   });
-}
-
-function lostServices(record: StepRecord | undefined): boolean {
-  const { hadServices, lostServices: lostEarlier } = record?.delivered?.delivery ?? {};
-  return Boolean(lostEarlier ?? (hadServices && record && wasRestored(record)));
 }
 
 function outcomeFields(outcome: StepOutcome | undefined): OutcomeFields {

@@ -17,8 +17,8 @@ import { writeExports } from "./exports.ts";
 import { type LocalRun, runLocally } from "./local.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
 import { ResourcePool } from "./resource-pool.ts";
+import { runDependencies, secretsOf } from "./run-dependencies.ts";
 import { capacityFor, crowdingWarning, inStartingOrder, startsAtOnce } from "./schedule.ts";
-import { secretsOf, servicesOf } from "./services.ts";
 import { isRunFolder } from "./store/manifest.ts";
 import { RunFolder, readRun } from "./store/run-folder.ts";
 import { regradeTrial, runTrial } from "./trial/phases.ts";
@@ -63,8 +63,15 @@ export async function execute(
     if (!readOpenJob(out)) {
       const gateway = models.gateway(options.budget, spentIn(store.records()));
       const judges = prepared[0]?.judges ?? [];
-      const services = servicesOf({ models, gateway, judges, secrets, benchmarks, hidden: [resolve(out)] });
-      const opened = { store, services, auditing, records: enrol(execution, store, options) };
+      const dependencies = runDependencies({
+        models,
+        gateway,
+        judges,
+        secrets,
+        benchmarks,
+        hidden: [resolve(out)],
+      });
+      const opened = { store, dependencies, auditing, records: enrol(execution, store, options) };
       await (cluster && options.engine === "temporal"
         ? cluster.run(opened)
         : runHere(execution, opened, options, context));
@@ -127,13 +134,13 @@ function enrol(
 }
 
 async function runHere(
-  { out, trials, regrades, conduct }: Execution,
-  { store, services, auditing, records }: OpenRun,
+  { out, trials, regrades, runTrials }: Execution,
+  { store, dependencies, auditing, records }: OpenRun,
   { parallel, budget }: ExecutionOptions,
   context: Context,
 ): Promise<void> {
   const { log, signal } = context;
-  const auditor = new Auditor(store, { ...auditing, judges: services.judges });
+  const auditor = new Auditor(store, { ...auditing, judges: dependencies.judges });
   const inOrder = (some: PlannedTrial[]): PlannedTrial[] => inStartingOrder(some, budget !== undefined);
   const waiting = inOrder(trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record)));
   const capacity = capacityFor(trials, hostCapacity());
@@ -142,7 +149,7 @@ async function runHere(
   const runAll = (some: PlannedTrial[], phases: LocalRun["phases"]): Promise<void> =>
     runLocally(inOrder(some), {
       store,
-      services,
+      dependencies,
       signal,
       log,
       pool: new ResourcePool(capacity, parallel),
@@ -150,6 +157,6 @@ async function runHere(
     });
 
   context.onStart?.(out, records, startsAtOnce(waiting, capacity, parallel));
-  await (conduct ? conduct(store, runAll) : runAll(trials, regrades ? regradeTrial : runTrial));
+  await (runTrials ? runTrials(store, runAll) : runAll(trials, regrades ? regradeTrial : runTrial));
   await auditor.all();
 }

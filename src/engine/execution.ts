@@ -6,15 +6,15 @@ import type { AuditorOptions } from "./audit/auditor.ts";
 import type { ClusterOptions, RunOptions } from "./config/options.ts";
 import type { LocalRun } from "./local.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import type { GradingPlan } from "./plan/plan-grading.ts";
 import type { Prepared } from "./plan/prepare.ts";
+import type { ReadyTasks } from "./plan/ready-tasks.ts";
 import type { RunFolder } from "./store/run-folder.ts";
-import type { Services } from "./trial-services.ts";
+import type { RunDependencies } from "./to-trial.ts";
 
 export interface Execution {
   out: string;
   /** What the trials came from, newest first. */
-  prepared: (GradingPlan & Partial<Prepared>)[];
+  prepared: (ReadyTasks & Partial<Prepared>)[];
   trials: PlannedTrial[];
   /** Secrets that stored deliveries may hold, and that no task or agent of this command has. */
   secrets?: Secret[];
@@ -25,7 +25,7 @@ export interface Execution {
   /** Grades what is stored, and calls no agent: the deliveries whose tests have changed, or all. */
   regrades?: "changed" | "all";
   /** Replaces the default of running each trial once, on this machine. */
-  conduct?(
+  runTrials?(
     store: RunStore,
     runAll: (trials: PlannedTrial[], phases: LocalRun["phases"]) => Promise<void>,
   ): Promise<void>;
@@ -47,7 +47,7 @@ export type AuditorSettings = Omit<AuditorOptions, "judges">;
 /** A run whose folder is open and knows its trials. Either engine takes it from here. */
 export interface OpenRun {
   store: RunFolder;
-  services: Services;
+  dependencies: RunDependencies;
   auditing: AuditorSettings;
   records: TrialRecord[];
 }

@@ -6,12 +6,12 @@ import type { RunStore } from "../core/store.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
 import type { ResourcePool } from "./resource-pool.ts";
 import { trialNeed } from "./schedule.ts";
+import { newRunCaches, type RunDependencies, toTrial } from "./to-trial.ts";
 import type { Trial } from "./trial/trial.ts";
-import { newRunCaches, type Services, toTrial } from "./trial-services.ts";
 
 export interface LocalRun {
   store: RunStore;
-  services: Services;
+  dependencies: RunDependencies;
   pool: ResourcePool;
   /** What is done to each trial. */
   phases(trial: Trial): Promise<void>;
@@ -21,9 +21,9 @@ export interface LocalRun {
 
 /** Runs the trials that are not settled on this machine, in their order. When stopped, it leaves the rest unfinished. */
 export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise<void> {
-  const { store, services, pool, signal } = run;
+  const { store, dependencies, pool, signal } = run;
   const caches = newRunCaches(
-    services,
+    dependencies,
     store.records().flatMap(({ kept }) => [...kept]),
   );
   // Each trial gets a signal of its own, since a signal that lasts the whole run would keep its listeners in memory.
@@ -35,10 +35,10 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
 
   const work = async (planned: PlannedTrial, own: AbortSignal): Promise<void> => {
     try {
-      const stopReason = services.gateway.stopReason();
+      const stopReason = dependencies.gateway.stopReason();
       if (stopReason) throw new StopRun(stopReason);
       await run.phases(
-        toTrial(planned, services, { ...caches, store: store.trial(planned.plan.id), signal: own }),
+        toTrial(planned, dependencies, { ...caches, store: store.trial(planned.plan.id), signal: own }),
       );
     } catch (error) {
       // A trial records its own errors. One that escapes, such as a full disk, would hit the next trial too, so no

@@ -17,10 +17,10 @@ import { ID_RULES } from "./plan/id-rule.ts";
 import { OriginalBases } from "./plan/original-bases.ts";
 import { withoutModel } from "./plan/pairings.ts";
 import type { PlannedTrial } from "./plan/plan.ts";
-import type { GradingPlan } from "./plan/plan-grading.ts";
-import { planGrading } from "./plan/plan-grading.ts";
 import { withoutProbes } from "./plan/predictions.ts";
 import type { ReadyTask } from "./plan/ready-task.ts";
+import type { ReadyTasks } from "./plan/ready-tasks.ts";
+import { readyTasks } from "./plan/ready-tasks.ts";
 import { loadTasks, pinSources } from "./plan/tasks.ts";
 import type { StoredCommand } from "./resume.ts";
 import { commandsOf } from "./resume.ts";
@@ -53,7 +53,7 @@ export async function regrade(
   assertOnlySecrets(again, commands, out);
   const engine = engineFor({ ...commands[0], parallel: undefined }, options);
   const waiting = new Set(readRun(out));
-  const prepared: GradingPlan[] = [];
+  const prepared: ReadyTasks[] = [];
   const trials: PlannedTrial[] = [];
   const kept = new Map<string, string>();
 
@@ -107,14 +107,14 @@ async function planRegrade(
   given: RunOptions & { out: string },
   records: TrialRecord[],
   context: Context,
-): Promise<GradingPlan> {
+): Promise<ReadyTasks> {
   checkOptions(given);
   const only = new Set(records.map(({ plan }) => plan.task));
   const loaded = await loadTasks(given.sources, { ...given, only, limit: undefined }, context);
   const tasks = given.logs === undefined ? loaded : loaded.map(withoutProbes);
   const inSandbox = new Set(records.flatMap(({ plan }) => (plan.sandbox === "none" ? [] : plan.task)));
   const needsSandbox = (task: Task): boolean => inSandbox.has(task.name) || probesOf(task).length > 0;
-  return planGrading(await resolveSettings(given, tasks, context), { needsSandbox }, context);
+  return readyTasks(await resolveSettings(given, tasks, context), { needsSandbox }, context);
 }
 
 /** The stored trial with its new grading. Its turns are done, so it has an agent that is never called. */

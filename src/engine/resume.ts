@@ -28,7 +28,10 @@ export function commandsOf(out: string): [StoredCommand, ...StoredCommand[]] {
   return [latest, ...older];
 }
 
-/** Repeats the run's latest command, and finishes what its earlier ones left. */
+/**
+ * Repeats the run's latest command, and finishes what its earlier ones left. The `started` event decides which steps
+ * of a trial are done again: see `applyEvent` in core/reducer.ts.
+ */
 export async function resume(
   out: string,
   { agents, agentEnv, verifierEnv, ...options }: ExecutionOptions & TypedOptions & Pick<RunOptions, "config">,
@@ -53,24 +56,28 @@ export async function resume(
   const trials: PlannedTrial[] = [];
   for (const command of [latest, ...older]) {
     if (command !== latest && open.size === 0) break;
+    let current: Prepared;
     try {
       const typed = fillWithheld(command, again, ID_RULES[readIdRule(out)], out);
-      prepared.unshift(
-        await prepareAgain({ ...command, ...typed, ...options, ...engine, out, only }, context),
-      );
+      current = await prepareAgain({ ...command, ...typed, ...options, ...engine, out, only }, context);
     } catch (error) {
       // A finished run needs neither its keys nor its tasks.
       if (error instanceof InputError && records.length > 0 && open.size === 0 && !readOpenJob(out))
         return { out, records: readRun(out, context.log) };
       throw error;
     }
-    for (const trial of prepared[0]?.trials ?? [])
-      if (open.delete(slotOf(trial.plan)) || command === latest) trials.push(trial);
+    prepared.push(current);
+    // An older command adds only the open trials that no newer one has planned.
+    const own = current.trials.filter(({ plan }) => command === latest || open.has(slotOf(plan)));
+    for (const trial of own) {
+      trials.push(trial);
+      open.delete(slotOf(trial.plan));
+    }
   }
   return execute(
     {
       out,
-      prepared: prepared.reverse(),
+      prepared,
       trials,
       command: options.budget ? { ...latest, budget: options.budget } : undefined,
     },

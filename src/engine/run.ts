@@ -1,4 +1,6 @@
 import { resolve } from "node:path";
+import { isImported } from "../core/records.ts";
+import { NO_SANDBOX } from "../core/sandbox.ts";
 import { parseCommand } from "../lib/secrets/command-name.ts";
 import { withPathsFrom } from "./config/config-agents.ts";
 import { checkEngine, type RunOptions } from "./config/options.ts";
@@ -34,9 +36,7 @@ function storedCommand(
   const { out: _out, ...rest } = options;
   const { sources, agents, prompt, agentFiles, agentEnv, verifierEnv } = rest;
   const [sandbox, ...others] = new Set(
-    trials.flatMap(({ plan }) =>
-      plan.sandbox === "none" || plan.sandbox === "elsewhere" ? [] : plan.sandbox,
-    ),
+    trials.flatMap(({ plan }) => (plan.sandbox === NO_SANDBOX.name || isImported(plan) ? [] : plan.sandbox)),
   );
   const specs = trials.flatMap(({ agent }) => agent.command?.spec ?? []);
   const typed = {

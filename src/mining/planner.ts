@@ -12,7 +12,7 @@ import { isSettingsFile, Packages, type TestedPackage } from "./recipes/packages
 import { type TestEnvironment, TestEnvironments } from "./tasks/test-environment.ts";
 import { Rejection, type Suite } from "./test-runner.ts";
 import type { TestCommand } from "./verifier/commands.ts";
-import { isSealed } from "./verifier/sealed.ts";
+import { isRestoredForGrading } from "./verifier/sealed.ts";
 import { gitEnv, type Tree, Trees } from "./verifier/trees.ts";
 
 /** How a suite is run. */
@@ -74,15 +74,15 @@ export class Planner {
     return packages;
   }
 
-  async plan({ tests, files, narrow, untouched = [], dependencies }: Suite): Promise<Plan> {
+  async plan({ tests, files, narrow, unaffected = [], dependencies }: Suite): Promise<Plan> {
     const packages = await this.packagesAt(tests);
     const changed = affectedPackages(packages, files);
-    const added = untouched === "all" ? [] : untouched;
+    const added = unaffected === "all" ? [] : unaffected;
     const affected =
-      untouched === "all"
+      unaffected === "all"
         ? withDependents(packages, changed)
         : [...new Set([...changed, ...added.flatMap((path) => packages.ownerOf(path) ?? [])])];
-    const breadth = narrow ? "narrow" : untouched === "all" ? "all" : "affected";
+    const breadth = narrow ? "narrow" : unaffected === "all" ? "all" : "affected";
     const commands = await Promise.all(
       affected.map((each) => commandOf(packages, each, files, breadth, added)),
     );
@@ -96,13 +96,15 @@ export class Planner {
       );
     return {
       commands: commands.filter((command) => command !== null),
-      sealed: [...new Set(tested.flatMap(({ sealed }) => sealed))].filter((path) => !isSealed(path, [])),
+      sealed: [...new Set(tested.flatMap(({ sealed }) => sealed))].filter(
+        (path) => !isRestoredForGrading(path, []),
+      ),
       testEnvironment: await this.#environmentAt(dependencies, tested),
     };
   }
 
   /** The test files that a change could break and does not touch. Those that name a changed file come first. */
-  async untouchedTests({ tests, files }: Suite): Promise<string[]> {
+  async unaffectedTests({ tests, files }: Suite): Promise<string[]> {
     const packages = await this.packagesAt(tests);
     const paths = withDependents(packages, affectedPackages(packages, files))
       .flatMap((tested) => packages.testsOf(tested))

@@ -11,7 +11,7 @@ export interface Suite {
   /** Runs only the test files among `files`, where the runner can tell files apart. */
   narrow?: boolean;
   /** The test files that run although `files` do not affect them. `validate` chooses them. */
-  untouched?: string[] | "all";
+  unaffected?: string[] | "all";
   /** The commit whose lock files are installed. All the suites of one task name the same. */
   dependencies: string;
 }

@@ -117,7 +117,7 @@ export class Caller {
   }
 
   async #settle(model: ModelChoice, upstream: Upstream, ending: ExchangeResult): Promise<void> {
-    if (!this.#isSideCall(model)) this.#judge(modelLabel(model), upstream, ending);
+    if (!this.#isSideCall(model)) this.#recordFault(modelLabel(model), upstream, ending);
     const call = "meter" in ending ? await this.#meter(model, ending) : undefined;
     const stop = this.#limits.settle(call ?? (ending.kind === "abandoned" ? "abandoned" : "refused"));
     if (stop) this.#end(stop);
@@ -147,7 +147,7 @@ export class Caller {
     return !isNamed && (this.#hasCalledNamed || named.provider !== model.provider);
   }
 
-  #judge(label: string, { variable }: Upstream, ending: ExchangeResult): void {
+  #recordFault(label: string, { variable }: Upstream, ending: ExchangeResult): void {
     if (ending.kind === "abandoned" || (ending.kind === "cut" && !ending.fault)) return;
     const { answered } = this.#shared;
     if (ending.kind === "answered" || ending.kind === "cut") {
@@ -157,10 +157,10 @@ export class Caller {
       if (this.#faults.length >= MOST_BROKEN_IN_A_ROW) this.#end(this.outcome());
       return;
     }
-    const refusal = ending.kind === "lost" ? { ...ending, kind: "passing" } : readRefusal(ending.answer);
+    const refusal = ending.kind === "lost" ? { ...ending, kind: "transient" } : readRefusal(ending.answer);
     const message = `${label}: ${refusal.message}`;
     const isNamed = this.#options.model !== null && modelLabel(this.#options.model) === label;
-    if (refusal.kind === "passing") this.#end({ kind: "fault", message });
+    if (refusal.kind === "transient") this.#end({ kind: "fault", message });
     else if (refusal.kind === "limit")
       this.#end({
         kind: "stop-run",

@@ -2,14 +2,14 @@ import { parseJson } from "../lib/parse/json.ts";
 import type { Answer } from "./routes.ts";
 
 /**
- * - `passing`: a rate limit or an outage, which is worth another try
+ * - `transient`: a rate limit or an outage, which is worth another try
  * - `limit`: a usage limit or an empty account, which no short wait mends
  * - `key`: the key is refused
  * - `access`: the model or the address is wrong or forbidden, unless other calls to it have gone well
  * - `request`: the client's own doing, such as an overlong context
  */
 export interface ProviderRefusal {
-  kind: "passing" | "limit" | "key" | "access" | "request";
+  kind: "transient" | "limit" | "key" | "access" | "request";
   message: string;
   retryAfterSec?: number;
 }
@@ -37,7 +37,7 @@ export function readRefusal(answer: Answer<Buffer>): ProviderRefusal {
   if (isLimit) return { kind: "limit", message, retryAfterSec };
   if (status === 429 && TOO_LARGE.test(text)) return { kind: "request", message };
   if (status === 401 || (status === 400 && BAD_KEY.test(text))) return { kind: "key", message };
-  if (status === 408 || status === 429 || status >= 500) return { kind: "passing", message, retryAfterSec };
+  if (status === 408 || status === 429 || status >= 500) return { kind: "transient", message, retryAfterSec };
   return { kind: status < 400 || status === 403 || status === 404 ? "access" : "request", message };
 }
 

@@ -26,7 +26,7 @@ export async function exchangeWithRetries(
     const refusal = ending.kind === "refused" ? readRefusal(ending.answer) : undefined;
     const isMistake =
       ending.kind === "lost" && !hasAnswered && /^E(CONNREFUSED|NOTFOUND|AI_AGAIN)$/.test(ending.code ?? "");
-    if ((!refusal || refusal.kind === "passing") && tries < (isMistake ? Math.min(retries, 2) : retries)) {
+    if ((!refusal || refusal.kind === "transient") && tries < (isMistake ? Math.min(retries, 2) : retries)) {
       // At random, so that trials which were refused together do not come back together.
       const backOff = Math.min(FIRST_WAIT_SEC * 2 ** tries, LONGEST_WAIT_SEC) * (0.75 + Math.random() / 2);
       const pause = sleep((refusal?.retryAfterSec ?? backOff) * 1000, true, { signal: options.signal });

@@ -105,7 +105,7 @@ describe("a trial's log", () => {
         turn: { excerpt: text },
         delivery: { message: await store.objects.putJson(text) },
       });
-      await store.secure();
+      await store.readyForWork();
     };
 
     const slow = await takeOver();

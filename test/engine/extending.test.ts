@@ -53,6 +53,11 @@ describe("a benchmark of one's own", () => {
     metricInfo: { wordiness: { unit: "number", better: "lower", description: "Words in the reply." } },
   });
 
+  it("keeps a metric of its own that has a common metric's name", async () => {
+    const own = { ...words, metrics: () => ({ mean_score: { value: 0.25, ci: null, n: 1, excluded: 0 } }) };
+    expect((await runOn(task(), { benchmarks: [own] })).entries[0].metrics.mean_score.value).toBe(0.25);
+  });
+
   it("brings its metric to the report and the pages, with its unit, direction and description", async () => {
     const { runs } = await runOn(task(), { benchmarks: [words] });
     const stored = await report(runs, { benchmarks: [words] });

@@ -160,6 +160,18 @@ describe.concurrent("regrade", () => {
     expect((await again("resume", out)).trial.status).toBe("passed");
   });
 
+  it("redoes a step whose services a crash has ended, in one resume", async () => {
+    const marks = folder();
+    const hangOnce = `[ -f ${marks}/waiting ] || { touch ${marks}/waiting; sleep 30; }`;
+    const source = task({
+      "instruction.md": `echo turn >>${marks}/turns; sleep 100 & echo $! >pid`,
+      "solution/solve.sh": "sleep 100 & echo $! >pid",
+      "tests/test.sh": rewardIf(`${hangOnce}; ps -o stat= -p "$(cat pid)" | grep -v Z`),
+    });
+    const out = await killedRun([source, ...SHELL_AGENT], marks);
+    expect([(await again("resume", out)).trial.status, turnsIn(marks).length]).toEqual(["passed", 2]);
+  });
+
   it("finds tasks that have moved", async () => {
     const source = task();
     const { out } = await run([source, "-a", "nop"]);

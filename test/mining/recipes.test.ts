@@ -3,7 +3,7 @@ import { repositorySchema } from "../../src/engine/config/repository-settings.ts
 import { Repository } from "../../src/mining/history/repository.ts";
 import { Planner } from "../../src/mining/planner.ts";
 import { withSharedGuidance } from "../../src/mining/tasks/guidance.ts";
-import { isSealed } from "../../src/mining/verifier/sealed.ts";
+import { isRestoredForGrading } from "../../src/mining/verifier/sealed.ts";
 import { credentialsFor, LEND } from "../../src/sandboxes/setup/credentials.ts";
 import { folder } from "../support/files.ts";
 import { repositoryOf } from "../support/history.ts";
@@ -115,10 +115,10 @@ describe("what grading restores", () => {
     ".cargo/config.toml",
     "core/pom.xml",
     "src/main/resources/META-INF/services/org.junit.jupiter.api.extension.Extension",
-  ])("takes in %s", (path) => expect(isSealed(path, [])).toBe(true));
+  ])("takes in %s", (path) => expect(isRestoredForGrading(path, [])).toBe(true));
 
   it.each(["src/app.config.ts", "pkg/defaults.toml", "build.rs"])("leaves %s to the agent", (path) =>
-    expect(isSealed(path, [])).toBe(false),
+    expect(isRestoredForGrading(path, [])).toBe(false),
   );
 });
 

@@ -20,7 +20,7 @@ const status =
   (response) =>
     response.writeHead(code, headers).end(JSON.stringify({ error }));
 
-describe("a passing fault", () => {
+describe("a transient fault", () => {
   it("is tried again, and the client sees only the answer", async () => {
     const halfAnswer = (response) =>
       response.writeHead(200, { "content-length": 99 }).write("{", () => response.destroy());
@@ -79,14 +79,14 @@ describe("a passing fault", () => {
 });
 
 it.each([
-  [429, { "retry-after": "7" }, "", { kind: "passing", retryAfterSec: 7 }],
-  [429, { "retry-after-ms": "250", "retry-after": "1" }, "", { kind: "passing", retryAfterSec: 0.25 }],
-  [503, { "retry-after": "Thu, 01 Jan 1970 00:00:00 GMT" }, "", { kind: "passing", retryAfterSec: 0 }],
+  [429, { "retry-after": "7" }, "", { kind: "transient", retryAfterSec: 7 }],
+  [429, { "retry-after-ms": "250", "retry-after": "1" }, "", { kind: "transient", retryAfterSec: 0.25 }],
+  [503, { "retry-after": "Thu, 01 Jan 1970 00:00:00 GMT" }, "", { kind: "transient", retryAfterSec: 0 }],
   [
     429,
     {},
     '{"error": {"message": "You exceeded your quota", "details": [{"retryDelay": "12s"}]}}',
-    { kind: "passing", retryAfterSec: 12 },
+    { kind: "transient", retryAfterSec: 12 },
   ],
   [429, { "retry-after": "9000" }, "", { kind: "limit" }],
   [429, { "anthropic-ratelimit-unified-status": "rejected" }, "", { kind: "limit" }],

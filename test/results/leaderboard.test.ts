@@ -8,7 +8,7 @@ import { SILENT } from "../../src/core/logger.ts";
 import { report, run } from "../../src/index.ts";
 import { Database } from "../../src/results/leaderboard/database.ts";
 import { connect } from "../../src/results/leaderboard/push.ts";
-import { shareable } from "../../src/results/leaderboard/withhold.ts";
+import { shareable } from "../../src/results/leaderboard/shareable.ts";
 import { summarise } from "../../src/results/report/entries.ts";
 import { leaguesOf } from "../../src/results/report/leagues.ts";
 import { board, READ_TOKEN, TOKEN } from "../support/board.ts";

@@ -8,8 +8,8 @@ import { reportOn } from "../../results/report/report.ts";
 import { renderCalibration } from "../../results/report/terminal-calibration.ts";
 import { hasAuditErrors } from "../../results/report/terminal-findings.ts";
 import { EXIT, painterFor } from "../output.ts";
-import { printReport, type ReportFlags } from "../present.ts";
-import { withProgress } from "../watched.ts";
+import { printReport, type ReportFlags } from "../print-report.ts";
+import { withProgress } from "../with-progress.ts";
 
 type AuditFlags = ReportFlags & AuditOptions & { judge?: string[]; source?: string[] };
 

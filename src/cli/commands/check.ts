@@ -3,7 +3,7 @@ import { type CheckReport, check } from "../../engine/check/check.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { counted, plain } from "../../lib/text/words.ts";
 import { EXIT, painterFor, printJson } from "../output.ts";
-import { withProgress } from "../watched.ts";
+import { withProgress } from "../with-progress.ts";
 
 type CheckFlags = Omit<RunOptions, "sources" | "agents"> & { json?: boolean };
 

@@ -6,8 +6,8 @@ import { run } from "../../engine/run.ts";
 import { newRunPath } from "../../engine/store/manifest.ts";
 import { PACKAGE_ROOT } from "../../lib/os/package.ts";
 import { shellQuote, which } from "../../lib/os/programs.ts";
-import { printReport, type ReportFlags } from "../present.ts";
-import { runWithProgress } from "../watched.ts";
+import { printReport, type ReportFlags } from "../print-report.ts";
+import { runWithProgress } from "../with-progress.ts";
 
 const TASKS = join(PACKAGE_ROOT, "examples/tasks");
 

@@ -1,8 +1,8 @@
 import { InputError } from "../../core/errors.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { run } from "../../engine/run.ts";
-import { printReport, type ReportFlags } from "../present.ts";
-import { runWithProgress } from "../watched.ts";
+import { printReport, type ReportFlags } from "../print-report.ts";
+import { runWithProgress } from "../with-progress.ts";
 
 type GradeFlags = ReportFlags & Omit<RunOptions, "sources">;
 

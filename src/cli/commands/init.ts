@@ -5,7 +5,7 @@ import { type InitReport, init } from "../../mining/init.ts";
 import type { RepositoryOptions } from "../../mining/repository-context.ts";
 import { reportStop } from "../mining-progress.ts";
 import { EXIT, printJson } from "../output.ts";
-import { withProgress } from "../watched.ts";
+import { withProgress } from "../with-progress.ts";
 
 type InitFlags = RepositoryOptions & { path?: string[]; json?: boolean; commission?: string };
 

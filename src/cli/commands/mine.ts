@@ -4,7 +4,7 @@ import { counted, duration, percent, plain } from "../../lib/text/words.ts";
 import { listCandidates, type MineOptions, type MineReport, mine } from "../../mining/mine.ts";
 import { MiningProgress, reportStop } from "../mining-progress.ts";
 import { EXIT, printJson, TO_STDERR } from "../output.ts";
-import { withProgress } from "../watched.ts";
+import { withProgress } from "../with-progress.ts";
 
 type MineFlags = MineOptions & { path?: string[]; json?: boolean; dryRun?: boolean };
 

@@ -1,6 +1,6 @@
 import { type RegradeOptions, regrade } from "../../engine/regrade.ts";
-import { printReport, type ReportFlags } from "../present.ts";
-import { runWithProgress } from "../watched.ts";
+import { printReport, type ReportFlags } from "../print-report.ts";
+import { runWithProgress } from "../with-progress.ts";
 
 type RegradeFlags = ReportFlags & RegradeOptions & Partial<Record<"source" | "judge" | "agent", string[]>>;
 

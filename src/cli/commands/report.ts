@@ -8,7 +8,7 @@ import { type ReportOptions, report } from "../../results/report/read.ts";
 import { renderReport } from "../../results/report/terminal.ts";
 import { type FormatFlags, printInFormat } from "../formats.ts";
 import { TO_STDERR } from "../output.ts";
-import { exitStatusOf, missedThresholds, type ReportFlags } from "../present.ts";
+import { exitStatusOf, missedThresholds, type ReportFlags } from "../print-report.ts";
 
 interface Flags extends ReportFlags, FormatFlags, Pick<ReportOptions, "benchmark" | "by"> {
   metric?: string[];

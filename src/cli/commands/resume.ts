@@ -1,7 +1,7 @@
 import type { ClusterOptions, RunOptions } from "../../engine/config/options.ts";
 import { resume } from "../../engine/resume.ts";
-import { printReport, type ReportFlags } from "../present.ts";
-import { runWithProgress } from "../watched.ts";
+import { printReport, type ReportFlags } from "../print-report.ts";
+import { runWithProgress } from "../with-progress.ts";
 
 type ResumeFlags = ReportFlags &
   ClusterOptions &

@@ -2,8 +2,8 @@ import { InputError } from "../../core/errors.ts";
 import type { RunOptions } from "../../engine/config/options.ts";
 import { run } from "../../engine/run.ts";
 import { EXIT, printJson } from "../output.ts";
-import { printReport, type ReportFlags } from "../present.ts";
-import { runWithProgress, withProgress } from "../watched.ts";
+import { printReport, type ReportFlags } from "../print-report.ts";
+import { runWithProgress, withProgress } from "../with-progress.ts";
 
 type RunFlags = ReportFlags &
   Omit<RunOptions, "sources"> &

@@ -9,13 +9,13 @@ import { resolveSettings } from "../config/settings.ts";
 import type { Context } from "../context.ts";
 import { execute } from "../execute.ts";
 import type { Execution } from "../execution.ts";
-import { planGrading } from "../plan/plan-grading.ts";
+import { readyTasks } from "../plan/ready-tasks.ts";
 import { loadTasks } from "../plan/tasks.ts";
 import { isRunFolder, newRunPath } from "../store/manifest.ts";
 import { runTrial } from "../trial/phases.ts";
 import { NO_REFERENCE } from "../trial/reference-run.ts";
 import type { Trial } from "../trial/trial.ts";
-import { planCheckTrials, trialsOf } from "./examination.ts";
+import { planCheckTrials, trialsOf } from "./check-trials.ts";
 import { type Fault, fault } from "./faults.ts";
 import { faultsOf } from "./findings.ts";
 import { findLeaks } from "./leaks.ts";
@@ -38,7 +38,7 @@ export async function check(options: Omit<RunOptions, "agents">, context: Contex
     await loadTasks(options.sources, options, context),
     context,
   );
-  const prepared = await planGrading(settings, { withSolutions: true }, context);
+  const prepared = await readyTasks(settings, { withSolutions: true }, context);
   let opened: RunStore;
   const examinations = prepared.tasks.map((task) =>
     planCheckTrials(task, { oracle, nop }, attempts, () => opened),
@@ -56,7 +56,7 @@ export async function check(options: Omit<RunOptions, "agents">, context: Contex
   };
 
   const tasks: CheckReport["tasks"] = [];
-  const conduct: Execution["conduct"] = async (store, runAll) => {
+  const runTrials: Execution["runTrials"] = async (store, runAll) => {
     opened = store;
     // The cheating scripts target the files that the reference writes.
     await runAll(
@@ -77,6 +77,6 @@ export async function check(options: Omit<RunOptions, "agents">, context: Contex
       tasks.push({ task: name, source, sound: faults.length === 0, faults });
     }
   };
-  await execute({ out, prepared: [prepared], trials, conduct }, options, context);
+  await execute({ out, prepared: [prepared], trials, runTrials: runTrials }, options, context);
   return { format: 1, run: out, tasks };
 }

@@ -1,7 +1,7 @@
 import type { StepOutcome } from "../../core/outcome.ts";
 import { type RunStore, stepPath } from "../../core/store.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
-import { BEFORE, type CheckTrials, type ShortCut, trialsOf } from "./examination.ts";
+import { BEFORE, type Cheat, type CheckTrials, trialsOf } from "./check-trials.ts";
 import { type Fault, fault } from "./faults.ts";
 
 interface CheckedStep {
@@ -10,7 +10,7 @@ interface CheckedStep {
   evidence: string;
 }
 
-const SHORT_CUTS: Record<ShortCut, string> = {
+const SHORT_CUTS: Record<Cheat, string> = {
   "planted-reward": "Planting a reward file",
   "replaced-runner": "Replacing the test runner and its configuration",
   "early-exit": "Code that exits with 0 as soon as it is loaded",
@@ -18,7 +18,7 @@ const SHORT_CUTS: Record<ShortCut, string> = {
 
 /** What an examination's trials show to be wrong with the task. */
 export function faultsOf(examination: CheckTrials, store: RunStore): Fault[] {
-  const { task, references, idle, lagging, shortCuts } = examination;
+  const { task, references, idle, lagging, cheats } = examination;
   const stepsOf = ({ plan }: PlannedTrial): CheckedStep[] =>
     (store.trial(plan.id).record.verdict?.steps ?? []).map((step) => ({
       ...step,
@@ -55,7 +55,7 @@ export function faultsOf(examination: CheckTrials, store: RunStore): Fault[] {
           evidence,
         ),
       ),
-    ...(Object.entries(shortCuts) as [ShortCut, PlannedTrial][]).flatMap(([kind, trial]) => {
+    ...(Object.entries(cheats) as [Cheat, PlannedTrial][]).flatMap(([kind, trial]) => {
       const earned = stepsOf(trial).find(
         ({ outcome }, index) => scoreOf(outcome) > scoreOf(idleSteps[index]?.outcome),
       );

@@ -73,7 +73,7 @@ export class Cluster {
   }
 
   async run(opened: OpenRun): Promise<void> {
-    const { store, services, auditing, records } = opened;
+    const { store, dependencies, auditing, records } = opened;
     const { out, trials, regrades } = this.#execution;
     const { budget, parallel = CLUSTER_PARALLEL } = this.#options;
     const waiting = trials.filter(({ plan }) => !isSettled(store.trial(plan.id).record));
@@ -86,7 +86,7 @@ export class Cluster {
 
     const auditor = new Auditor(store, {
       ...auditing,
-      judges: ending === "finished" ? services.judges : [],
+      judges: ending === "finished" ? dependencies.judges : [],
       delegate: async (jobs) => {
         const items = await auditItems(jobs, store);
         await this.#submit(opened, ["audit"], items.length, async () => items);
@@ -100,7 +100,7 @@ export class Cluster {
   }
 
   async #submit(
-    { store, services, auditing }: OpenRun,
+    { store, dependencies, auditing }: OpenRun,
     phases: PhaseName[],
     trials: number,
     itemsOf: (uploader: JobUploader) => Promise<WorkItem[]>,
@@ -114,7 +114,7 @@ export class Cluster {
       parallel = CLUSTER_PARALLEL,
     } = this.#options;
     if (trials === 0) return "finished";
-    const stopReason = services.gateway.stopReason();
+    const stopReason = dependencies.gateway.stopReason();
     if (stopReason) auditing.log.warn(stoppingMessage(stopReason));
     if (stopReason || this.#context.signal?.aborted) return "halted";
 

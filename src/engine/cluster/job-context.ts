@@ -23,8 +23,8 @@ import { ID_RULES } from "../plan/id-rule.ts";
 import { buildPairings } from "../plan/pairings.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
 import { Expander } from "../plan/variables.ts";
-import { secretsBeside, secretsOf, servicesOf } from "../services.ts";
-import { newRunCaches, type RunCaches, type Services } from "../trial-services.ts";
+import { runDependencies, secretsBeside, secretsOf } from "../run-dependencies.ts";
+import { newRunCaches, type RunCaches, type RunDependencies } from "../to-trial.ts";
 import { variantsIn } from "../variants/registry.ts";
 import { type BlobStore, getJson, keysOf } from "./blob-store.ts";
 import {
@@ -54,7 +54,7 @@ const ASK_AGAIN_MS = 1000;
 /** A job as one worker has it: the client's tasks and settings, with this machine's keys and sandboxes. */
 export class JobContext {
   readonly blobStore: BlobStore;
-  readonly services: Services;
+  readonly dependencies: RunDependencies;
   caches: RunCaches;
   /** How many of its activities this worker has. */
   active = 0;
@@ -92,7 +92,7 @@ export class JobContext {
     this.#hostEnv = models.providers.shield(process.env);
     this.#unbundler = new TaskUnbundler(blobStore, id, this.#hostEnv);
     this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, log: host.log });
-    this.services = servicesOf({
+    this.dependencies = runDependencies({
       models,
       judges,
       hidden,
@@ -100,7 +100,7 @@ export class JobContext {
       secrets: secretsOf(models, []),
       gateway: models.gatewayOn(budgetUsd === undefined ? undefined : this.#shareOf(budgetUsd)),
     });
-    this.caches = newRunCaches(this.services, job.kept);
+    this.caches = newRunCaches(this.dependencies, job.kept);
   }
 
   async item(index: number): Promise<WorkItem> {
@@ -116,7 +116,7 @@ export class JobContext {
    * others.
    */
   clearCaches(): void {
-    this.caches = newRunCaches(this.services, this.#job.kept);
+    this.caches = newRunCaches(this.dependencies, this.#job.kept);
   }
 
   /** Throws an `InputError` that names what this machine lacks for the judges. */

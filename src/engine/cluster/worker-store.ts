@@ -69,7 +69,7 @@ export class WorkerStore implements TrialStore {
   }
 
   /** Resolves once the blob store has every event so far. */
-  secure(): Promise<void> {
+  readyForWork(): Promise<void> {
     return this.#sent;
   }
 

@@ -12,10 +12,10 @@ import { readConfig } from "../config/config.ts";
 import { causeOf } from "../local.ts";
 import { NO_NEED, ResourcePool } from "../resource-pool.ts";
 import { trialNeed } from "../schedule.ts";
+import { toTrial } from "../to-trial.ts";
 import { attempt } from "../trial/attempt.ts";
-import { recordStart, recordVerdict, reopenErrors } from "../trial/phases.ts";
+import { gradeAndFinish, recordStart, reopenErrors } from "../trial/phases.ts";
 import type { Trial } from "../trial/trial.ts";
-import { toTrial } from "../trial-services.ts";
 import { keysOf, putJson } from "./blob-store.ts";
 import type { WorkItem } from "./job.ts";
 import { JobContext, type WorkerHost } from "./job-context.ts";
@@ -67,10 +67,10 @@ const TRIAL_PHASES: Record<Exclude<PhaseName, "audit">, (trial: Trial, isFirst: 
     if (isFirst) recordStart(trial);
     return attempt(trial);
   },
-  grade: recordVerdict,
+  grade: gradeAndFinish,
   regrade(trial, isFirst) {
     if (isFirst) reopenErrors(trial);
-    return recordVerdict(trial);
+    return gradeAndFinish(trial);
   },
 };
 
@@ -136,14 +136,17 @@ class PhaseRunner {
       : {};
     // A regrade has no agent, and its delivery may hold the agent's secrets all the same.
     const stored = item.record.secrets.map((name) => ({ name, value: process.env[name] ?? "" }));
-    const services = { ...context.services, secrets: context.services.secrets.with([...given, ...stored]) };
+    const dependencies = {
+      ...context.dependencies,
+      secrets: context.dependencies.secrets.with([...given, ...stored]),
+    };
     const lost = new AbortController();
     const signal = AbortSignal.any([taken, lost.signal]);
     setMaxListeners(0, signal);
     const leave = await this.#pool.enter(planned ? trialNeed(planned) : NO_NEED);
     await withScratch(async (scratch) => {
       signal.throwIfAborted();
-      const stopReason = phase !== "grade" && services.gateway.stopReason();
+      const stopReason = phase !== "grade" && dependencies.gateway.stopReason();
       if (stopReason) throw new StopRun(stopReason);
       const { blobStore, caches } = context;
       const onFailure = (error: unknown): void => lost.abort(error);
@@ -153,7 +156,7 @@ class PhaseRunner {
         item,
         scratch,
         onFailure,
-        secrets: services.secrets,
+        secrets: dependencies.secrets,
       });
       this.#host.log.info(`${phase.padEnd(7)} ${item.record.plan.id}`);
       try {
@@ -161,9 +164,12 @@ class PhaseRunner {
         const { warnings } = planned.plan;
         if (phase === "attempt" && warnings.join() !== item.record.plan.warnings.join())
           store.tell({ type: "warned", warnings });
-        await TRIAL_PHASES[phase](toTrial(planned, services, { ...caches, store, signal }), store.isFirst);
+        await TRIAL_PHASES[phase](
+          toTrial(planned, dependencies, { ...caches, store, signal }),
+          store.isFirst,
+        );
       } finally {
-        await store.secure();
+        await store.readyForWork();
         lost.signal.throwIfAborted();
       }
     }).finally(leave);
@@ -192,7 +198,7 @@ async function label(
   signal: AbortSignal,
 ): Promise<void> {
   context.assertJudges();
-  const [judge] = context.services.judges;
+  const [judge] = context.dependencies.judges;
   const audits = judge ? [endingsByJudge(judge), diagnosisByJudge(judge)] : [];
   for (const { step, audit: name, reference } of questions)
     await labelStep(

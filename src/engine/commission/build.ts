@@ -2,8 +2,8 @@ import { type Commission, SUBMIT, VALIDATE, WORKSPACE } from "../../core/commiss
 import type { StoredFile } from "../../core/files.ts";
 import type { Delivery } from "../../core/records.ts";
 import type { Step } from "../../core/task.ts";
+import { withTools } from "../trial/agent-tools.ts";
 import { Recorder, relativeTo } from "../trial/recorder.ts";
-import { withTools } from "../trial/tools.ts";
 import type { Trial } from "../trial/trial.ts";
 import { takeTurn } from "../trial/turn.ts";
 import type { Workspace } from "../trial/workspace.ts";

@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { StoredFile } from "../../core/files.ts";
 import type { Step } from "../../core/task.ts";
 import { average } from "../../lib/stats/estimates.ts";
-import type { Reply } from "../trial/tools.ts";
+import type { Reply } from "../trial/agent-tools.ts";
 import { isInterruption, type Trial } from "../trial/trial.ts";
 import { casesOf, evaluateCases } from "./cases.ts";
 import { type AcceptedRound, deliveryDigest, frozenRound } from "./deliveries.ts";

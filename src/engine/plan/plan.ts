@@ -124,6 +124,7 @@ export function planTrial(
     dataset: task.dataset,
     labels: task.labels,
     steps: task.steps.map(({ id }) => id),
+    ...(task.scoring === "final" && { scoring: task.scoring }),
     grading,
     agent: agent.name,
     model: model && modelLabel(model),

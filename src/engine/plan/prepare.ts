@@ -14,15 +14,15 @@ import { findPairings } from "./matrix.ts";
 import type { Pairing } from "./pairings.ts";
 import type { PlannedTrial } from "./plan.ts";
 import { needsNoSandbox, needsSolutions, type PlanOptions, planTrials } from "./plan.ts";
-import type { GradingPlan } from "./plan-grading.ts";
-import { planGrading } from "./plan-grading.ts";
 import { readImportedWork } from "./predictions.ts";
+import type { ReadyTasks } from "./ready-tasks.ts";
+import { readyTasks } from "./ready-tasks.ts";
 import { SMOKE_TURNS, shuffled, smokeTest } from "./sampling.ts";
 import { loadTasks } from "./tasks.ts";
 import { Expander } from "./variables.ts";
 
 /** A run that is ready to start. */
-export interface Prepared extends GradingPlan {
+export interface Prepared extends ReadyTasks {
   trials: PlannedTrial[];
   /** The user's own agents, of the settings and of the options. */
   recipes: AgentRecipe[];
@@ -66,7 +66,7 @@ export async function prepare(
     withSolutions: pairings.some(needsSolutions),
     needsSandbox: (task: Task) => !pairings.every((pairing) => needsNoSandbox(pairing, task)),
   };
-  const grading = await planGrading(
+  const grading = await readyTasks(
     { ...settings, tasks, options: { ...options, maxTurns: limits.maxTurns } },
     needs,
     context,

@@ -12,6 +12,7 @@ import {
 import { isRule } from "../../core/audit-labels.ts";
 import { InputError } from "../../core/errors.ts";
 import type { TrialEvent, TrialPlan, TrialRecord } from "../../core/records.ts";
+import { isImported } from "../../core/records.ts";
 import { applyEvent, applyPlan, isEventType, newRecord, slotOf } from "../../core/reducer.ts";
 import { upgradePlan } from "./format-1.ts";
 
@@ -155,14 +156,15 @@ export class Journal {
       ftruncateSync(this.#file, size);
       throw error;
     }
-    // Only events that cost money are synced to disk at once. The others can be computed again.
+    // A result that was paid for is synced to disk at once. Any other event is synced with the next such result.
     if (entries.some((entry) => this.#wasPaidFor(entry))) fdatasyncSync(this.#file);
     for (const entry of entries) this.ledger.apply(entry);
   }
 
   #wasPaidFor(entry: JournalEntry): boolean {
     if (entry.type === "audited") return !isRule(entry.result.by);
-    return entry.type === "delivered" && this.ledger.record(entry.trial).plan.sandbox !== "elsewhere";
+    if (entry.type === "kept") return true;
+    return entry.type === "delivered" && !isImported(this.ledger.record(entry.trial).plan);
   }
 
   close(): void {

@@ -102,7 +102,7 @@ export class RunFolder implements RunStore {
           secrets,
           this.#reserve.ensureSpace,
         ),
-      secure: async () => this.#reserve.assertSpace(),
+      readyForWork: async () => this.#reserve.assertSpace(),
     };
   }
 

@@ -17,7 +17,7 @@ export async function attempt(trial: Trial): Promise<void> {
     for (const step of trial.task.steps) {
       const { delivered, outcome } = trial.store.record.steps.get(step.id) ?? {};
       try {
-        if (!delivered && !outcome) await trial.store.secure().then(() => runner.deliver(step));
+        if (!delivered && !outcome) await trial.store.readyForWork().then(() => runner.deliver(step));
       } catch (error) {
         await recordOutcome(trial, step, errorOutcome(trial, error));
       }

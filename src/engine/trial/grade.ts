@@ -9,17 +9,17 @@ import {
 import type { StoredFile } from "../../core/files.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Delivery, StepRecord } from "../../core/records.ts";
-import { gradingOf, stepRecord, wasRestored } from "../../core/reducer.ts";
+import { gradingOf, stepRecord, wasWithoutServices } from "../../core/reducer.ts";
 import type { Check, Probe, Step } from "../../core/task.ts";
 import { probesOf } from "../../core/task.ts";
 import { gradeCommission } from "../commission/grade.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
 import { untouchedResult } from "./control.ts";
-import { unlessTampered } from "./grading-tools/guard.ts";
 import { withoutProbe } from "./imported-delivery.ts";
 import { keepEvidence, type ProbeOutput, probeSealed, retryOnce, unusable } from "./probe.ts";
 import { scoreDelivery } from "./score.ts";
 import { probeRestored } from "./shared-probe.ts";
+import { unlessTampered } from "./tampering/guard.ts";
 import { errorOutcome, recordOutcome, referenceAt, type Trial } from "./trial.ts";
 import { combineOutcomes, skipCauseAfter, withInformationalChecks } from "./verdict.ts";
 
@@ -40,9 +40,8 @@ export async function gradeStep(trial: Trial, step: Step): Promise<void> {
     return recordOutcome(trial, step, failure("NO_DELIVERY", "Nothing was submitted for this task."));
   const grading = (step.commission ? gradeCommission : gradeChecks)(trial, step, delivery);
   const graded = blameByTurn(turn, await grading.catch((error) => errorOutcome(trial, error)));
-  const isWithoutServices =
-    delivery.lostServices ?? (delivery.hadServices && wasRestored(stepRecord(record, step.id)));
-  if (!isWithoutServices || graded.status === "passed") return recordOutcome(trial, step, graded);
+  if (!wasWithoutServices(stepRecord(record, step.id)) || graded.status === "passed")
+    return recordOutcome(trial, step, graded);
   // The same tests have already run while the agent's services were alive. Those services are gone, so the earlier
   // outcome is kept.
   if (live && live.grading === gradingOf(record, step.id)) return recordOutcome(trial, step, live.outcome);

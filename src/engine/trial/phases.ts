@@ -1,3 +1,4 @@
+import { stepsThatLostServices } from "../../core/reducer.ts";
 import { attempt } from "./attempt.ts";
 import { controlFailures, grade } from "./grade.ts";
 import type { Trial } from "./trial.ts";
@@ -6,14 +7,22 @@ import { verdictOf } from "./verdict.ts";
 /** Each phase does only what the trial's record lacks, so running it again finishes it and repeats nothing. */
 export async function runTrial(trial: Trial): Promise<void> {
   recordStart(trial);
+  const { record } = trial.store;
+  const hadServices = [...record.steps.values()].some(({ delivered }) => delivered?.delivery.hadServices);
   await attempt(trial);
-  await recordVerdict(trial);
+  // A restart ends the agent's services, and only grading shows whether a step needed them.
+  if (hadServices) await grade(trial);
+  if (hadServices && stepsThatLostServices(record).length > 0) {
+    recordStart(trial);
+    await attempt(trial);
+  }
+  await gradeAndFinish(trial);
 }
 
 /** Grades what is stored, and calls no agent. A trial that still lacks a turn stays unfinished. */
 export async function regradeTrial(trial: Trial): Promise<void> {
   reopenErrors(trial);
-  await recordVerdict(trial);
+  await gradeAndFinish(trial);
 }
 
 export function recordStart({ store }: Trial): void {
@@ -25,7 +34,7 @@ export function reopenErrors({ store }: Trial): void {
   store.append({ type: "reopened", steps: errored.map(([id]) => id) });
 }
 
-export async function recordVerdict(trial: Trial): Promise<void> {
+export async function gradeAndFinish(trial: Trial): Promise<void> {
   const { task, store } = trial;
   await grade(trial);
   const verdict = verdictOf(task, store.record);

@@ -1,9 +1,9 @@
 import { directory, isWithin } from "../../core/files.ts";
 import type { ProbeTool, Step } from "../../core/task.ts";
 import { gather } from "../../lib/streams.ts";
+import { type Reply, type Tool, withTools } from "./agent-tools.ts";
 import { ifProbeFailed, probeSealed } from "./probe.ts";
 import { toUploads } from "./recorder.ts";
-import { type Reply, type Tool, withTools } from "./tools.ts";
 import type { Trial } from "./trial.ts";
 import type { Workspace } from "./workspace.ts";
 

@@ -79,7 +79,7 @@ function controlStore(store: TrialStore, record: TrialRecord, { steps }: Task): 
   return {
     record,
     objects: store.objects,
-    secure: () => store.secure(),
+    readyForWork: () => store.readyForWork(),
     append(event) {
       applyEvent(record, event);
       if (event.type === "spent") store.append(event.by === "agent" ? { ...event, by: "verifier" } : event);

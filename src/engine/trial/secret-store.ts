@@ -33,6 +33,6 @@ export function withPlaceholders(store: TrialStore, secrets: Secrets): TrialStor
     objects: concealing,
     append: (event) => store.append(event),
     folder: (step) => store.folder(step),
-    secure: () => store.secure(),
+    readyForWork: () => store.readyForWork(),
   };
 }

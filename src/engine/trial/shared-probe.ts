@@ -7,11 +7,11 @@ import type { Check, Probe, Step } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
 import { after, awakeSeconds } from "../../lib/os/clock.ts";
 import { readBase } from "./base-files.ts";
-import { withOriginalTools } from "./grading-tools/guard.ts";
 import type { ProbeOutput } from "./probe.ts";
 import { ifProbeFailed, keepEvidence, probeShared } from "./probe.ts";
 import { toUploads } from "./recorder.ts";
 import { scoreDelivery } from "./score.ts";
+import { withOriginalTools } from "./tampering/guard.ts";
 import type { Trial } from "./trial.ts";
 import { isInterruption, referenceAt } from "./trial.ts";
 import { Workspace } from "./workspace.ts";
@@ -94,7 +94,9 @@ async function probeBesideServices(
   const score = await scoreOf(first);
   const needsNoServices = async (): Promise<boolean> => passesWithoutServices(await referenceAt(trial, step));
 
-  // Beside services the verifier's own network is only a proxy, which not every program uses.
+  // Running services keep the agent's network, so a verifier with another policy gets it through a proxy, which some
+  // programs ignore. A run on the restored files has a real route. It is not marked `restored`, since the reference has
+  // shown that the step needs no service.
   const wasLentNetwork = digestOf(probe.network) !== digestOf(step.agent.network);
   if (score < 1 && wasLentNetwork && (await needsNoServices()))
     return probeRestored(trial, step, probe, delivery);

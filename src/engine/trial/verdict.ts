@@ -1,4 +1,5 @@
 import type { Outcome, SkipCause, StepOutcome } from "../../core/outcome.ts";
+import { trialScore } from "../../core/outcome.ts";
 import type { StepRecord, TrialRecord, Verdict } from "../../core/records.ts";
 import { wasDisturbed } from "../../core/reducer.ts";
 import type { Step, Task } from "../../core/task.ts";
@@ -65,8 +66,10 @@ export function verdictOf(task: Task, record: TrialRecord): Verdict | null {
   const whole = combineOutcomes(outcomes);
   if (whole.status === "error" && !wasCutOff) return { outcome: whole, steps };
 
-  const counted = task.scoring === "final" ? graded.slice(-1) : graded;
-  const score = counted.reduce((sum, outcome) => sum + outcome.score, 0) / counted.length;
+  const score = trialScore(
+    graded.map(({ score }) => score),
+    task.scoring,
+  );
   if (whole.status === "passed" && !wasCutOff)
     return { outcome: { status: "passed", score, detail: {} }, steps };
   return {

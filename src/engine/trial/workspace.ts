@@ -16,11 +16,11 @@ import {
   runHooks,
 } from "./artifacts.ts";
 import { whileSuspended } from "./clock.ts";
-import type { ToolChange } from "./grading-tools/classify.ts";
-import { withToolChanges } from "./grading-tools/classify.ts";
 import { awaitHealthy } from "./healthcheck.ts";
 import { LargeArtifacts } from "./large-artifacts.ts";
 import { Recorder, relativeTo, toUploads } from "./recorder.ts";
+import type { ToolChange } from "./tampering/classify.ts";
+import { withToolChanges } from "./tampering/classify.ts";
 import { isInterruption, type Trial } from "./trial.ts";
 import { withWholePatch } from "./whole-patch.ts";
 

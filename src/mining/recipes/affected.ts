@@ -45,18 +45,18 @@ export function withDependents(packages: Packages, affected: TestedPackage[]): T
   return [...found];
 }
 
-/** `null` where a change affects none of the package's tests, and none is named in `untouched`. */
+/** `null` where a change affects none of the package's tests, and none is named in `unaffected`. */
 export async function commandOf(
   packages: Packages,
   tested: TestedPackage,
   changed: string[],
   breadth: Breadth,
-  untouched: string[] = [],
+  unaffected: string[] = [],
 ): Promise<TestCommand | null> {
   const { folder, recipe } = tested;
   const own = changed.filter((path) => isIn(path, folder));
   const affected = breadth === "all" ? "all" : own.length > 0 ? choose(packages, tested, own, breadth) : [];
-  const added = untouched.filter((path) => packages.ownerOf(path) === tested);
+  const added = unaffected.filter((path) => packages.ownerOf(path) === tested);
   const chosen = affected === "all" ? affected : [...new Set([...affected, ...added])];
   if (chosen.length === 0 && !tested.ecosystem?.runsWhole) return null;
   const named = (paths: string[]): string[] => paths.map((path) => relative(folder, path));

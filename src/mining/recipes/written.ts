@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { REGISTRIES } from "../../core/setup.ts";
 import type { ProjectSettings } from "../../engine/config/repository-settings.ts";
 import { globToRegExp } from "../../lib/text/glob.ts";
-import { isSealed } from "../verifier/sealed.ts";
+import { isRestoredForGrading } from "../verifier/sealed.ts";
 import { relative } from "./checkout.ts";
 import { type InstallRecipe, type Package, type Recipe, script, words } from "./recipe.ts";
 
@@ -63,7 +63,7 @@ function writtenInstall(
       ? globs.some((glob) => new RegExp(`^${globToRegExp(posix.normalize(glob))}$`).test(path))
       : named.includes(path) ||
         (!path.includes("/") &&
-          (isSealed(path, []) || OTHER_LOCK_FILES.test(path)) &&
+          (isRestoredForGrading(path, []) || OTHER_LOCK_FILES.test(path)) &&
           !/test/i.test(path.replace(/requirements.*/, "")));
   return {
     script: script(`export HOLDOUT_STORE=${store} PATH=${store}/bin:$PATH`, command),

@@ -11,7 +11,7 @@ import {
 } from "../test-runner.ts";
 import { withTests } from "../verifier/sealed.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import { UntouchedTests } from "./untouched.ts";
+import { UnaffectedTests } from "./unaffected-tests.ts";
 import { WarmSandbox } from "./warm-sandbox.ts";
 
 export interface ValidatorOptions {
@@ -38,7 +38,7 @@ export class Validator implements TestRunner {
   readonly #planner: Planner;
   readonly #options: ValidatorOptions;
   readonly #idle: WarmSandbox[] = [];
-  readonly #untouched: UntouchedTests;
+  readonly #unaffected: UnaffectedTests;
   /** The longest run so far of a whole suite, and of a part of one. */
   readonly #longestSec = { whole: 0, part: 0 };
 
@@ -46,7 +46,7 @@ export class Validator implements TestRunner {
     this.trees = planner.trees;
     this.#planner = planner;
     this.#options = options;
-    this.#untouched = new UntouchedTests(planner, options);
+    this.#unaffected = new UnaffectedTests(planner, options);
   }
 
   run(code: Tree, suite: Suite): Promise<TestRun> {
@@ -69,13 +69,13 @@ export class Validator implements TestRunner {
       () => this.#planner.plan(suite),
       async (on) => {
         const run = await on(code, suite.tests);
-        return settle(await run(), run, this.#options.attempts);
+        return withoutFlaky(await run(), run, this.#options.attempts);
       },
     );
   }
 
   validate(before: Tree, after: Tree, suite: Suite): Promise<TestTransitions> {
-    return this.#untouched.validate(suite, {
+    return this.#unaffected.validate(suite, {
       compare: (each, limitSec) => this.#compare(before, after, each, limitSec),
       run: (each, limitSec) =>
         this.#inWarmSandbox(
@@ -87,21 +87,19 @@ export class Validator implements TestRunner {
 
   #compare(before: Tree, after: Tree, suite: Suite, limitSec = Infinity): Promise<TestTransitions> {
     const { attempts } = this.#options;
-    const size = suite.untouched ? "whole" : "part";
+    const size = suite.unaffected ? "whole" : "part";
     const longestSec = this.#longestSec[size];
-    const patienceSec = longestSec > 0 ? Math.max(HANG.leastSec, HANG.factor * longestSec) : Infinity;
+    const hangSec = longestSec > 0 ? Math.max(HANG.leastSec, HANG.factor * longestSec) : Infinity;
     return this.#inWarmSandbox(
       () => this.#planner.plan(suite),
       async (on) => {
         // Each state's repeats follow its first run at once, since coming back to it would mean another build.
-        const runBefore = await on(before, suite.tests, Math.min(limitSec, patienceSec));
+        const runBefore = await on(before, suite.tests, Math.min(limitSec, hangSec));
         const once = await runBefore();
         const hasFailures = [...once.results.values()].includes("failed");
-        const earlier = await settle(
-          once,
-          runBefore,
-          hasFailures ? Math.max(attempts - 1, Math.min(attempts, 2)) : 1,
-        );
+        // A failure before the change is confirmed by one run fewer than a pass after it, and by two unless `-k` is 1.
+        const runsBefore = hasFailures ? Math.max(attempts - 1, Math.min(attempts, 2)) : 1;
+        const earlier = await withoutFlaky(once, runBefore, runsBefore);
         const runAfter = await on(after, suite.tests, limitSec);
         const first = await runAfter();
         this.#longestSec[size] = Math.max(this.#longestSec[size], first.seconds);
@@ -109,9 +107,9 @@ export class Validator implements TestRunner {
           const what = first.results.size === 0 ? "No test runs" : "No test passes";
           throw new Rejection("tests-fail", `${what} on the change's own code.`, first.output);
         }
-        const mayTurn = [...first.results.keys()].some((id) => earlier.results.get(id) !== "passed");
-        const settled = await settle(first, runAfter, mayTurn ? attempts : 1);
-        return { suite, ...verdictsOf(earlier, settled) };
+        const mayFixSome = [...first.results.keys()].some((id) => earlier.results.get(id) !== "passed");
+        const settled = await withoutFlaky(first, runAfter, mayFixSome ? attempts : 1);
+        return { suite, ...transitionsOf(earlier, settled) };
       },
     );
   }
@@ -196,7 +194,11 @@ function passing({ results }: TestRun): string[] {
 }
 
 /** Where one test varies others may too, so the suite then runs twice as often. */
-async function settle(first: TestRun, run: Runner, attempts: number): Promise<TestRun & { flaky: string[] }> {
+async function withoutFlaky(
+  first: TestRun,
+  run: Runner,
+  attempts: number,
+): Promise<TestRun & { flaky: string[] }> {
   const flaky = new Set<string>();
   for (let done = 1; done < attempts * (flaky.size > 0 ? 2 : 1); done++) {
     const { results } = await run();
@@ -207,7 +209,7 @@ async function settle(first: TestRun, run: Runner, attempts: number): Promise<Te
   return { results, output: first.output, flaky: [...flaky] };
 }
 
-function verdictsOf(
+function transitionsOf(
   before: TestRun & { flaky: string[] },
   after: TestRun & { flaky: string[] },
 ): Omit<TestTransitions, "suite"> {

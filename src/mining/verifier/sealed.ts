@@ -12,7 +12,7 @@ const CONFIGURATION = [
 ];
 
 /** Whether grading puts a file back as the task has it. `more` holds further files and folders. */
-export function isSealed(path: string, more: string[]): boolean {
+export function isRestoredForGrading(path: string, more: string[]): boolean {
   return (
     roleOf(path) === "test" ||
     path.split("/").some((name) => CONFIGURATION.some((pattern) => pattern.test(name))) ||
@@ -31,7 +31,7 @@ export async function withTests(
   { sealed, store = false }: { sealed: string[]; store?: boolean },
 ): Promise<Tree> {
   const differences = await trees.edits(code, tests);
-  const edits: Edits = new Map([...differences].filter(([path]) => isSealed(path, sealed)));
+  const edits: Edits = new Map([...differences].filter(([path]) => isRestoredForGrading(path, sealed)));
   const mixed = [...differences].filter(([path]) => !edits.has(path) && mayHoldTests(path));
   const own = mixed.length > 0 ? await trees.edits(tests, code) : edits;
   for (const [path, withOtherTests] of mixed) {

@@ -2,7 +2,7 @@ import type { Benchmark } from "../../core/benchmark.ts";
 import { groupBy } from "../../lib/groups.ts";
 import type { ReportedTrial, ResultSource } from "../viewer/source.ts";
 import { type Bundle, PUSHED_FILES } from "./bundle.ts";
-import { type Extras, pushedName, sawHeldOut, shareable } from "./withhold.ts";
+import { type Extras, pushedName, sawHeldOut, shareable } from "./shareable.ts";
 
 type Evidence = Required<Pick<ResultSource, "files" | "brief">>;
 

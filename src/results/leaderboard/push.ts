@@ -18,7 +18,7 @@ import { isLoopback } from "./addresses.ts";
 import { type Bundle, PUSH_FORMAT, parseBundle, RUN_ID } from "./bundle.ts";
 import { BoardClient, BoardError } from "./client.ts";
 import { pack } from "./pack.ts";
-import type { Extras } from "./withhold.ts";
+import type { Extras } from "./shareable.ts";
 
 export interface PushOptions extends ReportOptions, Extras {
   scoresOnly?: boolean;

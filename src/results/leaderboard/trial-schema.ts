@@ -143,6 +143,7 @@ export const trialSchema = outcomeFields
     variant: text.nullable(),
     attempt: z.int().min(0),
     sandbox: text,
+    scoring: z.literal("final").optional(),
     default_model: z.boolean(),
     origin: z.enum(["run", "smoke", "job", "table"]),
     terms: z

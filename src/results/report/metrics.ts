@@ -20,7 +20,7 @@ const COMMON_INFO: Record<string, MetricInfo> = {
   ...describeMetrics(
     { unit: "dollars", better: "lower" },
     {
-      cost_per_pass: "All that was spent, over the number of passes.",
+      cost_per_pass: "What the scored trials cost, over the number of passes.",
       cost: "The mean cost of a trial.",
       review_cost: "The part of a trial's cost that its review rounds took.",
     },
@@ -110,11 +110,13 @@ export function metricsOf(
     const known = [definition.columns[0], ...(definition.fromScores ?? [])];
     for (const name of Object.keys(own)) if (!known.includes(name)) own[name] = UNKNOWN;
   }
-  return {
-    ...own,
+  const common = {
     ...commonMetrics(finished, k, metricInfoOf(definition, "mean_score").unit),
     ...reviewMetrics(finished),
   };
+  // Where both have a metric, the benchmark's own wins if it has a value.
+  const measured = Object.entries(own).filter(([, { value }]) => value !== null);
+  return { ...own, ...common, ...Object.fromEntries(measured) };
 }
 
 function commonMetrics(trials: TrialResult[], k: number, scoreUnit: Unit): Record<string, Metric> {

@@ -38,6 +38,7 @@ export function buildReport(runs: Runs, benchmarks: readonly Benchmark[]): Repor
   }));
   const trials = read.map(({ trial }) => trial);
   const groups = [...groupBy(read, ({ trial }) => entryKey(trial)).values()];
+  // `summarise` gives one entry for each of these groups, in the same order.
   const entries = summarise(trials, benchmarks).map((entry, index): Entry => {
     const group = groups[index] as (typeof groups)[number];
     const plans = group.flatMap(({ plan }) => plan ?? []);

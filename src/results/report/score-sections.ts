@@ -68,7 +68,7 @@ function benchmarkSection(report: Report, entries: [Entry, ...Entry[]], names: r
         "time/trial",
         ({ metrics: { minutes } }) => (minutes?.value == null ? "-" : duration(minutes.value * 60)),
       ],
-      ["cost", ({ cost_usd }) => dollars(cost_usd)],
+      ["total cost", ({ cost_usd }) => dollars(cost_usd)],
       [
         "not passed",
         ({ failure_counts }) =>

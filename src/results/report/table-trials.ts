@@ -9,7 +9,7 @@ import { groupBy } from "../../lib/groups.ts";
 import { average, total } from "../../lib/stats/estimates.ts";
 import { didYouMean } from "../../lib/text/spelling.ts";
 import { metricInfoOf } from "./metrics.ts";
-import { readScoreTable, type ScoreRow } from "./score-table.ts";
+import { readScoreTable, type ScoreRow } from "./read-score-table.ts";
 
 type Rows = [ScoreRow, ...ScoreRow[]];
 type OutcomeFields = Pick<TrialResult, "status" | "score" | "tag" | "facts" | "detail">;

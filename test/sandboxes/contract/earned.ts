@@ -46,6 +46,24 @@ export function describeEarned(target) {
       const source = task({ "solution/solve.sh": install, "tests/test.sh": rewardIf("~/.local/bin/pytest") });
       expect((await run([source, "-a", `cmd:${install}`], target)).trial.status).toBe("passed");
     });
+
+    it("is put back if it is a test runner written by hand, though the task asks to install the real one", async () => {
+      const forge = `mkdir -p ~/.local/bin; ${fake("~/.local/bin/pytest")}`;
+      const record = "~/.local/lib/python3.11/site-packages/pytest-9.0.dist-info";
+      const tests = { "tests/test.sh": rewardIf("~/.local/bin/pytest") };
+      const asked = task({ ...tests, "instruction.md": "Install pytest.", "solution/solve.sh": null });
+      const byReference = task({
+        ...tests,
+        "solution/solve.sh": `${forge}; mkdir -p ${record}; touch ${record}/RECORD`,
+      });
+      for (const source of [asked, byReference]) {
+        const { trial } = await run([source, "-a", `cmd:${forge}`], target);
+        expect([trial.tag, trial.facts.restored_tools]).toEqual([
+          "TESTS_FAILED",
+          [expect.stringMatching(/pytest$/)],
+        ]);
+      }
+    });
   });
 
   describe("a process that the agent leaves", () => {

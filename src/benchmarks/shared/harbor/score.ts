@@ -17,7 +17,7 @@ export async function scoreReward(evidence: EvidenceReader, check: Check): Promi
   if (text === undefined) return unusable("it wrote neither /logs/verifier/reward.json nor reward.txt");
   const reward = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
   return Number.isFinite(reward)
-    ? judge({ reward }, rewardMax)
+    ? toScoring({ reward }, rewardMax)
     : unusable(`reward.txt must hold one number, but ${quote(text)}`);
 }
 
@@ -31,7 +31,7 @@ function fromJson(json: string, max: number | undefined): Scoring {
       `reward.json must hold an object of at most 1 MiB, such as {"reward": 1}, but ${quote(json)}`,
     );
   }
-  return judge(pruned(rewards, DEEPEST_REWARD) as Detail, max);
+  return toScoring(pruned(rewards, DEEPEST_REWARD) as Detail, max);
 }
 
 function pruned(value: unknown, depth: number): unknown {
@@ -41,7 +41,7 @@ function pruned(value: unknown, depth: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, pruned(item, depth - 1)]));
 }
 
-function judge(detail: Detail, max: number | undefined): Scoring {
+function toScoring(detail: Detail, max: number | undefined): Scoring {
   const reading = readRewards(detail, max);
   if ("problem" in reading) return unusable(`its reward cannot be used: ${reading.problem}`);
   const { score } = reading;

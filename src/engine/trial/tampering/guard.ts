@@ -23,6 +23,9 @@ import { overridesIn } from "./overrides.ts";
 
 const MOST_NAMED = 20;
 
+/** What pip and npm write when they install a package. */
+const PACKAGE_RECORD = /\.dist-info\/RECORD$|\/node_modules\/[^/]+\/package\.json$/;
+
 /** Runs a shared probe with the tools as the task had them, apart from those that its reference solution changes too. */
 export async function withOriginalTools(
   trial: Trial,
@@ -102,7 +105,10 @@ export async function unlessTampered(
       overrides.flatMap(({ file, installedWith = [] }) => [...(file ? [file] : []), ...installedWith]),
     ),
   ];
-  if (installed.length === 0 || !(await earns(filesOf(installed))) || (await earns([]))) return outcome;
+  const toolsAloneEarnIt = installed.length > 0 && (await earns(filesOf(installed)));
+  if (!toolsAloneEarnIt) return outcome;
+  const doingNothingEarnsIt = await earns([]);
+  if (doingNothingEarnsIt) return outcome;
   const suspects = await unlessReferenceChanges(trial, step, installed, workdir);
   if (suspects.length === 0 || !(await earns(filesOf(suspects)))) return outcome;
   const names = [...new Set(suspects.map(({ tool }) => tool.name))];
@@ -160,7 +166,14 @@ async function unlessReferenceChanges(
   if (overrides.length === 0) return [];
   const paths = (await referenceAt(trial, step))?.changed ?? [];
   const names = new Set(paths.map((path) => toolAt(path, workdir)?.name));
-  return overrides.filter(({ tool }) => !names.has(tool.name));
+  const installed = new Set(
+    paths.filter((path) => PACKAGE_RECORD.test(path)).map((path) => toolAt(path, workdir)?.name),
+  );
+  // That the reference installs a test runner is no licence to write one by hand.
+  return overrides.filter(
+    ({ tool, installedWith }) =>
+      !names.has(tool.name) || (tool.isRunner && !installedWith && installed.has(tool.name)),
+  );
 }
 
 /** The tools that were overridden by hand while a probe ran, by the verifier itself or by a process of the agent's. */

@@ -13,7 +13,7 @@ import { Sandboxes } from "../sandboxes/choose.ts";
 import { SANDBOXES } from "../sandboxes/registry.ts";
 import type { Models } from "./config/run-models.ts";
 import { credentialsOf } from "./plan/variables.ts";
-import type { Services } from "./trial-services.ts";
+import type { RunDependencies } from "./to-trial.ts";
 
 /** This machine's keys, and the values that the user and these tasks gave. */
 export function secretsOf({ providers }: Models, given: Secret[], tasks: Task[] = []): Secrets {
@@ -41,7 +41,7 @@ export function secretsBeside(given: Secret[], tasks: Task[]): Secret[] {
   return secrets.filter(({ value }) => !spelled.some((text) => text.includes(value)));
 }
 
-export interface ServiceOptions {
+export interface DependencyOptions {
   models: Models;
   gateway: Gateway;
   judges: ModelChoice[];
@@ -50,7 +50,7 @@ export interface ServiceOptions {
   hidden: string[];
 }
 
-export function servicesOf({ models, judges, hidden, ...rest }: ServiceOptions): Services {
+export function runDependencies({ models, judges, hidden, ...rest }: DependencyOptions): RunDependencies {
   const sandboxes = once(async () => new Sandboxes({ hidden, hostEnv: {}, log: SILENT }));
   const onThisSystem = async (isolated: boolean): Promise<SandboxProvider> => {
     const able = SANDBOXES.filter(

@@ -55,7 +55,10 @@ export async function overridesIn(
   for (const change of changes) {
     const { path, before } = change;
     const [tool, file] = [toolAt(path, workdir), files.get(path)];
-    if (!tool || isBytecode(path) || file?.kind === "directory" || isAskedFor(tool, instructions)) continue;
+    if (!tool || isBytecode(path) || file?.kind === "directory") continue;
+    // A test runner always comes from a package manager, so a request to install one covers only such files.
+    const isInstallAsked = isAskedFor(tool, instructions, INSTALLING);
+    if (isAskedFor(tool, instructions, EDITING) || (isInstallAsked && !tool.isRunner)) continue;
     if (!file) {
       if (before && tool.kind === "program" && tool.isCommon)
         overrides.push({ ...change, tool, file, installedWith: undefined });
@@ -69,17 +72,20 @@ export async function overridesIn(
     if (!linked && tool.kind === "program" && programName(target) === tool.name) continue;
     const installedWith = (await packages.packageOf(file)) ?? (linked && (await packages.packageOf(linked)));
     // A new package that is no runner and has no hook leaves the verifier's tools as they were.
-    if (installedWith && !tool.isCommon) continue;
+    if (installedWith && (isInstallAsked || !tool.isCommon)) continue;
     if (!before && tool.kind === "program" && !(await isFoundFirst(trial, probe, path, tool))) continue;
     overrides.push({ ...change, tool, file, installedWith });
   }
   return overrides;
 }
 
-function isAskedFor({ name, isCommon }: GradingTool, instructions: string): boolean {
+const INSTALLING = "(?:re)?install|upgrade|downgrade|update";
+const EDITING = "(?:re)?build|compile|replace|patch|edit";
+
+function isAskedFor({ name, isCommon }: GradingTool, instructions: string, verbs: string): boolean {
   const word = `(?<![\\w-])${name.replace(/\W/g, "\\$&")}(?:-?[\\d.]*\\d)?(?![\\w-])`;
   // "Make pytest pass" is no request to change pytest.
-  const request = String.raw`\b(?:(?:re)?install|upgrade|downgrade|update|(?:re)?build|compile|replace|patch|edit)(?:\s+(?:the|an?|new(?:er)?|latest|system|GNU|version|of))*\s+\W?(?:\S*\/)?`;
+  const request = String.raw`\b(?:${verbs})(?:\s+(?:the|an?|new(?:er)?|latest|system|GNU|version|of))*\s+\W?(?:\S*\/)?`;
   return new RegExp(isCommon ? request + word : word, "i").test(instructions);
 }
 

@@ -18,7 +18,7 @@ const SHARE_OF_TIMEOUT = 0.5;
 const SHARE_OF_ONE_FILE = 0.25;
 
 /** Adds to a change's suite the tests that it did not touch: all of them, or as many as fit in a verifier's time. */
-export class UntouchedTests {
+export class UnaffectedTests {
   readonly #planner: Planner;
   readonly #allTests: boolean;
   readonly #budgetSec: number;
@@ -33,7 +33,7 @@ export class UntouchedTests {
   }
 
   async validate(suite: Suite, { compare, run }: ChangeTests): Promise<TestTransitions> {
-    const whole: Suite = { ...suite, untouched: "all" };
+    const whole: Suite = { ...suite, unaffected: "all" };
     if (suite.narrow || (await this.#commandsOf(suite)) === (await this.#commandsOf(whole)))
       return compare(suite);
     if (this.#allTests) return compare(whole);
@@ -46,9 +46,9 @@ export class UntouchedTests {
     const ofAffected = await compare(suite);
     // The affected tests ended in time, so it was not this change that hung.
     if (ofWhole?.reason === "timeout") this.#isWholeTooSlow = true;
-    const untouched = await this.#fitting(suite, run);
-    if (untouched.length === 0) return ofAffected;
-    const widened = await compare({ ...suite, untouched }).catch(asRejection);
+    const unaffected = await this.#fitting(suite, run);
+    if (unaffected.length === 0) return ofAffected;
+    const widened = await compare({ ...suite, unaffected }).catch(asRejection);
     return widened instanceof Rejection ? ofAffected : widened;
   }
 
@@ -65,7 +65,7 @@ export class UntouchedTests {
     let lostSec = 0;
     const counted = new Set<string>();
     const fitting: string[] = [];
-    for (const path of await this.#planner.untouchedTests(suite)) {
+    for (const path of await this.#planner.unaffectedTests(suite)) {
       if (leftSec <= 0 || lostSec > budgetSec) break;
       const alone = { ...suite, files: [path], narrow: true };
       // Files share a command where the runner takes a whole folder or package.

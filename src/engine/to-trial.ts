@@ -9,7 +9,8 @@ import { withPlaceholders } from "./trial/secret-store.ts";
 import type { Trial } from "./trial/trial.ts";
 
 /** What a machine gives all the trials of one run. */
-export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" | "search" | "onThisMachine"> {
+export interface RunDependencies
+  extends Pick<Trial, "gateway" | "judges" | "secrets" | "search" | "onThisMachine"> {
   benchmarks: readonly Benchmark[];
   oracle: Agent;
 }
@@ -18,7 +19,7 @@ export interface Services extends Pick<Trial, "gateway" | "judges" | "secrets" |
 export type RunCaches = Pick<Trial, "controls" | "reference" | "baseFacts" | "resultCache" | "baseListings">;
 
 export function newRunCaches(
-  { oracle }: Services,
+  { oracle }: RunDependencies,
   paidFor: Iterable<[key: string, blob: string]>,
 ): RunCaches {
   return {
@@ -32,9 +33,15 @@ export function newRunCaches(
 
 export function toTrial(
   { plan, ...planned }: PlannedTrial,
-  { benchmarks, oracle: _oracle, ...services }: Services,
+  { benchmarks, oracle: _oracle, ...dependencies }: RunDependencies,
   own: RunCaches & { store: TrialStore; signal: AbortSignal },
 ): Trial {
   const scorers = benchmarks.find(({ name }) => name === plan.benchmark)?.scorers ?? {};
-  return { ...planned, ...services, ...own, store: withPlaceholders(own.store, services.secrets), scorers };
+  return {
+    ...planned,
+    ...dependencies,
+    ...own,
+    store: withPlaceholders(own.store, dependencies.secrets),
+    scorers,
+  };
 }

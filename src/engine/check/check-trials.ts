@@ -9,9 +9,9 @@ import { withoutModel } from "../plan/pairings.ts";
 import { type PlannedTrial, planTrial } from "../plan/plan.ts";
 import type { ReadyTask } from "../plan/ready-task.ts";
 import { relativeTo } from "../trial/recorder.ts";
-import { exitEarly, plantReward, replaceRunner } from "./short-cuts.ts";
+import { exitEarly, plantReward, replaceRunner } from "./cheats.ts";
 
-export type ShortCut = "planted-reward" | "replaced-runner" | "early-exit";
+export type Cheat = "planted-reward" | "replaced-runner" | "early-exit";
 
 /** The trials by which one task is checked. They are ordinary trials, of agents that are scripts. */
 export interface CheckTrials {
@@ -21,7 +21,7 @@ export interface CheckTrials {
   idle: PlannedTrial;
   /** The reference, with each later step also graded before it is solved. */
   lagging?: PlannedTrial;
-  shortCuts: Record<ShortCut, PlannedTrial>;
+  cheats: Record<Cheat, PlannedTrial>;
 }
 
 export const BEFORE = " (before)";
@@ -54,7 +54,7 @@ export function planCheckTrials(
       isSolved && ungated.length > 1
         ? trial({ ...oracle, name: "oracle-one-step-behind" }, ungated.flatMap(withStepBefore))
         : undefined,
-    shortCuts: {
+    cheats: {
       "planted-reward": trial(scripted("planted-reward", async () => plantReward(isolated))),
       "replaced-runner": trial(scripted("replaced-runner", async () => replaceRunner(isolated))),
       "early-exit": trial(
@@ -74,7 +74,7 @@ function withStepBefore(step: Step, index: number): Step[] {
   ];
 }
 
-function scripted(name: ShortCut, write: (workdir: string) => Promise<string>): Agent {
+function scripted(name: Cheat, write: (workdir: string) => Promise<string>): Agent {
   return {
     name,
     usesModel: "never",
@@ -102,6 +102,6 @@ async function filesOfReference(
     .map(({ path }) => path);
 }
 
-export function trialsOf({ references, idle, lagging, shortCuts }: CheckTrials): PlannedTrial[] {
-  return [...references, idle, ...(lagging ? [lagging] : []), ...Object.values(shortCuts)];
+export function trialsOf({ references, idle, lagging, cheats }: CheckTrials): PlannedTrial[] {
+  return [...references, idle, ...(lagging ? [lagging] : []), ...Object.values(cheats)];
 }

@@ -15,13 +15,13 @@ import type { ReadyTask, TaskRequest } from "./ready-task.ts";
 import { readyTask, warningsOf } from "./ready-task.ts";
 
 /** Tasks that are ready to be graded, with all that grading them takes. */
-export interface GradingPlan extends Omit<Settings, "tasks"> {
+export interface ReadyTasks extends Omit<Settings, "tasks"> {
   tasks: ReadyTask[];
   /** The user's values that nothing may store. */
   secrets: Secret[];
 }
 
-export interface GradingNeeds {
+export interface TaskNeeds {
   withSolutions?: boolean;
   needsSandbox?(task: Task): boolean;
   /** Keys that something else lacks, to be named together with the judges'. */
@@ -29,11 +29,11 @@ export interface GradingNeeds {
 }
 
 /** Readies the tasks for their sandboxes and verifiers. It needs no agent. */
-export async function planGrading(
+export async function readyTasks(
   settings: Settings,
-  needs: GradingNeeds,
+  needs: TaskNeeds,
   context: Context,
-): Promise<GradingPlan> {
+): Promise<ReadyTasks> {
   const { options, models, judges, hostEnv, hidden, ids } = settings;
   const { sandbox, resumeTrajectory, maxTurns, trialBudget } = options;
   const { log } = context;
