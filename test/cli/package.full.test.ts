@@ -42,7 +42,9 @@ describe("the package", () => {
       ["node", "-e", 'import("holdout").then((api) => console.log(Object.keys(api).join(" ")))'],
       project,
     );
-    expect(exported.trim()).toBe("InputError compare defineAgent defineBenchmark loadTasks report run");
+    expect(exported.trim()).toBe(
+      "InputError SandboxUnavailable compare defineAgent defineBenchmark defineSandbox defineVariant loadTasks report run",
+    );
   });
 
   it.each([
