@@ -181,7 +181,13 @@ async function pass(from: ClientHttp2Stream, to: PassThrough, first?: Promise<vo
   await read;
 }
 
-/** Lets the exec server go on in a suspended container, since Holdout needs it to end a command there. */
-export const RESUME_EXEC_SERVER = `for folder in /proc/[0-9]*; do
-  read -r pid name _ parent _ <$folder/stat && [ "$name $parent" = "(holdout-exec) 0" ] && kill -CONT $pid
-done 2>/dev/null`;
+/**
+ * Lets the exec server go on in a suspended container, since Holdout needs it to end a command there. A child that it
+ * has just forked must go on too, since the server blocks until that child has started its program.
+ */
+export const RESUME_EXEC_SERVER = `resume() {
+  for folder in /proc/[0-9]*; do
+    read -r pid name _ parent _ <$folder/stat && [ "$name $parent" = "(holdout-exec) $1" ] && kill -CONT $pid && server=$pid
+  done 2>/dev/null
+}
+server=none; resume 0; resume $server`;
