@@ -28,14 +28,21 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "the bubblewrap sandbox", () => {
   });
 
   it("hides a new run's folder, and the task's repository, below a folder that it shows", async () => {
-    const shown = folder({ "bin/tool": "", "pyvenv.cfg": "", ".git/HEAD": "", visible: "" });
+    const shown = folder({
+      "bin/tool": "",
+      "pyvenv.cfg": "",
+      "lib/python3.11/pkg.py": "",
+      "lib/notes": "",
+      ".git/HEAD": "",
+      visible: "",
+    });
     addFiles(
       shown,
       within("task", taskFiles({ "instruction.md": `cd ${shown}; find . -type f | sort | xargs` })),
     );
     const options = { sandbox, out: join(shown, "run"), env: { PATH: `${shown}/bin:${process.env.PATH}` } };
     expect((await run([join(shown, "task"), ...SHELL_AGENT], options)).read("message.txt")).toBe(
-      "./bin/tool ./pyvenv.cfg",
+      "./bin/tool ./lib/python3.11/pkg.py ./pyvenv.cfg",
     );
   });
 

@@ -141,14 +141,16 @@ function underEachName({ folder, parts }: Toolchain): Toolchain[] {
 function othersIn({ folder, parts }: Toolchain): string[] {
   return namesIn(folder)
     .filter((name) => !parts.includes(name))
-    .map((name) => join(folder, name))
-    .filter((path) => {
+    .flatMap((name) => {
+      const path = join(folder, name);
       const stats = lstatSync(path, { throwIfNoEntry: false });
-      return (
-        stats &&
-        !stats.isSymbolicLink() &&
-        (!stats.isDirectory() || (quietly(() => readdirSync(path).length) ?? 1) > 0)
+      if (!stats || stats.isSymbolicLink()) return [];
+      if (!stats.isDirectory()) return [path];
+      const deeper = parts.flatMap((part) =>
+        part.startsWith(`${name}/`) ? part.slice(name.length + 1) : [],
       );
+      if (deeper.length > 0) return othersIn({ folder: path, parts: deeper });
+      return (quietly(() => readdirSync(path).length) ?? 1) > 0 ? [path] : [];
     });
 }
 
