@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import type { Benchmark } from "../core/benchmark.ts";
+import type { Benchmark, SkipsBroken } from "../core/benchmark.ts";
 import { type Provenance, SAMPLE } from "../core/dataset.ts";
 import { gatherProblems, InputError } from "../core/errors.ts";
 import type { Task } from "../core/task.ts";
 import { contentDigest, readChunks } from "../lib/os/folders.ts";
-import { isFile, isFolder } from "../lib/parse/text-file.ts";
+import { isFile, isFolder, readText } from "../lib/parse/text-file.ts";
+import { quietly } from "../lib/quietly.ts";
 import { globToRegExp } from "../lib/text/glob.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
 import { datasetsOf, findDataset, type Located, locate } from "./names.ts";
@@ -16,6 +17,8 @@ export interface SourceOptions {
   benchmark?: string;
   /** Only the tasks of these names are wanted. If all are found, a broken one beside them stops nothing. */
   only?: ReadonlySet<string>;
+  /** Whether the user asked for a task that goes by these names. Any other may be broken, or share its name. */
+  isChosen(names: string[]): boolean;
   /** Folders that are not searched, such as earlier runs. */
   skips(folder: string): boolean;
   warn(message: string): void;
@@ -23,8 +26,20 @@ export interface SourceOptions {
 
 type Lookup = Pick<SourceOptions, "benchmarks" | "skips">;
 
-/** Every task in the sources. One that is broken stops the reading, together with every other that is. */
-export async function readSources(sources: string[], options: SourceOptions): Promise<Task[]> {
+export interface SourceTasks {
+  /** Every task that could be read, chosen or not. */
+  tasks: Task[];
+  /** The problems of the broken tasks that were not chosen. */
+  skipped: string[];
+}
+
+/** What a glob may match: a task's name, with or without the organisation, and its folder's or file's. */
+export function namesOf({ name, source }: Pick<Task, "name" | "source">): string[] {
+  return [name, basename(name), basename(resolve(source))];
+}
+
+/** A chosen task that is broken stops the reading, together with every other that is. */
+export async function readSources(sources: string[], options: SourceOptions): Promise<SourceTasks> {
   const names = options.benchmarks.map(({ name }) => name);
   const forced = options.benchmarks.find(({ name }) => name === options.benchmark);
   if (options.benchmark !== undefined && !forced) {
@@ -38,8 +53,9 @@ export async function readSources(sources: string[], options: SourceOptions): Pr
     const named = lookUp(source, options);
     if (!named && !existsSync(source)) throw new InputError(missingSource(source, options.benchmarks));
     const path = named?.path ?? (basename(source) === "task.toml" ? dirname(source) : source);
-    const found = await search.tasksIn(path, forced ?? named?.benchmark);
-    const tasks = found.filter((task) => isAmong(task, named?.dataset.include));
+    const include = named?.dataset.include;
+    const found = await search.tasksIn(path, { reader: forced ?? named?.benchmark, include });
+    const tasks = found.filter(({ name }) => isAmong(name, include));
     if (tasks.length === 0 && search.passedOver.length === 0)
       throw new InputError(emptySource(source, Boolean(forced)));
     const dataset = await provenanceOf(path, named, options.benchmarks);
@@ -50,7 +66,8 @@ export async function readSources(sources: string[], options: SourceOptions): Pr
   const wanted = [...new Set(perSource.flat())].filter(({ name }) => only?.has(name) ?? true);
   if (search.passedOver.length > 0 && wanted.length < (only?.size ?? 0))
     throw new InputError(search.passedOver);
-  return withDistinctNames(wanted);
+  assertDistinctNames(wanted.filter((task) => options.isChosen(namesOf(task))));
+  return { tasks: wanted, skipped: search.passedOver };
 }
 
 /** The source in a form that means the same from any working directory, and after any later download. */
@@ -64,9 +81,16 @@ function lookUp(source: string, { benchmarks, skips }: Lookup): Located | undefi
   return offer && locate(source, offer);
 }
 
+/** How one source is read. */
+interface Reading {
+  reader: Benchmark | undefined;
+  /** The tasks that a dataset's name stands for. */
+  include: readonly string[] | undefined;
+}
+
 /** Reads each place once, however many sources and links lead to it. */
 class SourceWalker {
-  /** The problems of the broken tasks, where only some tasks are wanted. */
+  /** The problems of the broken tasks that are not wanted. */
   readonly passedOver: string[] = [];
   readonly #options: SourceOptions;
   readonly #found = new Map<string, Task[]>();
@@ -75,17 +99,19 @@ class SourceWalker {
     this.#options = options;
   }
 
-  async tasksIn(path: string, reader: Benchmark | undefined): Promise<Task[]> {
-    const key = JSON.stringify([realpathSync(path), reader?.name]);
+  async tasksIn(path: string, reading: Reading): Promise<Task[]> {
+    const key = JSON.stringify([realpathSync(path), reading.reader?.name]);
     const known = this.#found.get(key);
     if (known) return known;
     // Noted first, so that a link back to a parent ends the search.
     this.#found.set(key, []);
     try {
-      const tasks = await this.#read(path, reader);
+      const tasks = await this.#read(path, reading);
       this.#found.set(key, tasks);
       return tasks;
     } catch (error) {
+      // Another source may want what this one skips.
+      this.#found.delete(key);
       const { path: place, code } = error as NodeJS.ErrnoException;
       throw place
         ? new InputError(
@@ -95,28 +121,52 @@ class SourceWalker {
     }
   }
 
-  async #read(path: string, reader: Benchmark | undefined): Promise<Task[]> {
+  async #read(path: string, reading: Reading): Promise<Task[]> {
     const { benchmarks, skips, warn } = this.#options;
+    const { reader } = reading;
+    const skipsBroken: SkipsBroken = (name = "", problems) =>
+      this.#passesOver(namesOf({ name, source: path }), problems, reading);
     // Only the reader can say what a file lacks.
-    if (reader && isFile(path)) return reader.load(path, warn);
+    if (reader && isFile(path)) return reader.load(path, warn, skipsBroken);
     for (const benchmark of benchmarks)
-      if (await benchmark.recognises(path)) return (reader ?? benchmark).load(path, warn);
+      if (await benchmark.recognises(path)) return (reader ?? benchmark).load(path, warn, skipsBroken);
     if (!isFolder(path) || skips(path)) return [];
     const children = readdirSync(path)
       .sort()
       .filter((name) => !name.startsWith(".") && name !== "node_modules")
       .map((name) => join(path, name));
     const read = (child: string): Promise<Task[]> =>
-      this.tasksIn(child, reader).catch((error) => {
-        if (!this.#options.only || !(error instanceof InputError)) throw error;
-        this.passedOver.push(...error.problems);
-        return [];
+      this.tasksIn(child, reading).catch((error) => {
+        if (!(error instanceof InputError) || error instanceof ChosenTaskError) throw error;
+        if (this.#passesOver(likelyNamesOf(child), error.problems, reading)) return [];
+        throw error;
       });
-    return (await gatherProblems(children.filter(isFolder), read)).flat();
+    const found = await gatherProblems(children.filter(isFolder), read).catch((error) => {
+      throw error instanceof InputError ? new ChosenTaskError(error.problems) : error;
+    });
+    return found.flat();
+  }
+
+  #passesOver(names: string[], problems: string[], { include }: Reading): boolean {
+    const { only, isChosen } = this.#options;
+    if (!only && isChosen(names) && names.some((name) => isAmong(name, include))) return false;
+    this.passedOver.push(...problems);
+    return true;
   }
 }
 
-function isAmong({ name }: Task, globs: readonly string[] = ["*"]): boolean {
+/** The problems of chosen tasks below a folder, whose own name must not excuse them. */
+class ChosenTaskError extends InputError {}
+
+/** The names of a task that cannot be read. Its task.toml is searched as text, since it may not parse. */
+function likelyNamesOf(folder: string): string[] {
+  const text = quietly(() => readText(join(folder, "task.toml"))) ?? "";
+  const declared = /^\s*\[\s*task\s*\].*?^\s*name\s*=\s*["']([^"'\n]+)/ms.exec(text)?.[1];
+  const name = declared ?? join(basename(dirname(resolve(folder))), basename(folder));
+  return namesOf({ name, source: folder });
+}
+
+function isAmong(name: string, globs: readonly string[] = ["*"]): boolean {
   return globs.some((glob) => new RegExp(`(^|/)${globToRegExp(glob)}$`, "s").test(name));
 }
 
@@ -156,7 +206,7 @@ function emptySource(source: string, isForced: boolean): string {
 }
 
 /** Results are told apart by the task's name. */
-function withDistinctNames(tasks: Task[]): Task[] {
+function assertDistinctNames(tasks: Task[]): void {
   const first = new Map<string, Task>();
   const problems = tasks.flatMap((task) => {
     const other = first.get(task.name);
@@ -167,5 +217,4 @@ function withDistinctNames(tasks: Task[]): Task[] {
     return [`${task.source}: the task's name, ${task.name}, is also that of ${where}. ${advice}`];
   });
   if (problems.length > 0) throw new InputError(problems);
-  return tasks;
 }

@@ -34,6 +34,9 @@ export type Scoring = Outcome | { status: "unusable"; reason: string };
 /** Reads evidence, outside any sandbox. */
 export type Scorer = (evidence: EvidenceReader, check: Check) => Promise<Scoring>;
 
+/** Whether a task that cannot be read may be left out, since the user did not choose it. `name` is absent if unknown. */
+export type SkipsBroken = (name: string | undefined, problems: string[]) => boolean;
+
 export interface Benchmark {
   readonly name: string;
   readonly summary: string;
@@ -51,8 +54,8 @@ export interface Benchmark {
   readonly logs?: readonly string[];
   /** Whether a file or folder is in this benchmark's format, judged by its content. */
   recognises(path: string): Promise<boolean>;
-  /** Throws an `InputError` that names every problem. */
-  load(path: string, warn: (message: string) => void): Promise<Task[]>;
+  /** Throws an `InputError` that names every problem. A reader of many tasks asks `skipsBroken` about each bad one. */
+  load(path: string, warn: (message: string) => void, skipsBroken?: SkipsBroken): Promise<Task[]>;
   /** The examples that the agent is shown beside its instruction. An audit looks for them in the code. */
   visibleCases?(task: Task): Promise<VisibleCase[]>;
   /** Its own metrics, beside those that every benchmark has. It is given finished trials only. */

@@ -52,8 +52,10 @@ export const foresight: Benchmark = {
   recognises: async (path) =>
     isMinedPair(path) ||
     hasColumn(path, ["ANTICIPATION_FAIL_TO_PASS", "anticipation_test_files", "pr2_head_sha"]),
-  load: async (path, warn) =>
-    isFolder(path) ? [await readMinedPair(path, warn)] : readInstances(path, (row) => readPair(row, path)),
+  load: async (path, warn, skipsBroken) =>
+    isFolder(path)
+      ? [await readMinedPair(path, warn)]
+      : readInstances(path, (row) => readPair(row, path), skipsBroken),
   metricInfo: FORESIGHT_METRIC_INFO,
   metrics: foresightMetrics,
   figures: [ANTICIPATION, "untouched_score"],
@@ -71,7 +73,7 @@ export const foresightFix: Benchmark = {
   scorers: { junit: scoreJunit },
   logs: [REPORTS.anticipation],
   recognises: async () => false,
-  load: (path) => readInstances(path, (row) => readFix(row, path)),
+  load: (path, _warn, skipsBroken) => readInstances(path, (row) => readFix(row, path), skipsBroken),
   metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),

@@ -56,7 +56,7 @@ export const sweBench: Benchmark = {
   scorers: { log: scoreLog },
   logs: [TEST_LOG],
   recognises: (path) => hasColumn(path, ["FAIL_TO_PASS", "test_patch", "eval_script"]),
-  load: (path) => readInstances(path, (row) => readInstance(row, path)),
+  load: (path, _warn, skipsBroken) => readInstances(path, (row) => readInstance(row, path), skipsBroken),
   metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),

@@ -49,7 +49,8 @@ export const sweLancer: Benchmark = {
   },
   scorers: { choice: scoreChoice },
   recognises: async (path) => (await isTable(path)) && hasRowsOf("swe_manager", path),
-  load: (path, warn) => readPricedRows(path, "swe_manager", warn, (job) => managerTask(job, path)),
+  load: (path, warn, skipsBroken) =>
+    readPricedRows(path, "swe_manager", warn, (job) => managerTask(job, path), skipsBroken),
   metrics: (trials) => accuracyAndEarnings(trials.map(toPricedAttempt)),
   baselines: managerBaselines,
   notes: () => [
@@ -80,7 +81,8 @@ export const sweLancerIc: Benchmark = {
   },
   scorers: { playbook: scorePlaybook },
   recognises: isTable,
-  load: (path, warn) => readPricedRows(path, "ic_swe", warn, (job) => icTask(job, path)),
+  load: (path, warn, skipsBroken) =>
+    readPricedRows(path, "ic_swe", warn, (job) => icTask(job, path), skipsBroken),
   metrics(trials) {
     const strict = accuracyAndEarnings(
       trials.map((trial) => ({ ...toPricedAttempt(trial), success: strictValue(trial) })),

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import type { SkipsBroken } from "../../core/benchmark.ts";
 import { InputError } from "../../core/errors.ts";
 import { readChunks } from "../../lib/os/folders.ts";
 import * as cell from "../../lib/parse/dataset/cells.ts";
 import { unescapePython } from "../../lib/parse/dataset/literal.ts";
 import { withClearNumbers } from "../../lib/parse/dataset/numbers.ts";
-import { assertDistinct, type Row, readEach } from "../../lib/parse/dataset/row.ts";
+import { assertDistinct, type Row, readEach, skipsRowBy } from "../../lib/parse/dataset/row.ts";
 import { columnsOf, readRows } from "../../lib/parse/dataset/rows.ts";
 import { expecting } from "../../lib/parse/toml-file.ts";
 
@@ -59,14 +60,18 @@ export async function readPricedRows<Value>(
   variant: TaskKind,
   warn: (message: string) => void,
   read: (job: PricedRow) => Value,
+  skipsBroken?: SkipsBroken,
 ): Promise<Value[]> {
   const rows = withClearNumbers(await readRows(path), ["price"]);
-  const values = readEach(rows, (row) =>
-    row.read(variantSchema).variant === variant ? [read(toJob(row))] : [],
+  const skips = skipsRowBy("question_id", skipsBroken);
+  const values = readEach(
+    rows,
+    (row) => (row.read(variantSchema).variant === variant ? [read(toJob(row))] : []),
+    skips,
   ).flat();
-  assertDistinct(rows, "question_id");
+  assertDistinct(rows, "question_id", skips);
   const other = variant === "ic_swe" ? "swe_manager" : "ic_swe";
-  const left = rows.length - values.length;
+  const left = rows.filter(({ values }) => variantSchema.safeParse(values).data?.variant === other).length;
   if (values.length === 0 && left > 0)
     throw new InputError(
       `${path}: no row has the variant ${variant}. Read it with --benchmark ${BENCHMARK_OF[other]}.`,

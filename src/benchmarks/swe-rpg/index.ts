@@ -42,9 +42,9 @@ export const sweRpg: Benchmark = {
   },
   scorers: { statuses: scoreStatuses },
   recognises: (path) => hasColumn(path, ["rebuild_cmds", "test_cmds", "print_cmds", "working_dir"]),
-  async load(path, warn) {
+  async load(path, warn, skipsBroken) {
     const goldOf = (await import("./gold.ts")).goldBeside(path, warn);
-    return readInstances(path, (row) => readInstance(row, path, goldOf));
+    return readInstances(path, (row) => readInstance(row, path, goldOf), skipsBroken);
   },
   metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({

@@ -3,7 +3,7 @@ import { InputError, messageOf } from "../../core/errors.ts";
 import type { Task } from "../../core/task.ts";
 import type { Context } from "../context.ts";
 import { isRunFolder, readCommands } from "../store/manifest.ts";
-import { matchingTasks, type Selection, selectTasks } from "./selection.ts";
+import { isSelected, matchingTasks, type Selection, selectTasks } from "./selection.ts";
 
 export interface LoadOptions extends Selection {
   /** The benchmark that reads every source. Each is recognised from its content when absent. */
@@ -13,21 +13,22 @@ export interface LoadOptions extends Selection {
 /** The names of the tasks that a stored run has. Others are skipped, and may be broken. */
 type Only = { only?: ReadonlySet<string> };
 
-/** Reads task folders, folders of them, dataset files and datasets by name. Throws an `InputError` that names every broken one. */
+/** Reads task folders, folders of them, dataset files and datasets by name. Throws an `InputError` that names every broken one that the options choose. */
 export async function loadTasks(
   sources: string[],
   options: LoadOptions & Only,
   { benchmarks, log }: Context,
 ): Promise<Task[]> {
   const { benchmark, only } = options;
-  const tasks = await readSources(sources, {
+  const { tasks, skipped } = await readSources(sources, {
     benchmarks,
     benchmark,
     only,
+    isChosen: (names) => isSelected(names, options),
     skips: isRunFolder,
     warn: log.warn,
   });
-  return only ? matchingTasks(tasks, options).slice(0, options.limit) : selectTasks(tasks, options);
+  return only ? matchingTasks(tasks, options).slice(0, options.limit) : selectTasks(tasks, options, skipped);
 }
 
 /** The sources as a run stores them: paths in full, and names with their revisions. */

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import type { SkipsBroken } from "../../../core/benchmark.ts";
 import { PATHS } from "../../../core/paths.ts";
 import { PATCH_FILE } from "../../../core/submission.ts";
 import type { Check, Env, Environment, Resources, Step, Task } from "../../../core/task.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { list } from "../../../lib/parse/dataset/cells.ts";
-import { assertDistinct, type Row, readEach } from "../../../lib/parse/dataset/row.ts";
+import { assertDistinct, type Row, readEach, skipsRowBy } from "../../../lib/parse/dataset/row.ts";
 import { readRows } from "../../../lib/parse/dataset/rows.ts";
 import { expecting } from "../../../lib/parse/toml-file.ts";
 import { APPLYING, GRADE_COMMAND, type GradingScriptOptions, gradingFiles } from "./grading.ts";
@@ -33,10 +34,15 @@ export const CELLS = {
   tests: list(z.string(expecting("text"))),
 } as const;
 
-export async function readInstances(path: string, read: (row: Row) => Task): Promise<Task[]> {
+export async function readInstances(
+  path: string,
+  read: (row: Row) => Task,
+  skipsBroken?: SkipsBroken,
+): Promise<Task[]> {
   const rows = await readRows(path);
-  const tasks = readEach(rows, read);
-  assertDistinct(rows, "instance_id");
+  const skips = skipsRowBy("instance_id", skipsBroken);
+  const tasks = readEach(rows, read, skips);
+  assertDistinct(rows, "instance_id", skips);
   return tasks;
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { SkipsBroken } from "../../../core/benchmark.ts";
 import { InputError } from "../../../core/errors.ts";
 import { closestWord } from "../../text/spelling.ts";
 
@@ -70,15 +71,26 @@ function asJson(_key: string, value: unknown): unknown {
   return typeof value === "bigint" ? Number(value) : value;
 }
 
+/** Whether a row with these problems may be left out. */
+type SkipsRow = (row: Row, problems: string[]) => boolean;
+
+/** Asks about a row by the name in its column `field`. */
+export function skipsRowBy(field: string, skipsBroken: SkipsBroken | undefined): SkipsRow {
+  return ({ values }, problems) => {
+    const [, name] = Object.entries(values).find(([column]) => plainName(column) === field) ?? [];
+    return skipsBroken?.(String(name ?? "").trim() || undefined, problems) ?? false;
+  };
+}
+
 /** Reads every row, and throws the first problems together. A wrong column would otherwise fill the screen. */
-export function readEach<Value>(rows: Row[], read: (row: Row) => Value): Value[] {
+export function readEach<Value>(rows: Row[], read: (row: Row) => Value, skips?: SkipsRow): Value[] {
   const problems: string[] = [];
   const values = rows.flatMap((row) => {
     try {
       return [read(row)];
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      problems.push(...error.problems);
+      if (!skips?.(row, error.problems)) problems.push(...error.problems);
       return [];
     }
   });
@@ -88,15 +100,19 @@ export function readEach<Value>(rows: Row[], read: (row: Row) => Value): Value[]
 }
 
 /** Throws if two rows have the same value in `field`. */
-export function assertDistinct(rows: Row[], field: string): void {
+export function assertDistinct(rows: Row[], field: string, skips?: SkipsRow): void {
   const first = new Map<unknown, Row>();
-  readEach(rows, (row) => {
-    const value = row.values[field];
-    const other = first.get(value);
-    if (other)
-      throw new InputError(
-        `${row.at(field)} ${value} is also at ${other.place}. Remove one of the two rows.`,
-      );
-    if (value) first.set(value, row);
-  });
+  readEach(
+    rows,
+    (row) => {
+      const value = row.values[field];
+      const other = first.get(value);
+      if (other)
+        throw new InputError(
+          `${row.at(field)} ${value} is also at ${other.place}. Remove one of the two rows.`,
+        );
+      if (value) first.set(value, row);
+    },
+    skips,
+  );
 }
