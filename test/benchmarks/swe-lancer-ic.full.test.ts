@@ -64,7 +64,7 @@ describeWith(
     it("shows the user's trace of the agent's changes, with no verdict and no test", async () => {
       const { trial, read } = await attempt(`cmd:
       ${FIX}; sed -i 's/Split a bill/Edited by the agent/' index.html
-      user-tool; echo "status: $?"; cd user_tool
+      bash -ic user-tool 2>/dev/null; echo "status: $?"; cd user_tool
       grep -o 'Edited by the agent' output_browser1/trace.trace | head -1
       find . -type f | sed 's|[^/]*/[^/]*[.]jpeg|FRAME|' | sort -u
       grep -rl hidden-marker /app; ls /app`);

@@ -4,6 +4,7 @@ import { directory, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import type { Step } from "../../core/task.ts";
+import { shellQuote } from "../../lib/os/programs.ts";
 import { Tail } from "../../lib/streams.ts";
 
 /** What a command prints, and its exit status. */
@@ -48,6 +49,8 @@ export async function withTools<Value>(
   try {
     await sandbox.write([directory(FOLDER), ...clientsIn(FOLDER)]);
     await sandbox.write(clientsIn(ALSO_IN)).catch(() => {});
+    const script = removeAliasesScript(Object.keys(tools));
+    await sandbox.run({ script, user: step.agent.user, timeoutSec: 60 });
     const env = { ...step.agent.env, PATH: `${await pathOf(sandbox, step)}:${FOLDER}` };
     const value = await work({ ...step, agent: { ...step.agent, env } });
     await Promise.all(calls);
@@ -58,6 +61,15 @@ export async function withTools<Value>(
     const clients = clientsIn(ALSO_IN).map(({ path }) => path);
     await sandbox.remove([FOLDER, ...clients]).catch(() => {});
   }
+}
+
+/** An image may have an alias of a tool's name, which an agent that loads the shell's start-up files would get instead. */
+function removeAliasesScript(names: string[]): string {
+  return `for file in ~/.bashrc ~/.bash_aliases ~/.bash_profile ~/.profile ~/.zshrc /etc/bash.bashrc; do
+  for name in ${names.map(shellQuote).join(" ")}; do
+    grep -qsF "alias $name=" "$file" && printf '\\nunalias %s 2>/dev/null || true\\n' "$name" >>"$file"
+  done
+done`;
 }
 
 /** Bash alone, since a task's image may have nothing else. */
