@@ -5,6 +5,7 @@ import type { Step } from "../../core/task.ts";
 import { Ends } from "../../lib/streams.ts";
 import type { SandboxClock } from "./clock.ts";
 import { type GatewayConnection, runWithGateway } from "./model-access.ts";
+import { withOwnAncestor } from "./step-timer.ts";
 import type { Trial } from "./trial.ts";
 
 const LONGEST_OUTPUT = 2 ** 20;
@@ -60,6 +61,7 @@ export async function runRound(
   const execute = async ({ env, timeoutSec, ...command }: Command): Promise<Exit> => {
     if (timeUp.signal.aborted) return { kind: "timeout" };
     const options = {
+      script: withOwnAncestor(command.script, trial),
       user,
       env: { ...step.agent.env, ...(agent.usesSolution && step.solution?.env), ...env },
       timeoutSec,
