@@ -15,6 +15,8 @@ export interface Transfer {
   file: string;
   /** Whether the address always gives the same bytes. Otherwise only the server's ETag can tell. */
   isImmutable: boolean;
+  /** Sent to the origin of `url`, and to no other that it redirects to. */
+  credentials?: Record<string, string>;
   onProgress?(bytes: number, total: number | null): void;
   signal?: AbortSignal;
 }
@@ -50,7 +52,8 @@ export async function transfer(job: Transfer): Promise<Headers> {
   }
 }
 
-async function transferOnce({ url, file, isImmutable, onProgress, signal }: Transfer): Promise<Headers> {
+async function transferOnce(job: Transfer): Promise<Headers> {
+  const { url, file, isImmutable, credentials, onProgress, signal } = job;
   const tagFile = `${file}.etag`;
   const tag = existsSync(tagFile) ? readFileSync(tagFile, "utf8") : "";
   const held = tag || isImmutable ? sizeOf(file) : 0;
@@ -64,7 +67,7 @@ async function transferOnce({ url, file, isImmutable, onProgress, signal }: Tran
       "accept-encoding": "identity",
       ...(held > 0 && { range: `bytes=${held}-`, ...(tag && { "if-range": tag }) }),
     };
-    const { first, last } = await follow(url, { headers, signal: stop.signal });
+    const { first, last } = await follow(url, { headers, signal: stop.signal }, credentials);
     const goesOn = last.status === 206;
     if (last.status === 416 || (goesOn && !last.headers.get("content-range")?.startsWith(`bytes ${held}-`))) {
       rmSync(file, { force: true });
@@ -97,8 +100,15 @@ async function transferOnce({ url, file, isImmutable, onProgress, signal }: Tran
   }
 }
 
-async function follow(url: string, init: RequestInit): Promise<{ first: Response; last: Response }> {
-  const ask = (address: string | URL): Promise<Response> => fetch(address, { ...init, redirect: "manual" });
+async function follow(
+  url: string,
+  init: RequestInit,
+  credentials: Transfer["credentials"],
+): Promise<{ first: Response; last: Response }> {
+  const ask = (address: string | URL): Promise<Response> => {
+    const own = new URL(address).origin === new URL(url).origin ? credentials : {};
+    return fetch(address, { ...init, headers: { ...init.headers, ...own }, redirect: "manual" });
+  };
   const first = await ask(url);
   let last = first;
   for (let hops = 0; last.status >= 300 && last.status < 400 && last.headers.has("location"); hops++) {
