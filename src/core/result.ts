@@ -36,6 +36,8 @@ export interface TrialResult {
   default_model: boolean;
   effort: string | null;
   variant: string | null;
+  /** The `--preset` that it ran under, if any. */
+  preset?: string;
   attempt: number;
   sandbox: string;
   /** Set if `score` is the last step's, and not the mean. */

@@ -39,6 +39,7 @@ export function toResult(record: TrialRecord): TrialResult {
     default_model: plan.model === null,
     effort: plan.effort,
     variant: plan.variant ?? null,
+    ...(plan.preset && { preset: plan.preset.name }),
     attempt: plan.attempt,
     sandbox: plan.sandbox,
     ...(plan.scoring && { scoring: plan.scoring }),
