@@ -38,6 +38,7 @@ describe("a dataset as people save it", () => {
       "an object by id": JSON.stringify(Object.fromEntries(ROWS.map((row) => [row.id, row]))),
       "lists as JSON strings": jsonl(ROWS.map((row) => ({ ...row, tests: JSON.stringify(row.tests) }))),
       parquet: readFileSync(join(CHECKOUT, "test/fixtures/rows.parquet")),
+      "parquet with ZSTD": readFileSync(join(CHECKOUT, "test/fixtures/rows-zstd.parquet")),
       CSV: csv(ROWS),
       "CSV whose records end in CRLF": csv(ROWS, ",", "\r\n"),
       "CSV with every line end changed": csv(ROWS).replaceAll("\n", "\r\n"),

@@ -1,4 +1,5 @@
 import { brotliDecompressSync, gunzipSync } from "node:zlib";
+import { decompress as zstdDecompress } from "fzstd";
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
 import { InputError, messageOf } from "../../../core/errors.ts";
 import { Row } from "./row.ts";
@@ -6,6 +7,7 @@ import { Row } from "./row.ts";
 /** Snappy, which publishers use, is built into the reader. */
 const compressors = {
   GZIP: (input: Uint8Array): Uint8Array => gunzipSync(input),
+  ZSTD: (input: Uint8Array): Uint8Array => zstdDecompress(input),
   BROTLI: (input: Uint8Array): Uint8Array => brotliDecompressSync(input),
 };
 
