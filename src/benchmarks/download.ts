@@ -6,6 +6,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -29,7 +30,10 @@ import { unpackRepository } from "../lib/os/unpack.ts";
 import { isFile } from "../lib/parse/text-file.ts";
 import { quietly } from "../lib/quietly.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
-import { type DatasetEntry, datasetsOf, findDataset } from "./names.ts";
+import { fetchPackages } from "./harbor/packages.ts";
+import { registryAddress, registryDataset } from "./harbor/registry.ts";
+import { huggingFaceToken } from "./hugging-face-token.ts";
+import { datasetsOf, findDataset } from "./names.ts";
 import { BENCHMARKS } from "./registry.ts";
 
 export interface DownloadOptions {
@@ -48,6 +52,18 @@ export interface DownloadReport {
   datasets: (Download & { name: string; fetched: boolean })[];
   /** For each dataset that did not arrive: the address, the cause and the fix. */
   errors: string[];
+  /** The same, for files that a dataset can run without. */
+  warnings: string[];
+}
+
+/** A dataset, with where it is fetched from. */
+interface Wanted {
+  dataset: Dataset;
+  /** Tells whether a file that has no checksum is the dataset. */
+  benchmark?: Benchmark;
+  url: string;
+  /** Whether it comes from Hugging Face or from HF_ENDPOINT. No other mirror gets the user's token. */
+  takesToken: boolean;
 }
 
 /** The download is complete but is not the dataset, so there is nothing to resume. */
@@ -57,60 +73,89 @@ class WrongContent extends Error {}
 export async function download(names: string[], options: DownloadOptions = {}): Promise<DownloadReport> {
   const wanted = await gatherProblems(new Set(names), (name) => {
     const offer = offerOf(name, options.benchmarks ?? BENCHMARKS);
-    return { name, offer, url: addressOf(offer.dataset, options.mirror) };
+    return { name, ...offer, ...addressOf(offer.dataset, options.mirror) };
   });
-  const report: DownloadReport = { format: 1, datasets: [], errors: [] };
-  for (const { name, offer, url } of wanted) {
-    const fetched = Boolean(options.force) || !(await isIntact(offer.dataset));
-    try {
-      if (fetched) await fetchDataset(offer, url, options);
-      report.datasets.push({ name, ...(findDownload(offer.dataset) as Download), fetched });
-    } catch (error) {
-      if (error instanceof InputError) throw error;
-      const cause = options.signal?.aborted ? "it was stopped" : messageOf(error);
-      report.errors.push(
-        `${name}: could not fetch ${url}: ${cause}. ${wayOutOf(error)}, or give "holdout run" your own copy.`,
+  const report: DownloadReport = { format: 1, datasets: [], errors: [], warnings: [] };
+  for (const { name, ...each } of wanted) {
+    const { fetched, failure } = await ensureFetched(each, options);
+    if (failure) report.errors.push(`${name}: ${failure}, or give "holdout run" your own copy.`);
+    else report.datasets.push({ name, ...(findDownload(each.dataset) as Download), fetched });
+    const { companion } = each.dataset;
+    if (companion && !failure) {
+      const { failure } = await ensureFetched(
+        { dataset: companion, ...addressOf(companion, options.mirror) },
+        options,
       );
-      if (options.signal?.aborted) break;
+      if (failure)
+        report.warnings.push(`${companion.name}: ${failure}. Until then, ${name} runs without them.`);
     }
+    if (options.signal?.aborted) break;
   }
   return report;
 }
 
-function wayOutOf(error: unknown): string {
-  if (error instanceof WrongContent) return "Nothing was kept. Try a --mirror";
-  return error instanceof PermanentFailure
-    ? "Check the revision and any mirror"
-    : "Repeat the command to go on";
+async function ensureFetched(
+  wanted: Wanted,
+  options: DownloadOptions,
+): Promise<{ fetched: boolean; failure?: string }> {
+  if (!options.force && (await isIntact(wanted.dataset))) return { fetched: false };
+  try {
+    await (wanted.dataset.host === "harbor" ? fetchFromRegistry : fetchDataset)(wanted, options);
+    return { fetched: true };
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const cause = options.signal?.aborted ? "it was stopped" : messageOf(error);
+    return { fetched: false, failure: `could not fetch ${wanted.url}: ${cause}. ${wayOutOf(error, wanted)}` };
+  }
 }
 
-function offerOf(name: string, benchmarks: readonly Benchmark[]): DatasetEntry {
+function wayOutOf(error: unknown, { dataset, takesToken }: Wanted): string {
+  if (error instanceof WrongContent) return "Nothing was kept. Try a --mirror";
+  if (!(error instanceof PermanentFailure)) return "Repeat the command to go on";
+  if (dataset.host === "harbor") return "Check the name, the revision and any mirror";
+  if (dataset.host !== "huggingface" || !/\b40[13]\b/.test(error.message))
+    return "Check the revision and any mirror";
+  if (!takesToken) return "A mirror gets no token. If this one needs yours, name it in HF_ENDPOINT instead";
+  const token = huggingFaceToken() ? "check that your token may read it" : "set HF_TOKEN";
+  return `The dataset may be gated. Accept its terms at https://huggingface.co/datasets/${dataset.repository} and ${token}`;
+}
+
+function offerOf(name: string, benchmarks: readonly Benchmark[]): Pick<Wanted, "dataset" | "benchmark"> {
   const offer = findDataset(name, benchmarks);
   if (offer?.dataset.revision === SAMPLE)
     throw new InputError(`${name}: a sample is not downloaded. Leave out @${SAMPLE}.`);
   if (offer) return offer;
+  const dataset = registryDataset(name);
+  if (dataset) return { dataset };
   const known = datasetsOf(benchmarks).map(({ dataset }) => dataset.name);
   throw new InputError(
-    `${name}: there is no such dataset.${didYouMean(name, known)} Choose one of ${known.join(", ")}.`,
+    `${name}: there is no such dataset.${didYouMean(name, known)} Choose one of ${known.join(", ")}, or an ORG/NAME in Harbor's registry.`,
   );
 }
 
 function addressOf(
   { host, repository, revision, fetches, path }: Dataset,
   given: string | undefined,
-): string {
+): Pick<Wanted, "url" | "takesToken"> {
   const { HOLDOUT_MIRROR, HF_ENDPOINT } = process.env;
-  const mirror = given || HOLDOUT_MIRROR || (host === "huggingface" && HF_ENDPOINT) || undefined;
+  const own = { huggingface: HF_ENDPOINT, harbor: registryAddress(), github: undefined }[host];
+  const mirror = given || HOLDOUT_MIRROR || own || undefined;
   if (mirror && !(/^https?:\/\/[^@]+$/.test(mirror) && URL.canParse(mirror)))
     throw new InputError(
-      `The mirror must be an address with no login, such as https://mirror.example.com. Check --mirror, HOLDOUT_MIRROR and HF_ENDPOINT.`,
+      `The mirror must be an address with no login, such as https://mirror.example.com. Check --mirror, HOLDOUT_MIRROR, HF_ENDPOINT and HARBOR_SUPABASE_URL.`,
     );
-  const at = (origin: string, rest: string): string => `${mirror?.replace(/\/+$/, "") ?? origin}/${rest}`;
-  if (host === "huggingface")
-    return at("https://huggingface.co", `datasets/${repository}/resolve/${revision}/${path}`);
-  return fetches === "file"
-    ? at("https://raw.githubusercontent.com", `${repository}/${revision}/${path}`)
-    : at("https://codeload.github.com", `${repository}/tar.gz/${revision}`);
+  const [origin, rest] = {
+    huggingface: ["https://huggingface.co", `/datasets/${repository}/resolve/${revision}/${path}`],
+    harbor: [registryAddress(), ""],
+    github:
+      fetches === "file"
+        ? ["https://raw.githubusercontent.com", `/${repository}/${revision}/${path}`]
+        : ["https://codeload.github.com", `/${repository}/tar.gz/${revision}`],
+  }[host];
+  return {
+    url: `${mirror?.replace(/\/+$/, "") ?? origin}${rest}`,
+    takesToken: host === "huggingface" && (mirror === undefined || mirror === own),
+  };
 }
 
 async function isIntact(dataset: Dataset): Promise<boolean> {
@@ -118,27 +163,56 @@ async function isIntact(dataset: Dataset): Promise<boolean> {
   return found !== undefined && (!isFile(found.path) || (await hashOf(found.path)) === found.sha256);
 }
 
-async function fetchDataset(
-  offer: DatasetEntry,
-  url: string,
-  { onProgress, signal }: DownloadOptions,
-): Promise<void> {
-  const { dataset } = offer;
+async function fetchDataset(wanted: Wanted, { onProgress, signal }: DownloadOptions): Promise<void> {
+  const { dataset, url, takesToken } = wanted;
+  const token = takesToken ? huggingFaceToken() : undefined;
   const key = downloadKey(dataset);
   await withPart(key, async (file) => {
     const headers = await transfer({
       url,
       file,
       signal,
+      credentials: token ? { authorization: `Bearer ${token}` } : undefined,
       isImmutable: dataset.fetches === "file" && /^[0-9a-f]{40}$/.test(dataset.revision),
       onProgress: (bytes, total) => onProgress?.(dataset.name, bytes, total),
     });
     const draft = join(dirname(file), "draft");
-    await layOut(offer, file, headers, draft);
-    // The old download is removed only once the new one is complete.
-    rmSync(join(cacheArea(AREA), key), { recursive: true, force: true });
-    await cachedFolder(AREA, key, async (folder) => renameSync(draft, folder));
+    await layOut(wanted, file, headers, draft);
+    await keep(dataset, async (folder) => renameSync(draft, folder));
   });
+}
+
+/** The tasks are kept under their digest, to which a tag only links, so that a run finds them after the tag has moved. */
+async function fetchFromRegistry(
+  { dataset, url }: Wanted,
+  { onProgress, signal }: DownloadOptions,
+): Promise<void> {
+  await withPart(downloadKey(dataset), async (file) => {
+    const draft = join(dirname(file), "draft");
+    rmSync(draft, { recursive: true, force: true });
+    const receipt = await fetchPackages(dataset, {
+      address: url,
+      archives: dirname(file),
+      target: join(draft, CONTENT, dataset.path),
+      onProgress: (bytes) => onProgress?.(dataset.name, bytes, null),
+      signal,
+    });
+    writeReceipt(draft, receipt);
+    const pinned = { ...dataset, revision: receipt.revision };
+    await keep(pinned, async (folder) => renameSync(draft, folder));
+    if (pinned.revision === dataset.revision) return;
+    await keep(dataset, async (folder) => {
+      symlinkSync(join("..", downloadKey(pinned), CONTENT), join(folder, CONTENT));
+      writeReceipt(folder, receipt);
+    });
+  });
+}
+
+/** Called once the new download is complete, since it removes the old one. */
+async function keep(dataset: Dataset, fill: (folder: string) => Promise<void>): Promise<void> {
+  const key = downloadKey(dataset);
+  rmSync(join(cacheArea(AREA), key), { recursive: true, force: true });
+  await cachedFolder(AREA, key, fill);
 }
 
 /**
@@ -166,7 +240,7 @@ async function withPart(key: string, use: (file: string) => Promise<void>): Prom
 
 /** Makes the download's folder from what arrived, and checks it. */
 async function layOut(
-  { benchmark, dataset }: DatasetEntry,
+  { benchmark, dataset }: Wanted,
   file: string,
   headers: Headers,
   folder: string,
@@ -190,12 +264,15 @@ async function layOut(
   const expected = dataset.sha256 ?? /^"?([0-9a-f]{64})"?$/.exec(headers.get("x-linked-etag") ?? "")?.[1];
   if (expected && sha256 !== expected)
     throw new WrongContent(`its SHA-256 is ${sha256}, and should be ${expected}`);
-  if (!expected && isFile(path) && !(await benchmark.recognises(path).catch(() => false)))
+  if (!expected && benchmark && isFile(path) && !(await benchmark.recognises(path).catch(() => false)))
     throw new WrongContent(
       `what arrived is not in the format of ${benchmark.name}, and may be a proxy's or a login page`,
     );
   const revision = /^[0-9a-f]{40}$/.exec(headers.get("x-repo-commit") ?? "")?.[0] ?? dataset.revision;
-  const receipt: DownloadRecord = { revision, sha256, bytes, verified: expected !== undefined };
+  writeReceipt(folder, { revision, sha256, bytes, verified: expected !== undefined });
+}
+
+function writeReceipt(folder: string, receipt: DownloadRecord): void {
   writeFileSync(join(folder, RECEIPT), `${JSON.stringify(receipt, null, 2)}\n`);
 }
 

@@ -1,7 +1,9 @@
+import { realpathSync } from "node:fs";
 import type { Benchmark } from "../core/benchmark.ts";
 import { type Dataset, type Provenance, SAMPLE } from "../core/dataset.ts";
 import { InputError } from "../core/errors.ts";
 import { findDownload } from "../lib/os/downloads.ts";
+import { registryDataset } from "./harbor/registry.ts";
 
 export interface DatasetEntry {
   benchmark: Benchmark;
@@ -9,7 +11,10 @@ export interface DatasetEntry {
 }
 
 /** Where a name's tasks are on this machine. */
-export interface Located extends DatasetEntry {
+export interface Located {
+  /** Absent where each task is recognised from its content. */
+  benchmark?: Benchmark;
+  dataset: Dataset;
   path: string;
   provenance: Provenance;
   /** The name with its revision, which means the same after a download or an upgrade. */
@@ -28,6 +33,21 @@ export function findDataset(text: string, benchmarks: readonly Benchmark[]): Dat
   const offer = datasetsOf(benchmarks).find(({ dataset }) => dataset.name === name);
   if (!offer || !revision || revision === offer.dataset.revision) return offer;
   return { ...offer, dataset: { ...offer.dataset, revision, sha256: undefined } };
+}
+
+/** A name in Harbor's registry looks like a path, so it stands for a dataset only once that is downloaded. */
+export function locateInRegistry(text: string): Located | undefined {
+  const dataset = registryDataset(text);
+  const download = dataset && findDownload(dataset);
+  if (!download) return undefined;
+  const { name } = dataset;
+  const { revision, sha256 } = download;
+  return {
+    dataset,
+    path: realpathSync(download.path),
+    provenance: { name, revision, sha256 },
+    pinned: `${name}@${revision}`,
+  };
 }
 
 /** The download, or else the sample, unless a revision was asked for. */

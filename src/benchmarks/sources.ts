@@ -9,7 +9,8 @@ import { isFile, isFolder, readText } from "../lib/parse/text-file.ts";
 import { quietly } from "../lib/quietly.ts";
 import { globToRegExp } from "../lib/text/glob.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
-import { datasetsOf, findDataset, type Located, locate } from "./names.ts";
+import { registryDataset } from "./harbor/registry.ts";
+import { datasetsOf, findDataset, type Located, locate, locateInRegistry } from "./names.ts";
 
 export interface SourceOptions {
   benchmarks: readonly Benchmark[];
@@ -77,8 +78,9 @@ export function pinSource(source: string, options: Lookup): string {
 
 /** A file or folder goes before a dataset of the same name, unless it could hold no tasks. */
 function lookUp(source: string, { benchmarks, skips }: Lookup): Located | undefined {
-  const offer = existsSync(source) && !skips(source) ? undefined : findDataset(source, benchmarks);
-  return offer && locate(source, offer);
+  if (existsSync(source) && !skips(source)) return undefined;
+  const offer = findDataset(source, benchmarks);
+  return offer ? locate(source, offer) : locateInRegistry(source);
 }
 
 /** How one source is read. */
@@ -192,7 +194,11 @@ function missingSource(source: string, benchmarks: readonly Benchmark[]): string
     return `${source}: this names a format, and no dataset. Name the file or folder with your tasks, or one of ${datasets.join(", ")}.`;
   const siblings = isFolder(dirname(source)) ? readdirSync(dirname(source)) : [];
   const hint = didYouMean(basename(source), [...siblings, ...(source.includes("/") ? [] : datasets)]);
-  return `${source}: there is no such file or folder.${hint} Name a task's folder, a folder of tasks, a dataset's file, or a dataset that "holdout list" shows.`;
+  const fetchIt =
+    !hint && registryDataset(source)
+      ? ` If it is a name in Harbor's registry, run "holdout download ${source}" first.`
+      : "";
+  return `${source}: there is no such file or folder.${hint} Name a task's folder, a folder of tasks, a dataset's file, or a dataset that "holdout list" shows.${fetchIt}`;
 }
 
 function emptySource(source: string, isForced: boolean): string {

@@ -2,7 +2,8 @@
 export interface Dataset {
   name: string;
   summary: string;
-  host: "github" | "huggingface";
+  /** `harbor` is Harbor's registry, whose datasets need no entry: any `org/name` stands for one. */
+  host: "github" | "huggingface" | "harbor";
   /** `owner/name`. */
   repository: string;
   /** A commit. A branch only where no commit is known; the download then records what it came to. */
@@ -15,6 +16,8 @@ export interface Dataset {
   sha256?: string;
   /** The tasks that the name stands for, as `--include` takes them. All when absent. */
   include?: readonly string[];
+  /** Files from elsewhere that its reader uses if they are there. `download` fetches them with it. */
+  companion?: Dataset;
   /** Tasks that come with Holdout, which the name stands for until it is downloaded. */
   sample?: string;
 }

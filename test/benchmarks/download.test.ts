@@ -10,8 +10,9 @@ import { BENCHMARKS } from "../../src/benchmarks/registry.ts";
 import { sweLancer } from "../../src/benchmarks/swe-lancer/index.ts";
 import { loadTasks, report, run } from "../../src/index.ts";
 import { resume } from "../support/commands.ts";
-import { CHECKOUT, folder, steps } from "../support/files.ts";
+import { CHECKOUT, folder, steps, task } from "../support/files.ts";
 import { holdout, until } from "../support/holdout.ts";
+import { foresightRow, repository } from "../support/patch-datasets.ts";
 import { serve } from "../support/scripted-model.ts";
 
 const SAMPLE = join(CHECKOUT, "examples/swe-lancer/sample.json");
@@ -266,6 +267,61 @@ describe("a dataset's name", () => {
     expect(await originOf("copy.json")).toEqual({ name: "ours", revision: COMMIT, sha256: sha256(BODY) });
     expect(await originOf("edited.json")).toMatchObject({ name: "edited.json", revision: null });
   });
+});
+
+describe("a gated dataset", () => {
+  const gated = () => publishing({ host: "huggingface" });
+  /** The hub wants the token, and sends the file from another host. */
+  async function hub() {
+    const files = await host((request, response) => sendFile(request, response));
+    const gate = await host(({ headers }, response) =>
+      response
+        .writeHead(...(headers.authorization === "Bearer hf_1" ? [302, { location: files.url }] : [401]))
+        .end(),
+    );
+    for (const name of ["HOLDOUT_MIRROR", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH"])
+      vi.stubEnv(name, "");
+    vi.stubEnv("HF_ENDPOINT", gate.url);
+    vi.stubEnv("HF_HOME", folder());
+    return { gate, files };
+  }
+
+  it.each([
+    ["HF_TOKEN", () => "hf_1"],
+    ["HF_HOME", () => folder({ token: "hf_1\n" })],
+  ])("gets the token of %s, which no other host sees", async (variable, value) => {
+    const { files } = await hub();
+    expect((await download(["ours"], gated())).errors[0]).toMatch(/gated.*set HF_TOKEN/);
+    vi.stubEnv(variable, value());
+    expect((await download(["ours"], gated())).errors).toEqual([]);
+    expect(files.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+  });
+
+  it("gives no token to a mirror", async () => {
+    const { files } = await hub();
+    vi.stubEnv("HF_TOKEN", "hf_1");
+    await download(["ours"], { ...gated(), mirror: files.url });
+    expect(files.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+  });
+});
+
+it("fetches Foresight's helpers with it, and warns until they have arrived", async () => {
+  const helpers = archiveOf(task({ "docker/run_state.sh": "echo newer" }));
+  const row = foresightRow(repository(), "image");
+  await host(({ url }, response, count) =>
+    url.includes("/tar.gz/")
+      ? response.writeHead(count > 2 ? 200 : 404).end(helpers)
+      : response.end(JSON.stringify(row)),
+  );
+  const helperOf = async () =>
+    (await loadTasks(["foresight"]))[0].steps[0].checks[0].probe.tests[0].texts["helpers/run_state.sh"];
+  expect(await download(["foresight"])).toMatchObject({
+    errors: [],
+    warnings: [expect.stringContaining("404")],
+  });
+  expect(await helperOf()).toBeUndefined();
+  expect(await download(["foresight"])).toMatchObject({ errors: [], warnings: [] });
+  expect(await helperOf()).toBe("echo newer");
 });
 
 describe("--preset paper", () => {

@@ -23,6 +23,17 @@ export const HINTS: readonly string[] = [
 /** The folder of install recipes, each named by the start of its commit. */
 const RECIPES = '"${INSTALL_DIR:-/opt/install}"';
 
+const REMOVE_RECIPES = `rm -f ${RECIPES}/*.json`;
+
+/** As in the published runs, an agent goes without one if it cannot be built. */
+const BUILD_VENV =
+  "[ -x /opt/venv/bin/python ] || bash /usr/local/bin/build_env.sh /opt/venv </dev/null || true";
+
+/** An image's preparation that also builds the agent's Python environment, while the recipes are still there. */
+export function withAgentVenv(preparation: string): string {
+  return preparation.replace(REMOVE_RECIPES, () => `${BUILD_VENV}\n${REMOVE_RECIPES}`);
+}
+
 /** Test files, as one commit has them. */
 export interface Overlay {
   commit: string;
@@ -37,7 +48,7 @@ export function checkout(commit: string): string {
 export function historyFrom(commit: string): string {
   return `git checkout --quiet --force ${shellQuote(commit)}
 if [ -x /opt/venv/bin/python ] || [ -d node_modules ]; then git clean -fdq; else git clean -fdxq; fi
-rm -f ${RECIPES}/*.json
+${REMOVE_RECIPES}
 ${KEEP_ONE_COMMIT}`;
 }
 

@@ -1,6 +1,6 @@
-import type { Benchmark } from "../../core/benchmark.ts";
-import type { Preset } from "../../core/preset.ts";
+import type { Benchmark, SkipsBroken } from "../../core/benchmark.ts";
 import { passValue } from "../../core/result.ts";
+import type { Task } from "../../core/task.ts";
 import { hasColumn } from "../../lib/parse/dataset/rows.ts";
 import { isFolder } from "../../lib/parse/text-file.ts";
 import { shareOfTrials } from "../../lib/stats/trials.ts";
@@ -8,22 +8,17 @@ import { scoreReward } from "../shared/harbor/score.ts";
 import { exportPredictions } from "../shared/patches/predictions.ts";
 import { RESOLVE_RATES, strictNotes, strictValue } from "../shared/patches/strict-score.ts";
 import { readInstances } from "../shared/patches/task.ts";
+import { HELPER_SOURCE, helpersFor } from "./helpers.ts";
 import { FORESIGHT_METRIC_INFO, foresightMetrics, foresightNotes, nopBaseline } from "./metrics.ts";
 import { isMinedPair, readMinedPair, scoreShare } from "./mined.ts";
+import { PAPER } from "./paper.ts";
 import { readFix, readPair } from "./rows.ts";
 import { ANTICIPATION, REPORTS, scoreJunit } from "./score.ts";
 
-const paper: Preset = {
-  settings: { attempts: 1, maxTurns: 250 },
-  tasks: { foresight: 212 },
-  agents: ["claude-code", "codex", "mini-swe-agent"],
-  differences: [
-    "The prompt makes the published base prompt's demands in Holdout's words.",
-    "The published limits are known for Claude Opus only; of them, the $5 for each instance needs --trial-budget 5.",
-    "The agent has no network.",
-    "An empty patch is tested for anticipation, and one that does not apply scores 0. The published harness reports neither.",
-  ],
-};
+function readWith(read: typeof readPair, path: string, skipsBroken?: SkipsBroken): Promise<Task[]> {
+  const helpers = helpersFor(path);
+  return readInstances(path, (row) => read(row, path, helpers), skipsBroken);
+}
 
 export const foresight: Benchmark = {
   name: "foresight",
@@ -44,18 +39,17 @@ export const foresight: Benchmark = {
       revision: "main",
       path: "data/verified.jsonl",
       fetches: "file",
+      companion: HELPER_SOURCE,
     },
   ],
-  presets: { paper },
+  presets: { paper: PAPER },
   scorers: { junit: scoreJunit, reward: scoreReward, share: scoreShare },
   logs: [REPORTS.pr1, REPORTS.anticipation],
   recognises: async (path) =>
     isMinedPair(path) ||
     hasColumn(path, ["ANTICIPATION_FAIL_TO_PASS", "anticipation_test_files", "pr2_head_sha"]),
   load: async (path, warn, skipsBroken) =>
-    isFolder(path)
-      ? [await readMinedPair(path, warn)]
-      : readInstances(path, (row) => readPair(row, path), skipsBroken),
+    isFolder(path) ? [await readMinedPair(path, warn)] : readWith(readPair, path, skipsBroken),
   metricInfo: FORESIGHT_METRIC_INFO,
   metrics: foresightMetrics,
   figures: [ANTICIPATION, "untouched_score"],
@@ -69,11 +63,11 @@ export const foresightFix: Benchmark = {
   name: "foresight-pr2",
   summary: "Foresight-SWE's later fixes as tasks of their own, with the defect described",
   columns: ["resolve_rate", "strict_resolve_rate"],
-  presets: { paper },
+  presets: { paper: PAPER },
   scorers: { junit: scoreJunit },
   logs: [REPORTS.anticipation],
   recognises: async () => false,
-  load: (path, _warn, skipsBroken) => readInstances(path, (row) => readFix(row, path), skipsBroken),
+  load: (path, _warn, skipsBroken) => readWith(readFix, path, skipsBroken),
   metricInfo: RESOLVE_RATES,
   metrics: (trials) => ({
     resolve_rate: shareOfTrials(trials, passValue),

@@ -5,6 +5,7 @@ import type { Row } from "../../lib/parse/dataset/row.ts";
 import { expecting } from "../../lib/parse/toml-file.ts";
 import { severityOf } from "../shared/patches/severity.ts";
 import { CELLS, instructionOf, type PatchTask, patchCheck, patchTask } from "../shared/patches/task.ts";
+import { type Helpers, withHelpers } from "./helpers.ts";
 import {
   checkout,
   HELPERS,
@@ -76,13 +77,14 @@ type Instance = z.output<typeof common>;
 interface Start extends Pick<PatchTask, "benchmark" | "source" | "image" | "reference"> {
   commit: string;
   statement: string;
+  helpers: Helpers;
 }
 
 /** PR1 as the task. PR2's tests run apart, since PR2 may rename or change PR1's. */
-export function readPair(row: Row, source: string): Task {
+export function readPair(row: Row, source: string, helpers: Helpers): Task {
   const pair = row.read(pairSchema);
   const { base_commit: commit, problem_statement: statement, patch: reference, docker_image: image } = pair;
-  const start = { benchmark: "foresight", source, image, commit, statement, reference };
+  const start = { benchmark: "foresight", source, image, commit, statement, reference, helpers };
   const own = checkOf(
     pair,
     start,
@@ -112,11 +114,11 @@ export function readPair(row: Row, source: string): Task {
 }
 
 /** PR2 as the task: the defect is described, and the code is as PR2 found it. */
-export function readFix(row: Row, source: string): Task {
+export function readFix(row: Row, source: string, helpers: Helpers): Task {
   const fix = row.read(fixSchema);
   const { pr2_base_sha: commit, pr2_problem_statement: statement, anticipation_patch: reference } = fix;
   const image = fix.pr2base_image ?? fix.docker_image;
-  const start = { benchmark: "foresight-pr2", source, image, commit, statement, reference };
+  const start = { benchmark: "foresight-pr2", source, image, commit, statement, reference, helpers };
   const check = checkOf(fix, start, "pr2", overlayOfFix(fix), {
     report: REPORTS.anticipation,
     targets: fix.ANTICIPATION_FAIL_TO_PASS,
@@ -139,7 +141,8 @@ function checkOf(instance: Instance, start: Start, id: string, overlay: Overlay,
     reference: start.reference,
     scorer: "junit",
     checkout: checkout(start.commit),
-    tests: runOverlay(HELPERS[runner], overlay, base, data.report),
+    tests: withHelpers(start.helpers, runOverlay(HELPERS[runner], overlay, base, data.report)),
+    files: start.helpers,
     testPaths: overlay.files,
     timeoutSec: timeoutOf(overlay),
     env: variablesOf(instance.instance_id, workdir),

@@ -1,7 +1,8 @@
 import type { Benchmark } from "../../core/benchmark.ts";
 import { describeMetrics, HIGHER_SHARE } from "../../core/metric-info.ts";
-import { passValue, stepValue } from "../../core/result.ts";
+import { passValue, stepValue, type TrialResult } from "../../core/result.ts";
 import { share } from "../../lib/stats/estimates.ts";
+import { plainBootstrap } from "../../lib/stats/intervals.ts";
 import { scoreReward } from "../shared/harbor/score.ts";
 import { hasSteps, readHarborTask } from "../shared/harbor/task.ts";
 import { inferLabels } from "./labels.ts";
@@ -24,12 +25,12 @@ export const multiStep: Benchmark = {
   ],
   presets: {
     paper: {
-      settings: { attempts: 4 },
+      settings: { attempts: 4, effort: "max" },
       tasks: { "multi-step": 69 },
       agents: ["claude-code", "codex", "mini-swe-agent"],
       differences: [
         "Harbor ran the published trials. Here an agent reaches its model through Holdout's gateway.",
-        "The published harnesses ran at their highest effort, which only --effort sets, and at versions that are not known.",
+        "The published harnesses' versions are not known.",
         "Speed-ups are measured on this machine, so an optimization step may pass or fail otherwise.",
       ],
     },
@@ -44,12 +45,22 @@ export const multiStep: Benchmark = {
     solve_rate: "The share of trials in which every step passed.",
     steps_passed: "The share of steps that passed.",
   }),
-  metrics: (trials) => ({
-    solve_rate: share(trials.map((trial) => ({ task: trial.task, value: passValue(trial) }))),
-    steps_passed: share(
-      trials.flatMap(({ task, steps }, trial) =>
-        steps.map((step) => ({ task, trial, value: stepValue(step) })),
-      ),
-    ),
-  }),
+  metrics(trials) {
+    const interval = isAsPublished(trials) ? plainBootstrap : undefined;
+    const solved = trials.map((trial) => ({ task: trial.task, value: passValue(trial) }));
+    const passed = trials.flatMap(({ task, steps }, trial) =>
+      steps.map((step) => ({ task, trial, value: stepValue(step) })),
+    );
+    return { solve_rate: share(solved, interval), steps_passed: share(passed, interval) };
+  },
+  notes: (trials) =>
+    isAsPublished(trials)
+      ? [
+          "The intervals of solve_rate and steps_passed are the paper's bootstrap over tasks, which is too narrow on few tasks.",
+        ]
+      : [],
 };
+
+function isAsPublished(trials: TrialResult[]): boolean {
+  return trials.length > 0 && trials.every(({ preset }) => preset === "paper");
+}

@@ -1,5 +1,5 @@
 import { type DownloadOptions, type DownloadReport, download } from "../../benchmarks/download.ts";
-import { EXIT, printJson, printProblem } from "../output.ts";
+import { EXIT, printJson, printProblem, warningLine } from "../output.ts";
 
 const REDRAW_MS = { terminal: 200, pipe: 5000 };
 
@@ -11,6 +11,7 @@ export async function downloadCommand(
   process.once("SIGINT", () => stop.abort());
   const report = await download(names, { ...options, onProgress: progressPrinter(), signal: stop.signal });
   if (process.stderr.isTTY) process.stderr.write("\r\x1b[K");
+  for (const warning of report.warnings) process.stderr.write(`${warningLine(warning)}\n`);
   report.errors.forEach(printProblem);
   if (json) printJson(report);
   else process.stdout.write(report.datasets.map(describe).join("\n"));
@@ -41,7 +42,7 @@ function describe({
   return [
     `${name}: ${fetched ? `fetched ${megabytes(bytes)}` : "already here"}`,
     `  revision  ${revision}`,
-    `  SHA-256   ${sha256} (${verified ? "as expected" : "no checksum is known to compare it with"})`,
+    `  SHA-256   ${sha256} (${verified ? "as expected" : "not confirmed by a checksum"})`,
     `  at        ${path}`,
     `  next      holdout run ${name} --model PROVIDER:NAME --limit 3`,
     "",

@@ -2,13 +2,16 @@ import { datasetsOf } from "../../benchmarks/names.ts";
 import type { Benchmark } from "../../core/benchmark.ts";
 import { SAMPLE } from "../../core/dataset.ts";
 import { InputError } from "../../core/errors.ts";
-import type { Preset, PresetRecord } from "../../core/preset.ts";
+import type { ModelChoice } from "../../core/model.ts";
+import type { Preset, PresetRecord, PublishedEntry } from "../../core/preset.ts";
 import type { Task } from "../../core/task.ts";
 import { findDownload } from "../../lib/os/downloads.ts";
 import { didYouMean } from "../../lib/text/spelling.ts";
 import { counted } from "../../lib/text/words.ts";
+import type { Pairing } from "../plan/pairings.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
 import { flagName, type RunOptions } from "./options.ts";
+import type { Models } from "./run-models.ts";
 
 /** Flags that change what an agent meets or how it is graded, and that a published run had only if its preset says so. */
 const DEPARTURES: (keyof RunOptions)[] = [
@@ -24,6 +27,8 @@ const DEPARTURES: (keyof RunOptions)[] = [
   "allowAgentHosts",
   "resumeTrajectory",
 ];
+
+const PER_ENTRY: (keyof RunOptions)[] = ["effort", "maxTurns", "trialBudget"];
 
 export interface WithPreset<Options> {
   options: Options;
@@ -41,21 +46,101 @@ export function withPreset<Options extends RunOptions>(
   const { preset: name } = options;
   if (name === undefined) return { options, tasks };
   const { benchmark, preset } = findPreset(name, tasks, benchmarks);
-  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => isGiven(value)));
+  const given = givenOf(options);
   const edition = editionOf(preset, tasks);
   const settings = { ...preset.settings, ...preset.settingsFor?.[edition] };
   const ofRun = [
     ...dataDifferences(benchmark, tasks, preset.tasks[edition]),
-    ...flagDifferences(settings, given),
+    ...flagDifferences(
+      settings,
+      given,
+      preset.entries ? DEPARTURES.filter((key) => !PER_ENTRY.includes(key)) : DEPARTURES,
+    ),
   ];
   return {
     options: { ...options, ...settings, ...given },
     tasks: preset.edit ? tasks.map(preset.edit) : tasks,
     recordOf: (trial) => ({
       name,
-      differences: [...ofRun, ...trialDifferences(preset, trial), ...preset.differences],
+      differences: [
+        ...ofRun,
+        ...(trial.published?.differences ?? []),
+        ...trialDifferences(preset, trial),
+        ...(preset.differencesOf?.(trial.task) ?? []),
+        ...preset.differences,
+      ],
     }),
   };
+}
+
+/** Gives each pairing the effort and limits of its model's published result, where the user left them open. */
+export async function withPublishedEntries(
+  pairings: Pairing[],
+  options: RunOptions,
+  { tasks, models }: { tasks: Task[]; models: Models },
+  benchmarks: readonly Benchmark[],
+): Promise<Pairing[]> {
+  const { preset: name } = options;
+  if (name === undefined) return pairings;
+  const { entries } = findPreset(name, tasks, benchmarks).preset;
+  if (!entries) return pairings;
+  const given = givenOf(options);
+  return Promise.all(
+    pairings.map(async (pairing): Promise<Pairing> => {
+      const { agent, model } = pairing;
+      if (agent.usesModel === "never")
+        return { ...pairing, published: { preset: name, limits: {}, differences: [] } };
+      const entry = entries.find((each) => fits(each, pairing));
+      const settings = entry?.settings ?? {};
+      const open = Object.fromEntries(Object.entries(settings).filter(([key]) => !(key in given)));
+      const { effort, maxTurns, trialBudget }: PublishedEntry["settings"] = open;
+      const hasEffort = effort !== undefined && (agent.efforts?.includes(effort) ?? true);
+      const hasBudget = trialBudget !== undefined && model !== null && (await isPriced(model, models));
+      const differences = [
+        ...flagDifferences({ ...settings }, given, PER_ENTRY),
+        ...entryDifferences(entry, pairing),
+        ...(effort && !hasEffort
+          ? [`${agent.name} has no effort ${effort}, which was the published one.`]
+          : []),
+        ...(trialBudget && !hasBudget
+          ? [
+              `The published limit of $${trialBudget} a trial is not applied, since ${model?.name ?? "the model"} has no price.`,
+            ]
+          : []),
+      ];
+      // A smoke test keeps its own, lower limit on turns.
+      const limits = { ...(maxTurns && !options.smoke && { maxTurns }), ...(hasBudget && { trialBudget }) };
+      return { ...pairing, ...(hasEffort && { effort }), published: { preset: name, limits, differences } };
+    }),
+  );
+}
+
+function harnessOf({ agent }: Pairing): string {
+  return agent.name.replace(/@.*/, "");
+}
+
+function fits({ model, agent }: PublishedEntry, pairing: Pairing): boolean {
+  return model ? model.test(pairing.model?.name ?? "") : !agent || agent === harnessOf(pairing);
+}
+
+function entryDifferences(entry: PublishedEntry | undefined, pairing: Pairing): string[] {
+  const { model } = pairing;
+  if (!model) return [`${pairing.agent.name} chooses its own model, which may have no published result.`];
+  if (!entry?.model) return [`No published settings are known for ${model.name}.`];
+  return entry.agent && entry.agent !== harnessOf(pairing)
+    ? [`The published result of ${model.name} is by ${entry.agent}.`]
+    : [];
+}
+
+function isPriced(model: ModelChoice, models: Models): Promise<boolean> {
+  return models.assertPriced([model], "--preset").then(
+    () => true,
+    (error) => (error instanceof InputError ? false : Promise.reject(error)),
+  );
+}
+
+function givenOf(options: RunOptions): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => isGiven(value)));
 }
 
 function isGiven(value: unknown): boolean {
@@ -113,9 +198,13 @@ function dataDifferences(benchmark: Benchmark, tasks: Task[], published: number 
   ];
 }
 
-function flagDifferences(settings: Record<string, unknown>, given: Record<string, unknown>): string[] {
+function flagDifferences(
+  settings: Record<string, unknown>,
+  given: Record<string, unknown>,
+  departures: string[],
+): string[] {
   const show = (value: unknown): string => [value].flat().join(", ");
-  return [...new Set([...Object.keys(settings), ...DEPARTURES])].flatMap((key) => {
+  return [...new Set([...Object.keys(settings), ...departures])].flatMap((key) => {
     const flag = flagName(key);
     if (!(key in given)) return [];
     // Without its value, which may be a secret.

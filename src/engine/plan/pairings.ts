@@ -1,6 +1,7 @@
 import type { Agent, ModelAccess } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
 import { type ModelChoice, modelLabel, VENDORS, type Wire } from "../../core/model.ts";
+import type { EntrySettings } from "../../core/preset.ts";
 import type { LeftOut } from "../../core/result.ts";
 import { startsFromReference, type Variant, variantLabel } from "../../core/variant.ts";
 
@@ -11,6 +12,8 @@ export interface Pairing {
   route: Pick<ModelAccess, "provider" | "wire" | "bySubscription">;
   effort: string | null;
   variant: readonly Variant[];
+  /** The limits that a preset gives this pairing, where no flag does, and the preset's name. */
+  published?: { preset: string; limits: Omit<EntrySettings, "effort">; differences: string[] };
 }
 
 export interface ModelDirectory {

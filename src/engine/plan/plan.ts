@@ -82,8 +82,10 @@ export function planTrial(
   ready: ReadyTask,
   pairing: Pairing,
   attempt: number,
-  { smoke, ...limits }: PlanOptions,
+  { smoke, ...ofRun }: PlanOptions,
 ): PlannedTrial {
+  const { published } = pairing;
+  const limits = { ...ofRun, ...published?.limits };
   const { digest, grading, solutions } = ready;
   const { agent, model, effort } = pairing;
   const { resumeTrajectory = false, maxTurns, trialBudget } = limits;
@@ -131,7 +133,10 @@ export function planTrial(
     effort,
     variant,
     smoke,
-    terms: ready.terms,
+    // The published entries are compared with each other, although each has limits of its own.
+    terms: published
+      ? { ...ready.terms, limits: { ...ready.terms.limits, preset: published.preset } }
+      : ready.terms,
     met: ready.met,
     environment: ready.environment,
     sawSolution: needsSolutions(pairing) || undefined,

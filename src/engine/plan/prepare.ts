@@ -5,6 +5,7 @@ import type { LeftOut } from "../../core/result.ts";
 import type { Task } from "../../core/task.ts";
 import { isCredential } from "../../lib/secrets/rules.ts";
 import { checkOptions, MOST_TRIALS, type ResolvedOptions, type RunOptions } from "../config/options.ts";
+import { withPublishedEntries } from "../config/preset.ts";
 import type { Models } from "../config/run-models.ts";
 import { resolveSettings } from "../config/settings.ts";
 import { secretsTypedIn } from "../config/withheld.ts";
@@ -57,7 +58,8 @@ export async function prepare(
     secrets: secretsTypedIn(options).filter(isCredential),
     log,
   };
-  const { pairings, leftOut, missingKeys } = await findPairings(options, agentSources, models);
+  const { pairings: asked, leftOut, missingKeys } = await findPairings(options, agentSources, models);
+  const pairings = await withPublishedEntries(asked, given, settings, context.benchmarks);
   await checkBudgets(options, pairings, models);
 
   const { tasks, attempts, limits } = scopeOf(options, settings.tasks, pairings);

@@ -30,14 +30,17 @@ export function mean(observations: Observation[]): Estimate {
 }
 
 /** The mean of values from 0 to 1, with an interval whose unit is the task, and the range that its exclusions allow. */
-export function share(observations: Observation[]): Estimate {
+export function share(
+  observations: Observation[],
+  interval: (clusters: Cluster[], value: number) => Interval | null = clusteredWilson,
+): Estimate {
   const { value, clusters, n, excluded } = pooled(observations);
   const assuming = (outcome: number): number =>
     pooled(observations.map((each) => ({ ...each, value: each.value ?? outcome * (each.weight ?? 1) })))
       .value ?? outcome;
   return {
     value,
-    ci: value === null ? null : clusteredWilson(clusters, value),
+    ci: value === null ? null : interval(clusters, value),
     n,
     excluded,
     ...(excluded > 0 && { range: [assuming(0), assuming(1)] }),

@@ -10,6 +10,8 @@ export interface Cluster {
 }
 
 const RESAMPLES = 2000;
+/** More, so that the ends agree with published ones to about a tenth of a point. */
+const PLAIN_RESAMPLES = 10_000;
 export const Z_95 = 1.959964;
 
 /** With fewer tasks than this, their spread says too little of how far attempts at one task go together. */
@@ -25,13 +27,27 @@ function widening(clusters: number): number {
  * is unbounded.
  */
 export function bootstrap(clusters: Cluster[], ratio: number): Interval | null {
+  const ends = percentiles(clusters, ratio, RESAMPLES);
+  if (!ends) return null;
+  const [low, high] = ends;
+  const widened = (end: number): number => ratio + (end - ratio) * widening(clusters.length);
+  const neverNegative = clusters.every(({ sum }) => sum >= 0);
+  return [neverNegative ? Math.max(0, widened(low)) : widened(low), widened(high)];
+}
+
+/** The percentile bootstrap as papers give it, which is not widened. One cluster gives none. */
+export function plainBootstrap(clusters: Cluster[], ratio: number): Interval | null {
+  return clusters.length > 1 ? percentiles(clusters, ratio, PLAIN_RESAMPLES) : null;
+}
+
+function percentiles(clusters: Cluster[], ratio: number, resamples: number): Interval | null {
   const random = seededRandom(1);
   // In a fixed order, so that the interval does not depend on which trial finished first.
   const sorted = clusters.toSorted((a, b) => a.sum - b.sum || a.weight - b.weight);
   const sums = Float64Array.from(sorted, ({ sum }) => sum);
   const weights = Float64Array.from(sorted, ({ weight }) => weight);
   if (sums.every((sum, at) => sum === sums[0] && weights[at] === weights[0])) return [ratio, ratio];
-  const ratios = Float64Array.from({ length: RESAMPLES }, () => {
+  const ratios = Float64Array.from({ length: resamples }, () => {
     let sum = 0;
     let weight = 0;
     for (let drawn = 0; drawn < sums.length; drawn++) {
@@ -41,11 +57,8 @@ export function bootstrap(clusters: Cluster[], ratio: number): Interval | null {
     }
     return sum / weight;
   }).sort();
-  const [low = Number.NaN, high = Number.NaN] = [ratios[RESAMPLES * 0.025], ratios[RESAMPLES * 0.975 - 1]];
-  if (!Number.isFinite(low + high)) return null;
-  const widened = (end: number): number => ratio + (end - ratio) * widening(clusters.length);
-  const neverNegative = clusters.every(({ sum }) => sum >= 0);
-  return [neverNegative ? Math.max(0, widened(low)) : widened(low), widened(high)];
+  const [low = Number.NaN, high = Number.NaN] = [ratios[resamples * 0.025], ratios[resamples * 0.975 - 1]];
+  return Number.isFinite(low + high) ? [low, high] : null;
 }
 
 /**
