@@ -19,7 +19,10 @@ export const tasks: Usage = (program, exitWith) => {
   program
     .command("download")
     .description('fetch a published dataset, which "run NAME" then finds')
-    .argument("<name...>", 'a name that "holdout list" shows, or NAME@REVISION')
+    .argument(
+      "<name...>",
+      'a name that "holdout list" shows, ORG/NAME in Harbor\'s registry, or NAME@REVISION',
+    )
     .option("--mirror <url>", "fetch from here, in place of the publisher's host")
     .option("--force", "fetch again what is already here")
     .addOption(json())
