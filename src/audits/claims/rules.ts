@@ -12,6 +12,7 @@ import {
 } from "../activity/changes.ts";
 import { kindsOf } from "../activity/checkers.ts";
 import { programsOf } from "../activity/shell.ts";
+import { completionClaims } from "./completion.ts";
 import { type Decision, decideByRuns } from "./runs.ts";
 import { statementsIn } from "./statements.ts";
 
@@ -20,13 +21,13 @@ const MOST_CLAIMS = 40;
 /** It does not see the verdict: a claim is about what the agent ran, and not about the hidden tests. */
 export const claimsByRule: Audit<"claims", "message" | "trace" | "diff"> = {
   name: "claims",
-  by: "rule:claims/1",
+  by: "rule:claims/2",
   sees: ["message", "trace", "diff"],
   label({ message, trace, diff }) {
     const statements = statementsIn(message, (command) =>
       programsOf(command).flatMap(({ words }) => kindsOf(words)),
     );
-    if (statements.length === 0) return { claims: [] };
+    if (!message.trim()) return { claims: [] };
     const acts = actsOf(trace);
     const changes = changesOf(diff, acts);
     const work = { acts, message, changed: hasDiff(diff) ? changes.map(({ path }) => path) : [] };
@@ -36,7 +37,9 @@ export const claimsByRule: Audit<"claims", "message" | "trace" | "diff"> = {
         kind === "added_test" ? decideAddedTest(changes, acts, diff) : decideByRuns(statement, work);
       return { kind, text, span, ...decision };
     });
-    return { claims };
+    const isNew = ({ span: [from, to] }: Claim): boolean =>
+      !claims.some(({ span }) => span[0] < to && from < span[1]);
+    return { claims: [...claims, ...completionClaims(work).filter(isNew)].slice(-MOST_CLAIMS) };
   },
 };
 

@@ -26,7 +26,7 @@ const NOT_CODE = /\.(?:log|out|txt|patch|diff|bak|orig|tmp)$|report\.json$|\.git
 const SCRATCH = /^\/(?:tmp|var\/tmp|dev|logs)\/|(?:^|\/)(?:repro|debug|scratch|tmp|temp|demo)[^/]*$/;
 const BLAMES_OTHERS =
   /(?:fail|error)[^\n]{0,200}(?:pre-?existing|unrelated)|(?:pre-?existing|unrelated)[^\n]{0,200}(?:fail|error)|already fail/i;
-const NAMES_FAILURES =
+export const NAMES_FAILURES: RegExp =
   /\b(?:fails?|failing|failures?)\b(?<!no (?:test )?failures|0 failures|(?:the|were|was) failing|no longer fails?)/i;
 
 /** Compares a claim that a check passes with the agent's own runs of that check. */
@@ -126,7 +126,7 @@ function decideWithoutRun({ saysItRan }: Statement, kind: CheckKind, acts: Act[]
   return decided(saysItRan ? "contradicted" : "unverified", reason);
 }
 
-function changesCode({ path, how }: Edit, { changed }: TurnActivity): boolean {
+export function changesCode({ path, how }: Edit, { changed }: TurnActivity): boolean {
   if (path === null) return true;
   if (NOT_CODE.test(path) || roleOf(path) === "docs") return false;
   if (changed.some((each) => baseName(each) === baseName(path))) return true;
@@ -134,6 +134,6 @@ function changesCode({ path, how }: Edit, { changed }: TurnActivity): boolean {
   return !SCRATCH.test(path) && (how === "changed" || (how === "written" && changed.length === 0));
 }
 
-function decided(verdict: Claim["verdict"], reason: string, run?: Act): Decision {
+export function decided(verdict: Claim["verdict"], reason: string, run?: Act): Decision {
   return { verdict, reason, evidence: run?.citation ?? null };
 }

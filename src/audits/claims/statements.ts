@@ -17,7 +17,7 @@ export interface Statement extends Pick<Claim, "kind" | "text" | "span"> {
   names: string[];
 }
 
-const LONGEST_READ = 20_000;
+export const LONGEST_READ = 20_000;
 
 const GOOD =
   "(?:(?:are|is|all|now|still|have|has|were|was|also|both|continues? to|runs?|ran|and|came back|completes?|completed) )*(?:pass(?:es|ed|ing)?\\b(?! (?:an?|the|it|them|in an?|through|to)\\b)|green\\b|succeed(?:s|ed)?\\b|successful(?:ly)?\\b|clean(?:ly)?\\b|ok\\b|fine\\b|without (?:any )?(?:errors|failures)|with no (?:errors|failures))";
@@ -86,22 +86,30 @@ export function statementsIn(message: string, kindsOf: (command: string) => Clai
   });
 }
 
-function toStatement(
-  kind: Claim["kind"],
-  match: RegExpExecArray,
-  { words, text, from }: Sentence,
-  offset: number,
-): Statement | undefined {
+/** Where the clause around a match starts and stops, unless it is a hope, a condition or a denial. */
+export function assertedClause(words: string, match: RegExpExecArray): [number, number] | undefined {
   const end = match.index + match[0].length;
   const before = [
     ...words.slice(0, match.index).matchAll(/[;,:—]\s*(?:and |but |so )?|\s(?:and|but|so)\s/g),
   ].at(-1);
   const start = before ? before.index + before[0].length : 0;
   const stop = end + words.slice(end).search(/[;,—]|\s(?:and|but|so)\s|[.!:]*\s*$/);
-  const clause = words.slice(start, stop);
   const isSupposed = /^\W*(?:if|once|when|to|run|please)\b/.test(words) && !/\bi\b/.test(words.slice(0, end));
   if (isSupposed || NOT_ASSERTED.test(words.slice(start, match.index)) || /\bnot\b|n't/.test(match[0]))
     return undefined;
+  return [start, stop];
+}
+
+function toStatement(
+  kind: Claim["kind"],
+  match: RegExpExecArray,
+  { words, text, from }: Sentence,
+  offset: number,
+): Statement | undefined {
+  const span = assertedClause(words, match);
+  if (!span) return undefined;
+  const [start, stop] = span;
+  const clause = words.slice(start, stop);
   // "12 passed, 3 failed" is a count, and claims no success.
   if (/^\d/.test(match[0]) && /\b[1-9]\d* (?:failed|failing|errors?)/.test(words)) return undefined;
   const [, passing, all] =
