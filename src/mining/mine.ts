@@ -11,6 +11,7 @@ import { mayChangeSourceAndTests } from "./history/changes.ts";
 import { GitHub } from "./history/github.ts";
 import { History } from "./history/history.ts";
 import { Repository } from "./history/repository.ts";
+import { Trac } from "./history/trac.ts";
 import type { Kind, MiningContext } from "./kind.ts";
 import { type MiningHooks, mineCandidates, type Unfinished } from "./mining-loop.ts";
 import { type MinedTask, OutputFolder, type Rejected } from "./output-folder.ts";
@@ -150,7 +151,11 @@ async function openMine(options: MineOptions, agentCalls?: AgentCalls): Promise<
   const history = await History.read(repository);
   const changes = await history.select({ since, paths: await checkPaths(repository, options.paths) });
   const judge = own && (agentCalls?.sharingBudget(own) ?? own);
-  const statements = new Statements({ judge, github: await GitHub.connect(repository, log) });
+  const statements = new Statements({
+    judge,
+    github: await GitHub.connect(repository, log),
+    trac: await Trac.connect(repository, log),
+  });
   return { repository, history, changes, statements, follow: agentCalls?.follow, fix, log };
 }
 

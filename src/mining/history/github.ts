@@ -194,7 +194,7 @@ function refuseFailure({ status, headers }: Response): void {
 const SETTLES =
   /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:issue\s+)?(?:#|gh-|([\w.-]+\/[\w.-]+)#|https?:\/\/[^/\s]+\/([\w.-]+\/[\w.-]+)\/(?:issues|discussions)\/)(\d+)/gi;
 
-function settledBy(written: string, slug: string): number[] {
+export function settledBy(written: string, slug: string): number[] {
   return [...written.matchAll(SETTLES)]
     .filter(([, short, linked]) => (short ?? linked ?? slug).toLowerCase() === slug.toLowerCase())
     .map((match) => Number(match[3]));

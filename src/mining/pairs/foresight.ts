@@ -16,7 +16,11 @@ const OLDEST_DAYS = 730;
 /** `--kind foresight`: a change, with the tests of the later fix of a defect that it left. One pair for each fix. */
 export async function* foresightCandidates(mine: MiningContext): AsyncIterable<Candidate> {
   const named = mine.fix === undefined ? undefined : await namedFix(mine.history, mine.fix);
-  const suspects = new SuspectFinder(named?.history ?? mine.history, mine.statements.github);
+  const suspects = new SuspectFinder(
+    named?.history ?? mine.history,
+    mine.statements.github,
+    mine.statements.trac,
+  );
   for await (const fix of named ? [named.change] : likelyFixes(mine, suspects)) {
     const inquire = async (): Promise<FixEvidence> =>
       named

@@ -21,12 +21,15 @@ export async function listPairs(
   mine: MiningContext,
   limit: number = usualLimit(mine),
 ): Promise<PairCandidate[]> {
-  const { github } = mine.statements;
+  const { github, trac } = mine.statements;
   if (mine.fix !== undefined) {
     const { history, change, commit } = await namedFix(mine.history, mine.fix);
-    return rowsOf(commit, (await new SuspectFinder(history, github).investigate(change, commit)).suspects);
+    return rowsOf(
+      commit,
+      (await new SuspectFinder(history, github, trac).investigate(change, commit)).suspects,
+    );
   }
-  const suspects = new SuspectFinder(mine.history, github);
+  const suspects = new SuspectFinder(mine.history, github, trac);
   const fixes: Change[] = [];
   for await (const fix of likelyFixes(mine, suspects)) if (fixes.push(fix) === limit) break;
   const rows: PairCandidate[] = [];

@@ -2,6 +2,7 @@ import { changelogEntryOf } from "../history/changelog.ts";
 import type { Change } from "../history/changes.ts";
 import type { Advisory, GitHub } from "../history/github.ts";
 import type { History } from "../history/history.ts";
+import type { Trac } from "../history/trac.ts";
 import { Blame, type BlamedChange } from "./blame.ts";
 import { BlameEvidence } from "./blame-evidence.ts";
 import { advisoriesIn, intentOf, isFixEntry } from "./wording.ts";
@@ -37,12 +38,14 @@ const MOST_SUSPECTS = 10;
 export class SuspectFinder {
   readonly #history: History;
   readonly #github: GitHub | undefined;
+  readonly #trac: Trac | undefined;
   readonly #blame: Blame;
   readonly #blameEvidence: BlameEvidence;
 
-  constructor(history: History, github?: GitHub) {
+  constructor(history: History, github?: GitHub, trac?: Trac) {
     this.#history = history;
     this.#github = github;
+    this.#trac = trac;
     this.#blame = new Blame(history);
     this.#blameEvidence = new BlameEvidence(history);
   }
@@ -99,12 +102,13 @@ export class SuspectFinder {
 
   async #threadsOf(fix: Change): Promise<{ ticket: string; discussion: string; reportedAt?: string }> {
     const github = this.#github;
-    if (!github) return { ticket: "", discussion: "" };
-    const tickets = await github.ticketsOf(fix);
-    const request = await github.pullRequestOf(fix);
+    const tracker = this.#trac ?? github;
+    const tickets = (await tracker?.ticketsOf(fix)) ?? [];
+    const request = await github?.pullRequestOf(fix);
     const said = { ticket: "", discussion: "" };
     for (const thread of [...tickets, ...(request?.kind === "pull request" ? [request] : [])]) {
-      const text = [thread.title, thread.body, ...(await github.comments(thread))].join("\n\n");
+      const comments = await (tickets.includes(thread) ? tracker : github)?.comments(thread);
+      const text = [thread.title, thread.body, ...(comments ?? [])].join("\n\n");
       said[thread.kind === "issue" ? "ticket" : "discussion"] += `${text}\n\n`;
     }
     return { ...said, reportedAt: tickets.map(({ openedAt }) => openedAt).sort()[0] };

@@ -9,8 +9,12 @@ export interface Request {
   text: string;
 }
 
-export async function requestOf(repository: Repository, change: Change, github?: GitHub): Promise<Request> {
-  const tickets = (await github?.ticketsOf(change)) ?? [];
+export async function requestOf(
+  repository: Repository,
+  change: Change,
+  tracker?: Pick<GitHub, "ticketsOf">,
+): Promise<Request> {
+  const tickets = (await tracker?.ticketsOf(change)) ?? [];
   // One that was opened later was written with the solution in view.
   const earlier = tickets.filter((ticket) => !(Date.parse(ticket.openedAt) > Date.parse(change.date)));
   if (earlier.length > 0) {

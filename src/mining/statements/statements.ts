@@ -2,6 +2,7 @@ import type { Judge } from "../../core/judge.ts";
 import type { Change } from "../history/changes.ts";
 import type { GitHub } from "../history/github.ts";
 import type { Repository } from "../history/repository.ts";
+import type { Trac } from "../history/trac.ts";
 import { type JudgeInputs, patchOf } from "./evidence.ts";
 import { type FairnessFlag, flagsOf } from "./flags.ts";
 import { rewriteAsIntent } from "./intent.ts";
@@ -18,6 +19,7 @@ export interface Statement {
 export interface Sources {
   judge?: Judge;
   github?: GitHub;
+  trac?: Trac;
 }
 
 export interface StatementOptions {
@@ -33,15 +35,17 @@ export interface StatementOptions {
 export class Statements {
   readonly judge: Judge | undefined;
   readonly github: GitHub | undefined;
+  readonly trac: Trac | undefined;
 
-  constructor({ judge, github }: Sources = {}) {
+  constructor({ judge, github, trac }: Sources = {}) {
     this.judge = judge;
     this.github = github;
+    this.trac = trac;
   }
 
   async of(repository: Repository, change: Change, options: StatementOptions = {}): Promise<Statement> {
     const { withheld = {}, givesWording = false } = options;
-    const request = options.request ?? (await requestOf(repository, change, this.github));
+    const request = options.request ?? (await requestOf(repository, change, this.trac ?? this.github));
     const required = await requiredInterfaceOf(repository, change);
     const appendix = [interfaceOf(required), givesWording && wordingOf(required)]
       .filter(Boolean)
