@@ -54,10 +54,12 @@ const digest = z
 const version = z.object({ id: z.string(), content_hash: digest });
 const members = z.array(
   z.object({
-    task_version: z.object({
-      content_hash: digest,
-      package: z.object({ name: part, org: z.object({ name: part }) }),
-    }),
+    task_version: z
+      .object({
+        content_hash: digest,
+        package: z.object({ name: part, org: z.object({ name: part }) }),
+      })
+      .nullable(),
   }),
 );
 const resolved = z.object({ archive_path: z.string(), content_hash: digest }).nullable();
@@ -85,8 +87,10 @@ export class Registry {
     const tasks: TaskPackage[] = [];
     // Until a page is empty, since the server may cap a page below what is asked for.
     for (let page = await this.#members(dataset.id, 0); page.length > 0; ) {
-      for (const { task_version: each } of page)
+      for (const { task_version: each } of page) {
+        if (!each) throw new PermanentFailure("some of its tasks are private, and Holdout does not sign in");
         tasks.push(await this.#task(each.package.org.name, each.package.name, `sha256:${each.content_hash}`));
+      }
       page = await this.#members(dataset.id, tasks.length);
     }
     if (tasks.length === 0) throw new PermanentFailure("this version of the dataset has no tasks");
