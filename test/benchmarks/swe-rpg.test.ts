@@ -95,3 +95,14 @@ implementation_steps:
     expect(JSON.stringify(checks[0].probe)).not.toContain("SECRET");
   });
 });
+
+it.each([
+  [{ issues: [{ issue_title: "Crash", issue_body: "### Bug description\n\nIt crashes." }] }, "bug"],
+  [{ issues: [{ issue_title: "[ENH]: Add a flag" }] }, "feature"],
+  [{ issues: [{ issue_title: "[ENH]: Add a flag" }], kind: "Bug Fix" }, "bug"],
+  [{ issues: [{ issue_title: "Feature request", issue_body: "**Describe the bug**" }] }, undefined],
+  [{ issues: [{ issue_title: "Debug the feature flags" }] }, undefined],
+])("labels the task type of %j as %s", async (changes, type) => {
+  const root = folder({ "benchmark.jsonl": JSON.stringify({ ...ROW, ...changes }) });
+  expect((await loadTasks([join(root, "benchmark.jsonl")]))[0].labels.task_type).toBe(type);
+});

@@ -9,6 +9,7 @@ import { CELLS, instructionOf, patchCheck, patchTask } from "../shared/patches/t
 import { keepPastScript } from "../shared/patches/workspace.ts";
 import type { Expectation } from "./score.ts";
 import { parserFiles, runStages } from "./stages.ts";
+import { taskTypeOf } from "./task-type.ts";
 
 const RESOURCES = { cpus: 4, memoryMb: 8192 };
 const TEST_SEC = 7200;
@@ -79,7 +80,7 @@ export function readInstance(row: Row, source: string, goldOf: (id: string) => G
     name: id,
     benchmark: "swe-rpg",
     source,
-    labels: { repo: instance.repo, language: instance.pl?.toLowerCase() },
+    labels: { repo: instance.repo, language: instance.pl?.toLowerCase(), task_type: taskTypeOf(row, statement) },
     instruction: instructionOf(statement, workdir, REQUEST),
     history: `${CLEAR_LEFTOVERS}\n${keepPastScript(base)}`,
     agentTimeoutSec: AGENT_SEC,
