@@ -80,7 +80,11 @@ export function readInstance(row: Row, source: string, goldOf: (id: string) => G
     name: id,
     benchmark: "swe-rpg",
     source,
-    labels: { repo: instance.repo, language: instance.pl?.toLowerCase(), task_type: taskTypeOf(row, statement) },
+    labels: {
+      repo: instance.repo,
+      language: instance.pl?.toLowerCase(),
+      task_type: taskTypeOf(row, statement),
+    },
     instruction: instructionOf(statement, workdir, REQUEST),
     history: `${CLEAR_LEFTOVERS}\n${keepPastScript(base)}`,
     agentTimeoutSec: AGENT_SEC,
