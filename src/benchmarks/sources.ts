@@ -35,7 +35,7 @@ export interface SourceTasks {
 }
 
 /** What a glob may match: a task's name, with or without the organisation, and its folder's or file's. */
-export function namesOf({ name, source }: Pick<Task, "name" | "source">): string[] {
+export function namesOf({ name, source = name }: { name: string; source?: string }): string[] {
   return [name, basename(name), basename(resolve(source))];
 }
 
