@@ -19,6 +19,8 @@ const TABLE: Omit<Dataset, "name" | "summary"> = {
   sha256: "5c3a6d4570b49be0d9fced98f5b32487420b16f25c98d6658830e31fa03f049a",
 };
 
+const EFFORT = "The preset sets no effort, so a model keeps its default, which may not be the published one.";
+
 const { swe_manager: MANAGER, ic_swe: IC } = BENCHMARK_OF;
 
 export const sweLancer: Benchmark = {
@@ -44,6 +46,7 @@ export const sweLancer: Benchmark = {
         "The model sees only text. The paper's could browse the repository.",
         "The prompt is Holdout's, with the same title, description, price and proposals.",
         "The choice is read from the reply, and not from manager_decisions.json.",
+        EFFORT,
       ],
     },
   },
@@ -76,6 +79,7 @@ export const sweLancerIc: Benchmark = {
         "The prompt is Holdout's, with the same title, description and price, and the user tool is a command.",
         "The turn as a whole has a limit of 40 times 300 s, in place of 300 s for each action.",
         "The tests and the user tool run in a fresh container, which gets the changes below /app/expensify and no others.",
+        EFFORT,
       ],
     },
   },
