@@ -22,6 +22,7 @@ export interface EvidenceReader {
   run(job: ScorerJob): Promise<ScorerJobResult>;
   /** A file that the probe left, as text, or `null` if it left none of that name. It is cut at `mostBytes`. */
   file(name: string, mostBytes?: number): Promise<string | null>;
+  bytes(name: string, mostBytes?: number): Promise<Buffer | null>;
   message(): Promise<string>;
 }
 

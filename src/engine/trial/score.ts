@@ -24,15 +24,17 @@ export async function score(
   // A verifier that timed out gives no result, whatever it wrote before.
   if (output?.exit.kind === "timeout")
     return { status: "unusable", reason: `it did not end within ${check.probe?.timeoutSec} s` };
+  const bytes: EvidenceReader["bytes"] = async (name, mostBytes) => {
+    const file = output?.files.find(({ path }) => path === name);
+    return file?.kind === "file" ? gather(store.objects.open(file.blob), mostBytes) : null;
+  };
   const evidence: EvidenceReader = {
     message,
     panel,
     run: (job) => runJob(trial, job),
     names: () => output?.files.flatMap(({ kind, path }) => (kind === "file" ? [path] : [])) ?? [],
-    async file(name, mostBytes) {
-      const file = output?.files.find(({ path }) => path === name);
-      return file?.kind === "file" ? String(await gather(store.objects.open(file.blob), mostBytes)) : null;
-    },
+    bytes,
+    file: async (name, mostBytes) => (await bytes(name, mostBytes))?.toString() ?? null,
   };
   return scorer(evidence, check);
 }
