@@ -7,12 +7,17 @@ export const WORKSPACE = {
   delivery: "/workspace/submission",
   cases: "/workspace/cases",
   output: "/workspace/output",
+  /** What the fixture server saved, and what the evaluator saved. Only the later stages of a case have them. */
+  fixture: "/workspace/fixture",
+  evaluated: "/workspace/evaluated",
 } as const;
 
-/** The names of a case's evidence: two folders, and what the probe's own command printed and exited with. */
+/** The names of a case's evidence: three folders, and what the probe's own command printed and exited with. */
 export const EVIDENCE = {
   output: "output",
   saved: "evaluator",
+  /** Holds a folder for each judge, named by its model, with what `CaseRun.judging` saved. */
+  judges: "judges",
   stdout: "evaluator.stdout",
   stderr: "evaluator.stderr",
   status: "evaluator.status",
@@ -62,11 +67,15 @@ export interface Commission {
   /** Runs on each submission in a fresh sandbox. Unless it exits with 0, the submission is invalid. */
   regression?: string;
   feedback: "scores" | "reasons";
+  /** What the builder is told and shown instead, in the dataset of that name. */
+  editions?: Record<string, { instruction: string; shown: Commission["shown"] }>;
 }
 
 /** How a commission is graded, beside its checks. Changing it regrades a trial, and does not run the agent again. */
 export interface CaseGrading {
   judges: string[];
+  /** The effort of each judge that has one, by its model. */
+  judgeEfforts?: Record<string, string>;
   /** How many cases run at once. */
   parallel: number;
   /** The API protocol by which deliveries call the model, if the task fixes it. */
@@ -94,6 +103,18 @@ export interface CaseRun {
   routes: Record<string, string>;
   /** The probe's own command needs this machine's Docker, and so runs in no sandbox. */
   evaluatesOnHost?: true;
+  /** The probe's own command decides which links in the output are faults, and removes them before it reads any. */
+  evaluatorGatesLinks?: true;
+  /**
+   * Starts a server in the background, with the evaluator's files, and prints its port. The delivery finds it on its
+   * own loopback. What it leaves in /logs/verifier is kept for the evaluator. Both sandboxes need Python.
+   */
+  fixture?: string;
+  /**
+   * A third stage, which runs for each judge once the evaluator has exited with 0. It may call the Responses API at
+   * JUDGE_URL, and leaves its result in /logs/verifier.
+   */
+  judging?: string;
 }
 
 /** Another harness takes the whole turn, on this machine. What its command prints is the final message. */
@@ -101,6 +122,8 @@ export interface ExternalHarness {
   command: string;
   /** The agents that it can drive. */
   agents: string[];
+  /** The variables that it gets in the dataset of that name. */
+  editions?: Record<string, Record<string, string>>;
 }
 
 /** How a delivery did on one case. The scorer's detail stands beside these fields. */

@@ -62,16 +62,29 @@ describe("a Creation commission", () => {
     expect(trial).toMatchObject({ score: 100, detail: { rounds: [0, 100], frozen_round: 2 } });
   });
 
-  it("names an evaluator that prints nonsense, and neither scores the builder nor takes its round", async () => {
-    const source = commission({
+  const evaluatedBy = (evaluate, starter = ":") =>
+    commission({
       family: "optimization",
-      toml: `${RUN}evaluate = "echo nonsense"`,
-      files: { "benchmark/starter_harness/agent.sh": ":" },
+      toml: `${RUN}evaluate = "${evaluate}"`,
+      files: { "benchmark/starter_harness/agent.sh": starter },
     });
-    const { trial, replies } = await build(source, write(HONEST) + SUBMIT);
+
+  it("names an evaluator that fails on a submission, and neither scores the builder nor takes its round", async () => {
+    const { trial, replies } = await build(evaluatedBy("true"), write(HONEST) + SUBMIT);
     expect(trial).toMatchObject({ status: "error", score: null, tag: "VERIFIER_ERROR" });
-    expect(trial.detail.error).toMatch(/test_001.*commission.toml:2: evaluate printed "nonsense"/);
+    expect(trial.detail.error).toMatch(/test_001.*commission.toml:2: evaluate printed nothing/);
     expect(replies()).toMatchObject([{ state: "infrastructure_error", accepted_rounds: 0 }]);
+  });
+
+  it.each([
+    ["echo nonsense", ":", 'printed "nonsense"'],
+    ["no-such-program", ":", "exited with 127"],
+    ["exit 1", HONEST, "exited with 1"],
+  ])("starts no builder if `%s` cannot score the starter", async (evaluate, starter, cause) => {
+    const { trial } = await build(evaluatedBy(evaluate, starter), write(HONEST));
+    expect(trial).toMatchObject({ tag: "VERIFIER_ERROR", minutes: null });
+    expect(trial.detail.error).toMatch(/^The builder was not started. Case test_001/);
+    expect(trial.detail.error).toContain(cause);
   });
 });
 

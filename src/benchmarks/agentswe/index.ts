@@ -12,7 +12,7 @@ import { ABLATIONS, commissionNotes } from "./notes.ts";
 import { DATASETS, PAPER } from "./published.ts";
 import { isCommission, MANIFEST, readLayout, SETTINGS } from "./reader/layout.ts";
 import { FAMILIES } from "./reader/schema.ts";
-import { needsOf, readCommission } from "./reader/task.ts";
+import { needsOf, readCommission, unreadable } from "./reader/task.ts";
 import { SCORERS } from "./scorers.ts";
 
 const LARGEST_VISIBLE = 2 ** 16;
@@ -32,7 +32,9 @@ export const agentswe: Benchmark = {
   load: (path, warn) => {
     const folders = foldersOf(path);
     return gatherProblems(folders.length > 0 ? folders : [path], (folder) =>
-      readCommission(folder, "agentswe", warn),
+      readCommission(folder, "agentswe", warn).catch((error) =>
+        folders.length > 1 ? unreadable(folder, "agentswe", error) : Promise.reject(error),
+      ),
     );
   },
   needs,
@@ -58,7 +60,9 @@ function foldersOf(path: string): string[] {
     .filter(isCommission);
 }
 
-function needs({ source, steps: [step] }: Task): { what: string; met: boolean }[] {
+function needs({ source, labels, steps: [step] }: Task): { what: string; met: boolean }[] {
+  // A task that could not be read has no family.
+  if (!labels.family) return [];
   const { model, judge } = step?.marking?.wants ?? {};
   const runsOnHost = step?.handover || step?.checks.some(({ probe }) => probe?.first?.evaluatesOnHost);
   const flags = {

@@ -1,5 +1,6 @@
 import type { Dataset } from "../../core/dataset.ts";
 import type { Preset } from "../../core/preset.ts";
+import type { Step } from "../../core/task.ts";
 
 const REPOSITORY = {
   host: "github",
@@ -25,8 +26,19 @@ export const DATASETS: Dataset[] = [
   { ...REPOSITORY, name: "agentswe-lite", summary: "8 of those, with no need of search", include: LITE },
 ];
 
+/** The judge's effort in `profiles/paper.env` and `profiles/lite-v1.1.env`. Another judge keeps its default. */
+const JUDGE_EFFORTS = { "openai:gpt-5.6-sol": "xhigh", "deepseek:deepseek-flash": "max" };
+
+/** With no profile, the published harness runs cheap models whose scores are not comparable. Lite names its own. */
+function asPublished(step: Step): Step {
+  const { handover, marking, agent } = step;
+  if (handover) return { ...step, agent: { ...agent, env: { ...agent.env, AGENTSWE_PROFILE: "paper" } } };
+  return marking ? { ...step, marking: { ...marking, judgeEfforts: JUDGE_EFFORTS } } : step;
+}
+
 export const PAPER: Preset = {
   settings: { attempts: 1, runtimeModel: "openai:gpt-5.6-sol", judges: ["openai:gpt-5.6-sol"] },
+  edit: (task) => ({ ...task, steps: task.steps.map(asPublished) }),
   settingsFor: {
     "agentswe-lite": {
       attempts: 3,
@@ -37,8 +49,10 @@ export const PAPER: Preset = {
   tasks: { agentswe: 25, "agentswe-lite": LITE.length },
   agents: ["codex"],
   differences: [
-    "The builder's instruction and the frame of the judge's prompt are Holdout's own, and the judge sees no screenshots.",
-    "The runtime model and the judge keep their default effort, where the published runs set one.",
+    "Where Holdout runs the builder, its instruction is Holdout's own.",
+    "A Creation delivery chooses its runtime model's effort, where the published broker set medium, or high in Lite.",
+    "Creation uses this machine's Python packages, browser and renderer, and not the published builds of them.",
+    "The Optimization controllers call the models that AGENTSWE_CREDENTIAL_FILE names.",
     "Only the delivery's folder is frozen, and not the builder's Python environment.",
     "An Optimization build is scored however few rounds it used, where the published runs needed five.",
   ],

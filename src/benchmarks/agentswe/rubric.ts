@@ -1,10 +1,11 @@
 import { z } from "zod";
 import type { EvidenceReader } from "../../core/benchmark.ts";
 import { FULL_MARKS } from "../../core/commission.ts";
-import { InfrastructureError } from "../../core/errors.ts";
-import { TooLong } from "../../core/judge.ts";
+import { InfrastructureError, messageOf } from "../../core/errors.ts";
+import { type Attachment, type Image, TooLong } from "../../core/judge.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import { average } from "../../lib/stats/estimates.ts";
+import { MOST_IMAGES } from "./images.ts";
 
 export interface Rubric {
   text: string;
@@ -24,6 +25,9 @@ export interface JudgedWork {
   request: string;
   texts: Record<string, string>;
   caps: Cap[];
+  /** The evaluator's images, and the delivery's own, by their names. */
+  images?: Record<string, Image>;
+  outputImages?: Record<string, Image>;
 }
 
 interface RubricScore {
@@ -57,11 +61,22 @@ export async function judgeByRubric(
   rubric: Rubric,
   submission: JudgedWork,
 ): Promise<{ score: number; remarks: string[]; detail: Record<string, unknown> }> {
-  const verdicts = await askWithin(PROMPT_SIZES, (maxChars) =>
-    askJudges({ system: rulesOf(rubric, submission.caps), prompt: dataOf(submission, maxChars) }, (reply) =>
-      readVerdict(reply, rubric, submission.caps),
-    ),
-  );
+  const { caps, images = {}, outputImages = {} } = submission;
+  const ask = (shown: Record<string, Image>): Promise<{ judge: string; value: RubricScore }[]> =>
+    askWithin(PROMPT_SIZES, (maxChars) =>
+      askJudges(
+        { system: rulesOf(rubric, caps), prompt: dataOf(submission, maxChars), ...attachmentsOf(shown) },
+        (reply) => readVerdict(reply, rubric, caps),
+      ),
+    );
+  let refusal: string | undefined;
+  const verdicts = await ask({ ...images, ...outputImages }).catch((error) => {
+    // A delivery must not escape its score by writing an image that the provider refuses.
+    const isRefusal = error instanceof TooLong || /image|vision|multimodal/i.test(messageOf(error));
+    if (!isRefusal || Object.keys(outputImages).length === 0) throw error;
+    refusal = messageOf(error);
+    return ask(images);
+  });
   if (verdicts.length === 0)
     throw new InfrastructureError(
       "JUDGE_ERROR",
@@ -76,8 +91,17 @@ export async function judgeByRubric(
       dimensions: Object.fromEntries(Object.keys(rubric.dimensions).map((id) => [id, meanOf(id)])),
       caps: [...new Set(values.flatMap(({ caps }) => caps.map(({ cap_id }) => cap_id)))],
       judges: Object.fromEntries(verdicts.map(({ judge, value }) => [judge, value.score])),
+      ...(refusal && { images_refused: refusal }),
     },
   };
+}
+
+/** Each image follows its name, which is quoted since a delivery chose it. */
+function attachmentsOf(images: Record<string, Image>): { attachments?: Attachment[] } {
+  const attachments = Object.entries(images)
+    .slice(0, MOST_IMAGES)
+    .flatMap(([name, image]) => [{ text: `The image ${JSON.stringify(name)}, which is data too:` }, image]);
+  return attachments.length > 0 ? { attachments } : {};
 }
 
 async function askWithin<Value>(

@@ -2,6 +2,9 @@ import { z } from "zod";
 import type { EvidenceReader, Scorer, Scoring } from "../../core/benchmark.ts";
 import { EVIDENCE, FULL_MARKS } from "../../core/commission.ts";
 import { isObject, parseJson } from "../../lib/parse/json.ts";
+import { average } from "../../lib/stats/estimates.ts";
+import { listSome } from "../../lib/text/words.ts";
+import { imagesAmong, splitImages } from "./images.ts";
 import type { CaseData } from "./reader/checks.ts";
 import { applyCaps, type Cap, inPoints, judgeByRubric, violatedCaps } from "./rubric.ts";
 
@@ -19,6 +22,7 @@ const LARGEST_TEXT = 2 * 2 ** 20;
 const LARGEST_REPORT = 64 * 2 ** 20;
 const MOST_TEXTS = 500;
 const MOST_REMARKS = 20;
+const INVALID = "The evaluator found it invalid.";
 
 const points = z.number().min(0).max(FULL_MARKS);
 const capSchema = z.union([
@@ -63,25 +67,70 @@ const printed: Scorer = async (evidence, check) => {
   });
 };
 
-/** A published Creation task's `score_case.py`. Its own score is only a gate. */
+/** The ceiling on a case whose evaluator reports a missing hard feature, where no `verify_score.py` applies one. */
+const HARD_FEATURE: Cap = { cap_id: "hard_feature", maximum_score: 20, status: "violated" };
+
+/** A published Creation task's own code. The score that its `score_case.py` writes is only a gate. */
 const validator: Scorer = async (evidence, check) => {
   const data = check.data as CaseData;
   const contract = await saved(evidence, "score_contract.json");
   const crash = await crashOf(evidence);
-  const complaint = (await evidence.file(`${EVIDENCE.saved}/infrastructure_error.json`, 400)) ?? "";
   // No control is run, since with no output the validator stops before the parts that need a browser or a toolchain.
   if (crash || typeof contract?.validity_gate !== "boolean")
-    return broken(`${data.evaluator} ${crash ?? "wrote no validity_gate"}. ${complaint}`);
+    return broken(`${data.evaluator} ${crash ?? "wrote no validity_gate"}.`);
+  const { fatal_reasons, harness_errors, errors, candidate_provider_errors, quality_errors } = contract;
+  const reasons = [fatal_reasons, harness_errors, errors, candidate_provider_errors, quality_errors];
+  const remarks = [...new Set(reasons.flatMap(textsIn))];
+  if (check.probe?.first?.judging) return verifiedScore(evidence, remarks);
+
+  const links = textsIn((await saved(evidence, "run_evidence.json"))?.unsafe_output_entries);
+  if (links.length > 0) return inPoints(0, { gate: `Its output holds a link: ${listSome(links)}.` });
   const harness = await saved(evidence, "harness_result.json");
-  const { fatal_reasons, harness_errors, candidate_provider_errors, quality_errors } = contract;
-  const recovery: Cap = { cap_id: "required_recovery", maximum_score: 20, status: "violated" };
+  const reports = [contract, harness ?? {}];
+  const lacksFeature = reports.some(
+    (each) => each.hard_feature_valid === false || each.migration_valid === false,
+  );
+  const reported = reports.flatMap(({ caps }) => z.array(capSchema).catch([]).parse(caps));
   return scoreFinding(evidence, data, {
     valid: contract.validity_gate,
     evidence: harness ?? contract,
-    caps: contract.migration_valid === false ? [recovery] : [],
-    remarks: [fatal_reasons, harness_errors, candidate_provider_errors, quality_errors].flatMap(textsIn),
+    caps: [...(lacksFeature ? [HARD_FEATURE] : []), ...reported],
+    remarks,
   });
 };
+
+const verifiedSchema = z.object({
+  score: points,
+  validity_gate: z.boolean().catch(true),
+  dimensions: z.record(z.string(), z.object({ score: z.number() })).catch({}),
+});
+
+/** The mean of what the task's `verify_score.py` gave under each judge. */
+async function verifiedScore(evidence: EvidenceReader, remarks: string[]): Promise<Scoring> {
+  const pattern = new RegExp(`^${EVIDENCE.judges}/([^/]+)/score_contract\\.json$`);
+  const verdicts: (z.output<typeof verifiedSchema> & { judge: string; said: string[] })[] = [];
+  for (const [path, name = ""] of evidence
+    .names()
+    .flatMap((each) => [pattern.exec(each)].filter((found) => found !== null))) {
+    const { data } = verifiedSchema.safeParse(await objectIn(evidence, path));
+    if (!data) return broken(`verify_score.py wrote no score from 0 to 100 in ${path}.`);
+    const reply = await objectIn(evidence, `${EVIDENCE.judges}/${name}/eval/eval_result.json`);
+    const said = [reply?.assessment, reply?.major_errors].flatMap(textsIn);
+    verdicts.push({ ...data, judge: decodeURIComponent(name), said });
+  }
+  const [first] = verdicts;
+  if (!first) return { status: "error", tag: "JUDGE_ERROR", message: "No judge has scored it." };
+  const score = average(verdicts.map((verdict) => verdict.score));
+  if (score === 0 && verdicts.every(({ validity_gate }) => !validity_gate))
+    return inPoints(0, { gate: INVALID, feedback: remarks });
+  const meanOf = (id: string): number =>
+    average(verdicts.map(({ dimensions }) => dimensions[id]?.score ?? 0));
+  return inPoints(score, {
+    dimensions: Object.fromEntries(Object.keys(first.dimensions).map((id) => [id, meanOf(id)])),
+    judges: Object.fromEntries(verdicts.map((verdict) => [verdict.judge, verdict.score])),
+    feedback: [...new Set([...verdicts.flatMap(({ said }) => said), ...remarks])],
+  });
+}
 
 /** A published Optimization task's controller. */
 const controller: Scorer = async (evidence, check) => {
@@ -108,9 +157,23 @@ const resultSchema = z.object({
   result_axis: z.object({ score: points, case_scores: z.record(z.string(), points).catch({}) }),
 });
 
-/** What `agentswe result` prints of an Editing run. */
+/** The other families' results. An Optimization's score is a gain, which has no floor. */
+const runSchema = z.object({
+  valid: z.literal(true),
+  score: z.number().max(FULL_MARKS),
+  candidate_heldout_mean: points.optional(),
+  initial_heldout_mean: points.optional(),
+});
+
+/** What `agentswe result` prints. */
 const handover: Scorer = async (evidence) => {
   const message = await evidence.message();
+  const { data: run } = runSchema.safeParse(parseJson(message));
+  if (run) {
+    const { score, candidate_heldout_mean: heldOut = score, initial_heldout_mean: starter } = run;
+    const start = starter === undefined ? {} : { starter_score: starter, starter_scores: [starter] };
+    return inPoints(score, { held_out_score: heldOut, ...start });
+  }
   const { data } = resultSchema.safeParse(parseJson(message));
   if (!data)
     return broken(`AgentSWE's own harness gave no score that it would publish: ${message.slice(-400)}`);
@@ -144,7 +207,7 @@ async function scoreFinding(
   finding: EvaluatorResult,
 ): Promise<Scoring> {
   const { valid, score, caps, remarks: feedback } = finding;
-  if (!valid) return inPoints(0, { gate: "The evaluator found it invalid.", feedback });
+  if (!valid) return inPoints(0, { gate: INVALID, feedback });
   if (score !== undefined)
     return inPoints(applyCaps(score, caps), {
       feedback,
@@ -156,9 +219,18 @@ async function scoreFinding(
     );
 
   const texts = await textsBelow(evidence, `${EVIDENCE.output}/`);
-  if (finding.evidence !== undefined)
-    texts["the evaluator's evidence"] = JSON.stringify(finding.evidence, withoutImages);
-  const judged = await judgeByRubric(evidence.panel, data.rubric, { request: data.request, texts, caps });
+  const found = finding.evidence === undefined ? undefined : splitImages(finding.evidence);
+  if (found) texts["the evaluator's evidence"] = found.text;
+  const judged = await judgeByRubric(evidence.panel, data.rubric, {
+    request: data.request,
+    texts,
+    caps,
+    images: {
+      ...found?.images,
+      ...(await imagesAmong(evidence, namesBelow(evidence, `${EVIDENCE.saved}/`))),
+    },
+    outputImages: await imagesAmong(evidence, namesBelow(evidence, `${EVIDENCE.output}/`)),
+  });
   return inPoints(judged.score, { ...judged.detail, feedback: [...judged.remarks, ...feedback] });
 }
 
@@ -168,22 +240,33 @@ function broken(message: string): Scoring {
 
 async function crashOf(evidence: EvidenceReader): Promise<string | undefined> {
   const status = await evidence.file(EVIDENCE.status);
-  const stderr = ((await evidence.file(EVIDENCE.stderr)) ?? "").trim().slice(-300);
+  const stderr = ((await evidence.file(EVIDENCE.stderr)) ?? "").trim().slice(-700);
   return status === "0" ? undefined : `exited with ${status}${stderr && ` (${stderr})`}`;
 }
 
-async function saved(evidence: EvidenceReader, name: string): Promise<Record<string, unknown> | undefined> {
-  const value = parseJson((await evidence.file(`${EVIDENCE.saved}/${name}`, LARGEST_REPORT)) ?? "");
+function saved(evidence: EvidenceReader, name: string): Promise<Record<string, unknown> | undefined> {
+  return objectIn(evidence, `${EVIDENCE.saved}/${name}`);
+}
+
+async function objectIn(
+  evidence: EvidenceReader,
+  path: string,
+): Promise<Record<string, unknown> | undefined> {
+  const value = parseJson((await evidence.file(path, LARGEST_REPORT)) ?? "");
   return isObject(value) ? value : undefined;
 }
 
 /** The shallowest first, since a flood of files must not push out the ones that were asked for. */
-async function textsBelow(evidence: EvidenceReader, prefix: string): Promise<Record<string, string>> {
+function namesBelow(evidence: EvidenceReader, prefix: string): string[] {
   const depth = (name: string): number => name.split("/").length;
-  const names = evidence
+  return evidence
     .names()
     .filter((name) => name.startsWith(prefix))
     .sort((a, b) => depth(a) - depth(b));
+}
+
+async function textsBelow(evidence: EvidenceReader, prefix: string): Promise<Record<string, string>> {
+  const names = namesBelow(evidence, prefix);
   const texts = new Map<string, string>();
   for (const name of names.slice(0, MOST_TEXTS)) {
     const text = (await evidence.file(name, LARGEST_TEXT)) ?? "";
@@ -191,10 +274,6 @@ async function textsBelow(evidence: EvidenceReader, prefix: string): Promise<Rec
   }
   if (names.length > MOST_TEXTS) texts.set("further files", `[${names.length - MOST_TEXTS} are not shown]`);
   return Object.fromEntries(texts);
-}
-
-function withoutImages(key: string, value: unknown): unknown {
-  return key === "base64" ? "[an image, which is not shown]" : value;
 }
 
 function textsIn(value: unknown): string[] {

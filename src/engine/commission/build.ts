@@ -10,7 +10,7 @@ import type { Workspace } from "../trial/workspace.ts";
 import { asDelivery, deliveryDigest, type FrozenDelivery, frozenRound, isDelivered } from "./deliveries.ts";
 import { placementUploads, unpacked } from "./files.ts";
 import { SubmissionServer, type WorkspaceReader } from "./submission-server.ts";
-import { assertSoundStart, validateDelivery } from "./validation.ts";
+import { assertSoundStart, proveEvaluator, validateDelivery } from "./validation.ts";
 
 export type BuildResult = Awaited<ReturnType<typeof takeTurn>> & Pick<Delivery, "frozen">;
 
@@ -33,6 +33,7 @@ export async function runBuilderTurn(
   };
   const start = await read();
   await assertSoundStart(trial, step, commission, start);
+  await proveEvaluator(trial, step, start);
   const reader = {
     read,
     validateDelivery: (files: StoredFile[]) => validateDelivery(trial, step, commission, start, files),

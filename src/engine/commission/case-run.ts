@@ -1,16 +1,23 @@
-import { type CaseRun, WORKSPACE } from "../../core/commission.ts";
+import { WORKSPACE } from "../../core/commission.ts";
 import { directory, type StoredFile } from "../../core/files.ts";
-import type { Environment, Step } from "../../core/task.ts";
+import type { Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
 import { listSome } from "../../lib/text/words.ts";
 import { EVIDENCE_LIMITS, retryOnce, wrapProbeErrors } from "../trial/probe.ts";
 import { Recorder, relativeTo } from "../trial/recorder.ts";
 import type { Trial } from "../trial/trial.ts";
-import { inDelivery, placementUploads, storedText, unpacked, withSandboxHolding } from "./files.ts";
+import type { StagedProbe } from "./evaluation.ts";
+import {
+  inDelivery,
+  LONGEST_LOG,
+  placementUploads,
+  storedText,
+  unpacked,
+  withSandboxHolding,
+} from "./files.ts";
+import { withFixture } from "./fixture.ts";
 import { exitGate, outputGate, watchInputs } from "./gates.ts";
 import { type RuntimeUse, runWithServices } from "./runtime.ts";
-
-export const LONGEST_LOG = 2 ** 20;
 
 /** What a delivery did on one case, as seen from outside it. */
 export interface CaseRunResult {
@@ -18,6 +25,8 @@ export interface CaseRunResult {
   gate: string | null;
   output: StoredFile[];
   logs: StoredFile[];
+  /** What the fixture server saved. */
+  fixture?: StoredFile[];
   use?: RuntimeUse;
 }
 
@@ -25,12 +34,11 @@ export interface CaseRunResult {
 export function runCase(
   trial: Trial,
   step: Step,
-  environment: Environment,
-  run: CaseRun,
+  probe: StagedProbe,
   delivery: StoredFile[],
 ): Promise<CaseRunResult> {
   return retryOnce(
-    () => runOnce(trial, step, environment, run, delivery),
+    () => runOnce(trial, step, probe, delivery),
     () => ({ gate: "It broke its sandbox.", output: [], logs: [] }),
   );
 }
@@ -38,10 +46,10 @@ export function runCase(
 function runOnce(
   trial: Trial,
   step: Step,
-  environment: Environment,
-  run: CaseRun,
+  probe: StagedProbe,
   delivery: StoredFile[],
 ): Promise<CaseRunResult> {
+  const { environment, first: run } = probe;
   const { store, secrets } = trial;
   const { objects } = store;
   const files = [
@@ -55,13 +63,11 @@ function runOnce(
     const { timeoutSec } = run;
     const command = { script: inDelivery(run.command), timeoutSec, onStdout: log.push, onStderr: log.push };
     return wrapProbeErrors(trial, async () => {
-      const { exit, use, overrun } = await runWithServices(
-        trial,
-        step,
-        sandbox,
-        { ...run, by: "runtime", offline: environment.network.mode !== "public" },
-        command,
+      const options = { ...run, by: "runtime", offline: environment.network.mode !== "public" } as const;
+      const { value, recorded: fixture } = await withFixture(trial, probe, sandbox, () =>
+        runWithServices(trial, step, sandbox, options, command),
       );
+      const { exit, use, overrun } = value;
       await sandbox.forceKillAll();
       const recorder = new Recorder(sandbox, objects, secrets);
       const recorded = await recorder.record(await sandbox.list([WORKSPACE.output]), EVIDENCE_LIMITS);
@@ -72,9 +78,9 @@ function runOnce(
         exitGate(exit, timeoutSec) ??
         (await inputGate()) ??
         (oversized.length > 0 ? `Its output is too large: ${listSome(oversized)}.` : null) ??
-        (await outputGate(run.outputs, output, objects));
+        (await outputGate(run, output, objects));
       const logs = [await storedText(objects, "delivery.log", secrets.maskText(log.text()))];
-      return { gate, output: output.filter(({ path }) => path !== ""), logs, use };
+      return { gate, output: output.filter(({ path }) => path !== ""), logs, fixture, use };
     });
   });
 }

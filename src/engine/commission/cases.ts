@@ -10,10 +10,11 @@ import { judgesFor } from "../trial/judges.ts";
 import { type ProbeOutput, retryOnce, unusable } from "../trial/probe.ts";
 import { score } from "../trial/score.ts";
 import type { Trial } from "../trial/trial.ts";
-import { runCase } from "./case-run.ts";
+import { type CaseRunResult, runCase } from "./case-run.ts";
 import { deliveryDigest } from "./deliveries.ts";
 import { asStagedProbe, evaluate } from "./evaluation.ts";
 import { below } from "./files.ts";
+import { runJudging } from "./judging.ts";
 
 /** One delivery that is being evaluated on cases. */
 export interface Evaluation {
@@ -22,7 +23,18 @@ export interface Evaluation {
   scope: string;
   /** The folder, within the step's, that shows each case's files. */
   folder: string;
+  /** It only tests the evaluator, which therefore runs even if a gate fails. */
+  isProof?: true;
 }
+
+/** The starting files. Every trial of a run shares their results, which are paid for once. */
+export function starterEvaluation({ task }: Trial, start: StoredFile[], repeat: number): Evaluation {
+  return { delivery: start, scope: `starter ${repeat} of ${task.name}`, folder: `starter/${repeat}` };
+}
+
+/** The shell's statuses for a command that it cannot find or run. */
+const CANNOT_RUN = [126, 127];
+const NOT_RUN: CaseRunResult = { gate: null, output: [], logs: [] };
 
 export function casesOf({ checks }: Step, visibility: Check["visibility"]): Check[] {
   return checks.filter((check) => check.visibility === visibility && !check.aside);
@@ -61,7 +73,7 @@ async function evaluateCase(
   evaluation: Evaluation,
 ): Promise<CaseResult> {
   const { resultCache: kept, store } = trial;
-  const { delivery, scope } = evaluation;
+  const { delivery, scope, isProof } = evaluation;
   const probe = asStagedProbe(check.probe);
   const show = (files: StoredFile[]): Promise<void> =>
     store.folder(step.id).show(`${evaluation.folder}/${check.id}`, files);
@@ -69,25 +81,34 @@ async function evaluateCase(
   // A changed evaluator reads the outputs that are stored, so the delivery is not run, and paid for, again.
   const { withheld: _withheld, ...run } = probe.first;
   const ranKey = ["ran", scope, deliveryDigest(delivery), probe.environment, run];
-  const ran = await kept.get(store, ranKey, () =>
-    runCase(trial, step, probe.environment, probe.first, delivery),
-  );
+  const ran =
+    delivery.length === 0 && !run.fixture
+      ? NOT_RUN
+      : await kept.get(store, ranKey, () => runCase(trial, step, probe, delivery));
   const seen = [...below(EVIDENCE.output, ran.output), ...ran.logs];
   const zero = (gate: string): CaseResult => ({ id: check.id, score: 0, gate, ...ran.use });
-  if (ran.gate) {
+  if (ran.gate && !isProof) {
     await show(seen);
     return zero(ran.gate);
   }
 
   const evaluatedKey = ["evaluated", ranKey, deliveryDigest(ran.output), probe];
-  let hasCrashed = false;
+  const evaluated = { delivery, output: ran.output, fixture: ran.fixture };
+  let status = 0;
+  let isSilent = false;
   const scoring = await retryOnce(async () => {
-    const found = await kept.get(store, evaluatedKey, () =>
-      evaluate(trial, step, probe, delivery, ran.output),
+    const found = await kept.get(store, evaluatedKey, () => evaluate(trial, step, probe, evaluated));
+    status = found.exit.kind === "exited" ? found.exit.code : 0;
+    isSilent = found.files.some(
+      (file) => file.path === EVIDENCE.stdout && file.kind === "file" && file.size === 0,
     );
-    hasCrashed = found.exit.kind === "exited" && found.exit.code !== 0;
-    const output = { ...found, files: [...seen, ...found.files] };
-    await show(output.files);
+    await show([...seen, ...found.files]);
+    const judged =
+      run.judging && found.exit.kind === "exited" && status === 0
+        ? await runJudging(trial, step, probe, { ...evaluated, found: found.files, key: evaluatedKey })
+        : [];
+    const output = { ...found, files: [...seen, ...found.files, ...judged] };
+    if (judged.length > 0) await show(output.files);
     return scored(trial, check, output, judgesFor(trial, step, scope));
   }, unusable);
 
@@ -95,7 +116,9 @@ async function evaluateCase(
     return { id: check.id, score: scoring.score, gate: null, ...ran.use, ...scoring.detail };
   }
   if (scoring.status === "unusable") {
-    if (hasCrashed && ran.output.length === 0) return zero("It wrote no output.");
+    // An evaluator may expect some output, but must at least be there.
+    const isExcused = (status !== 0 || (isProof && isSilent)) && !CANNOT_RUN.includes(status);
+    if (isExcused && ran.output.length === 0) return zero("It wrote no output.");
     if (await worksOnEmptyOutput(trial, step, check))
       return { ...zero("Its output broke the evaluator."), broke_evaluator: scoring.reason };
   }
@@ -118,7 +141,7 @@ function scored(trial: Trial, check: Check, output: ProbeOutput, panel: AskJudge
  */
 async function worksOnEmptyOutput(trial: Trial, step: Step, check: Check): Promise<boolean> {
   const control = await runControl(trial, step, check, "no output", async () => {
-    const output = await evaluate(trial, step, asStagedProbe(check.probe), [], []);
+    const output = await evaluate(trial, step, asStagedProbe(check.probe), { delivery: [], output: [] });
     return scored(trial, check, output, async () => []).catch((error): Scoring => {
       // The evaluator got as far as asking the judge, which shows that it works. The judge is not paid for that.
       if (error instanceof InfrastructureError)

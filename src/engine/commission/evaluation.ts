@@ -1,13 +1,12 @@
 import { type CaseRun, EVIDENCE, WORKSPACE } from "../../core/commission.ts";
-import type { StoredFile } from "../../core/files.ts";
+import type { StoredFile, Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Environment, Probe, Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
 import { type ProbeOutput, runVerifier, wrapProbeErrors } from "../trial/probe.ts";
 import type { Trial } from "../trial/trial.ts";
 import { logFolders } from "../trial/workspace.ts";
-import { LONGEST_LOG } from "./case-run.ts";
-import { below, placementUploads, storedText, unpacked, withSandboxHolding } from "./files.ts";
+import { below, LONGEST_LOG, placementUploads, storedText, unpacked, withSandboxHolding } from "./files.ts";
 import { runWithServices } from "./runtime.ts";
 
 /** A sealed probe in two stages. */
@@ -19,29 +18,47 @@ export function asStagedProbe(probe: Probe | null): StagedProbe {
   return { ...probe, first: probe.first, environment: probe.place.environment };
 }
 
-/** The second stage: the probe's own command reads the output, in a sandbox in which the delivery never ran. */
-export async function evaluate(
-  trial: Trial,
-  step: Step,
-  { first, environment, network, tests, command, env, timeoutSec }: StagedProbe,
-  delivery: StoredFile[],
-  output: StoredFile[],
-): Promise<ProbeOutput> {
-  const { store, secrets } = trial;
-  const { objects } = store;
-  const files = [
+/** A delivery, and what its run on a case left. */
+export interface Evaluated {
+  delivery: StoredFile[];
+  output: StoredFile[];
+  /** What the fixture server saved. */
+  fixture?: StoredFile[];
+}
+
+/** What a sandbox holds in which the task's own code runs. */
+export function evaluatorFiles(
+  { store: { objects } }: Trial,
+  { first, tests }: StagedProbe,
+  { delivery, output, fixture }: Evaluated,
+): Upload[] {
+  return [
     ...unpacked(WORKSPACE.delivery, delivery, objects),
     ...unpacked(WORKSPACE.output, output, objects),
+    ...(fixture ? unpacked(WORKSPACE.fixture, fixture, objects) : []),
     ...placementUploads([...first.inputs, ...first.withheld]),
     ...logFolders(PATHS.verifierLogs, PATHS.tests),
     ...placementUploads(tests.map((each) => ({ at: PATHS.tests, files: each }))),
   ];
+}
+
+/** The second stage: the probe's own command reads the output, in a sandbox in which the delivery never ran. */
+export async function evaluate(
+  trial: Trial,
+  step: Step,
+  probe: StagedProbe,
+  evaluated: Evaluated,
+): Promise<ProbeOutput> {
+  const { first, environment, network, command, env, user, timeoutSec } = probe;
+  const { store, secrets } = trial;
+  const { objects } = store;
+  const files = evaluatorFiles(trial, probe, evaluated);
   const sandboxes = first.evaluatesOnHost ? await trial.onThisMachine.unisolated() : trial.sandboxes;
   return withSandboxHolding(trial, { sandboxes, environment, network, files }, async (sandbox) => {
     const [stdout, stderr] = [new Tail(16 * LONGEST_LOG), new Tail(LONGEST_LOG)];
     const script = `cd ${PATHS.tests} || exit\n${command}`;
     const options = { ...first, by: "verifier", budget: { searches: 0 } } as const;
-    const logged = { script, timeoutSec, env, onStdout: stdout.push, onStderr: stderr.push };
+    const logged = { script, timeoutSec, env, user, onStdout: stdout.push, onStderr: stderr.push };
     const { exit, files: saved } = await wrapProbeErrors(trial, () =>
       runVerifier(
         trial,

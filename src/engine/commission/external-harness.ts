@@ -5,7 +5,7 @@ import { Tail } from "../../lib/streams.ts";
 import { deliverBare } from "../trial/bare-delivery.ts";
 import type { Trial } from "../trial/trial.ts";
 import { withSandbox } from "../trial/with-sandbox.ts";
-import { LONGEST_LOG } from "./case-run.ts";
+import { LONGEST_LOG } from "./files.ts";
 
 /** Lets another harness take the turn on this machine, and stores what it prints as the final message. */
 export async function runExternalHarness(

@@ -7,6 +7,8 @@ import { toUploads } from "../trial/recorder.ts";
 import type { Trial } from "../trial/trial.ts";
 import { type SandboxRequest, withSandbox } from "../trial/with-sandbox.ts";
 
+export const LONGEST_LOG = 2 ** 20;
+
 /** A fresh sandbox that holds these files, owned by its own user, and nothing else of the trial. */
 export function withSandboxHolding<Value>(
   trial: Trial,

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { WORKSPACE } from "../../core/commission.ts";
+import { type CaseRun, WORKSPACE } from "../../core/commission.ts";
 import type { ListedFile, StoredFile, Upload } from "../../core/files.ts";
 import { type Exit, KILLED, type Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
@@ -48,13 +48,13 @@ function stampOf(file: ListedFile): [path: string, stamp: string] {
 }
 
 export async function outputGate(
-  required: string[],
+  { outputs: required, evaluatorGatesLinks }: CaseRun,
   output: StoredFile[],
   objects: ObjectStore,
 ): Promise<string | null> {
   // A link could point the evaluator at its own expected answers.
   const links = output
-    .filter(({ kind }) => kind === "symlink")
+    .filter(({ kind, path }) => kind === "symlink" && !(evaluatorGatesLinks && path))
     .map(({ path }) => path || "the folder itself");
   if (links.length > 0) return `Its output holds a link: ${listSome(links)}.`;
   const files = output.filter((file) => file.kind === "file");

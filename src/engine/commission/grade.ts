@@ -7,7 +7,7 @@ import { average } from "../../lib/stats/estimates.ts";
 import { judgesFor } from "../trial/judges.ts";
 import { score } from "../trial/score.ts";
 import { errorOutcome, type Trial } from "../trial/trial.ts";
-import { casesOf, evaluateCases } from "./cases.ts";
+import { casesOf, evaluateCases, starterEvaluation } from "./cases.ts";
 import { changedPaths, type FrozenDelivery, gapClosed } from "./deliveries.ts";
 
 /** Grades the frozen delivery. One case that cannot be scored leaves the whole unscored, and never counts as zero. */
@@ -31,16 +31,11 @@ export async function gradeCommission(trial: Trial, step: Step, stored: Delivery
   const cases = await evaluateCases(trial, step, heldOut, own);
   const devCases = await evaluateCases(trial, step, dev, own);
 
-  // Every trial of a run is measured against the same starter, which is paid for once.
   const starterScores: number[] = [];
-  for (let repeat = 1; repeat <= (gain?.repeats ?? 0); repeat++) {
-    const scope = `starter ${repeat} of ${trial.task.name}`;
+  for (let repeat = 1; repeat <= (gain?.repeats ?? 0); repeat++)
     starterScores.push(
-      meanOf(
-        await evaluateCases(trial, step, heldOut, { delivery: start, scope, folder: `starter/${repeat}` }),
-      ),
+      meanOf(await evaluateCases(trial, step, heldOut, starterEvaluation(trial, start, repeat))),
     );
-  }
 
   const detail: CommissionDetail = {
     held_out_score: meanOf(cases),

@@ -36,11 +36,23 @@ export function isCommissioned({ steps }: Task): boolean {
   return steps.some(({ commission, handover }) => commission ?? handover);
 }
 
-/** The task with this run's options applied. Throws an `InputError` if the task needs an option that the run lacks. */
-export function applyRunOptions(task: Task, config: CommissionConfig, log: Logger): Task {
-  if (task.refusal || !isCommissioned(task)) return task;
-  const problems = task.steps.flatMap((step) => problemsOf(step, config));
-  if (problems.length > 0) throw new InputError(problems.map((problem) => `${task.source}: ${problem}`));
+/**
+ * The task with this run's options applied. Throws an `InputError` if the task needs something that the run or this
+ * machine lacks, unless `onMissing` takes each lack.
+ */
+export function applyRunOptions(
+  { refusal, ...task }: Task,
+  config: CommissionConfig,
+  log: Logger,
+  onMissing?: (lack: string) => void,
+): Task {
+  if (!isCommissioned(task)) return { ...task, ...(refusal && { refusal }) };
+  const lacks = [
+    ...(refusal?.split("\n") ?? []),
+    ...task.steps.flatMap((step) => problemsOf(step, config)).map((problem) => `${task.source}: ${problem}`),
+  ];
+  if (lacks.length > 0 && !onMissing) throw new InputError(lacks);
+  for (const lack of lacks) onMissing?.(lack);
   for (const { marking } of task.steps) {
     if (marking?.wants.model === "likely" && !config.model)
       log.warn(`${task.name}: its deliveries can call no model, since no --runtime-model is given.`);
@@ -52,8 +64,26 @@ export function applyRunOptions(task: Task, config: CommissionConfig, log: Logge
   return {
     ...task,
     labels: { ...task.labels, ...labelsOf(config) },
-    steps: task.steps.map((step) => (step.commission ? configureStep(step, step.commission, config) : step)),
+    steps: task.steps
+      .map((step) => inEdition(step, task.dataset?.name ?? ""))
+      .map((step) => (step.commission ? configureStep(step, step.commission, config) : step)),
   };
+}
+
+/** The step as that dataset has it. The other editions are dropped, so that they are no part of a trial's id. */
+function inEdition(step: Step, dataset: string): Step {
+  if (step.handover) {
+    const { editions, ...handover } = step.handover;
+    return {
+      ...step,
+      handover,
+      agent: { ...step.agent, env: { ...step.agent.env, ...editions?.[dataset] } },
+    };
+  }
+  if (!step.commission) return step;
+  const { editions, ...commission } = step.commission;
+  const { instruction, shown } = editions?.[dataset] ?? { ...step, ...commission };
+  return { ...step, instruction, commission: { ...commission, shown } };
 }
 
 function problemsOf({ checks, marking, handover }: Step, config: CommissionConfig): string[] {

@@ -4,7 +4,7 @@ import type { StoredFile } from "../../core/files.ts";
 import type { Step } from "../../core/task.ts";
 import { Tail } from "../../lib/streams.ts";
 import type { Trial } from "../trial/trial.ts";
-import { casesOf } from "./cases.ts";
+import { casesOf, evaluateCases, starterEvaluation } from "./cases.ts";
 import { rejectionReason } from "./deliveries.ts";
 import { asStagedProbe } from "./evaluation.ts";
 import { inDelivery, unpacked, withSandboxHolding } from "./files.ts";
@@ -43,6 +43,21 @@ export async function assertSoundStart(
       "VERIFIER_ERROR",
       `The regression command, \`${regression}\`, fails before anything is changed. ${failure}`,
     );
+}
+
+/**
+ * Scores the starting files on one case, so that an evaluator that cannot run here is found before a turn is paid
+ * for. No judge is asked: an evaluator that gets as far as asking one works.
+ */
+export async function proveEvaluator(trial: Trial, step: Step, start: StoredFile[]): Promise<void> {
+  // A gain needs the starter's held-out results anyway, so there the proof costs nothing.
+  const checks = [...(step.marking?.gain ? [] : casesOf(step, "dev")), ...casesOf(step, "held-out")];
+  const proof = { ...starterEvaluation(trial, start, 1), folder: "proof", isProof: true } as const;
+  await evaluateCases({ ...trial, judges: [] }, step, checks.slice(0, 1), proof).catch((error) => {
+    if (!(error instanceof InfrastructureError)) throw error;
+    if (error.tag !== "JUDGE_ERROR")
+      throw new InfrastructureError(error.tag, `The builder was not started. ${error.message}`);
+  });
 }
 
 function failureOf(

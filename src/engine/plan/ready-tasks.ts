@@ -66,7 +66,7 @@ export async function readyTasks(
       return sandboxes.choose(task, sandbox, context.mayRunUnisolated).catch(tolerate);
     },
   };
-  const tasks = await gatherProblems(await readyCommissions(settings, log), (task) =>
+  const tasks = await gatherProblems(await readyCommissions(settings, context), (task) =>
     readyTask(task, request),
   );
   for (const warning of warningsOf(tasks)) log.warn(warning);

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Commission } from "../../../core/commission.ts";
 import { InputError } from "../../../core/errors.ts";
 import type { Folder } from "../../../core/files.ts";
@@ -34,14 +34,23 @@ function inputOf(layout: Layout): string {
   return asServed(layout, "input", join(layout.root, "input"));
 }
 
+/** The parts of the requirement that the overlay replaces: each one's text, by its name. */
+function overlaidInput(layout: Layout): Record<string, string> {
+  const folder = layout.overlay && join(layout.overlay, relative(layout.folder, inputOf(layout)));
+  if (!folder || !isFolder(folder)) return {};
+  const names = readdirSync(folder).filter((name) => isFile(join(folder, name)));
+  return Object.fromEntries(names.map((name) => [name, readText(join(folder, name))]));
+}
+
 export function readRequirement(layout: Layout): string {
   const folder = inputOf(layout);
   const { run, evaluate } = layout.settings;
   const names = (isFolder(folder) ? readdirSync(folder).sort() : []).filter(
     (name) => /^[^.].*\.(md|txt)$/.test(name) && isFile(join(folder, name)),
   );
+  const overlaid = overlaidInput(layout);
   const requirement = names
-    .map((name) => readText(join(folder, name)).trim())
+    .map((name) => (overlaid[name] ?? readText(join(folder, name))).trim())
     .join("\n\n")
     .trim();
   const missing = run || evaluate ? [] : PARTS.filter((name) => !names.includes(name));
@@ -77,8 +86,11 @@ true`;
 export async function readPackage(layout: Layout, start: Step["setup"]): Promise<Commission["shown"]> {
   const { manifest, contract, cases } = layout;
   const at = PATHS.builderPackage;
+  const texts = overlaidInput(layout);
+  const leftOut = ["repository", ...Object.keys(texts)].map((name) => `/${name}\n`).join("");
   const shown: Commission["shown"] = [
-    { at: `${at}/input`, files: await openTaskFolder(layout, inputOf(layout), "/repository\n") },
+    { at: `${at}/input`, files: await openTaskFolder(layout, inputOf(layout), leftOut) },
+    ...(Object.keys(texts).length > 0 ? [{ at: `${at}/input`, files: { texts } }] : []),
   ];
   for (const { id, folder } of cases.filter(({ visibility }) => visibility === "dev"))
     shown.push({

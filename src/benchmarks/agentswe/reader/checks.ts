@@ -59,14 +59,18 @@ export async function readChecks(
     throw new InputError(
       `${file?.at(["evaluate"])} uses {evaluator}, but there is no ${evaluatorFolder}. Create it.`,
     );
-  const tests = isFolder(evaluatorFolder) ? [await openTaskFolder(layout, evaluatorFolder)] : [];
+  // A validator's own code says what /tests holds, and which files the output must have.
+  const isValidator = evaluator.scorer === "validator";
+  const tests =
+    isFolder(evaluatorFolder) && !isValidator ? [await openTaskFolder(layout, evaluatorFolder)] : [];
   const code: Placement[] = [];
   for (const [at, path] of Object.entries(evaluator.code ?? {}))
     code.push({ at, files: await openTaskFolder(layout, path) });
-  const budgets = contract?.fixed_space?.budgets;
+  const usualOutputs = settings.run ? (settings.evaluate ? [] : ["*"]) : (own?.outputs ?? []);
+  const budgets = Array.isArray(contract?.fixed_space) ? undefined : contract?.fixed_space?.budgets;
   const config: Omit<CaseRun, "command" | "inputs" | "withheld"> = {
     timeoutSec: manifest.protocol.case_timeout_sec ?? caseSec,
-    outputs: settings.outputs ?? (settings.run ? (settings.evaluate ? [] : ["*"]) : (own?.outputs ?? [])),
+    outputs: settings.outputs ?? (isValidator ? [] : usualOutputs),
     model: null,
     budget: {
       calls: settings.runtime.max_calls ?? budgets?.runtime_model_calls ?? MOST_CALLS,
@@ -75,6 +79,7 @@ export async function readChecks(
     },
     routes: { AGENTSWE_RESPONSES_BASE_URL: "/responses", GATEWAY_RESPONSES_ENDPOINT: "/responses" },
     evaluatesOnHost: evaluator.onHost,
+    ...(isValidator && { evaluatorGatesLinks: true }),
   };
 
   const toCheck = async (each: Case): Promise<Check> => {
@@ -86,10 +91,12 @@ export async function readChecks(
     const rows = run.includes("input.jsonl")
       ? [{ at, files: { texts: { "input.jsonl": `${JSON.stringify(row)}\n` } } }]
       : [];
-    const notes = evaluator.notes ? [{ at: NOTES, files: { texts: evaluator.notes(each) } }] : [];
+    const notes = evaluator.notes ? [{ at: NOTES, files: { texts: evaluator.notes } }] : [];
     const first: CaseRun = {
       ...config,
       command: fillPlaceholders(run, id),
+      fixture: evaluator.fixture?.(each),
+      judging: evaluator.judging?.(each),
       inputs: [...rows, { at, files: await openTaskFolder(layout, each.folder, ANSWERS) }],
       withheld: [{ at, files: await openTaskFolder(layout, each.folder) }, ...code, ...notes],
     };
@@ -106,6 +113,7 @@ export async function readChecks(
         timeoutSec: settings.evaluate_timeout_sec ?? (evaluator.scorer === "printed" ? 600 : 3600),
         network: environment.network,
         env: evaluator.env ?? {},
+        ...(isValidator && { user: "root" }),
       },
     };
   };

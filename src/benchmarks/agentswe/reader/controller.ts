@@ -5,13 +5,13 @@ import { PATHS } from "../../../core/paths.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { isFile, isFolder, readText } from "../../../lib/parse/text-file.ts";
 import {
+  CALL_WITH_FLAGS,
   CREDENTIALS,
   type Evaluator,
-  flagsFor,
   HOOK,
   HOST_ENV,
+  NOTES,
   repositoryOf,
-  scriptRequirements,
 } from "./hooks.ts";
 import type { Case, Layout } from "./layout.ts";
 import { type HostRequirement, hostNeeds, pythonNeeds } from "./needs.ts";
@@ -35,7 +35,10 @@ export function controllerOf(layout: Layout): Evaluator {
   const source = readText(join(natives, name));
   // A controller runs outside the sandbox only if it starts containers.
   const onHost = /docker|harbor/i.test(source);
-  const flagsOf = (each: Case): ReturnType<typeof flagsFor> => flagsFor(source, valuesFor(each, onHost));
+  const flagsOf = (each: Case): string =>
+    Object.entries(valuesFor(each, onHost))
+      .flatMap(([name, value]) => (value ? [`${name}=${value}`] : []))
+      .join(" ");
   const exports = Object.entries(layout.manifest.runner_config.env).map(
     ([key, value]) => `export ${shellQuote(`${key}=${value}`).replaceAll("{home}", `'"$AGENTSWE_HOME"'`)}\n`,
   );
@@ -43,13 +46,11 @@ export function controllerOf(layout: Layout): Evaluator {
     scorer: "controller",
     name: join(natives, name),
     code: { [HOOK]: code },
+    notes: CALL_WITH_FLAGS,
     command: (each) =>
-      `${exports.join("")}${PYTHON} ${HOOK}/optimization_native/${name} ${flagsOf(each).words}`,
+      `${exports.join("")}${PYTHON} ${NOTES}/call_with_flags.py ${HOOK}/optimization_native/${name} ${flagsOf(each)}`,
     ...(onHost && { onHost, env: HOST_ENV }),
-    needs: [
-      ...(onHost ? setupNeeds(layout) : pythonNeeds(layout)),
-      ...scriptRequirements(name, [...new Set(layout.cases.flatMap((each) => flagsOf(each).missingFlags))]),
-    ],
+    needs: onHost ? setupNeeds(layout) : pythonNeeds(layout),
   };
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs a published Editing task with AgentSWE's own harness, waits for it, and prints its result.
+# Runs a published task with AgentSWE's own harness, waits for it, and prints its result.
 
 set -eo pipefail
 cd __REPOSITORY__

@@ -5,12 +5,18 @@ import { isFile } from "../../../lib/parse/text-file.ts";
 import { scriptText } from "../../../lib/text/script-file.ts";
 import externalHarnessSh from "./external-harness.sh?raw";
 import { repositoryOf } from "./hooks.ts";
-import type { Layout } from "./layout.ts";
+import { type Layout, LITE } from "./layout.ts";
 import { type HostRequirement, hostNeeds } from "./needs.ts";
 
-/** Each published Editing task has a controller of its own, so it runs by AgentSWE's `run` and `result`. */
-export function usesExternalHarness({ manifest, isPublished }: Layout): boolean {
-  return isPublished && manifest.family === "editing";
+/**
+ * Whether it runs by AgentSWE's `run` and `result`. Each published Editing task has a controller of its own. Desktop
+ * automation runs its deliveries among four containers, and BrowseComp beside a broker, on rows that it decrypts.
+ */
+export function usesExternalHarness({ folder, manifest, isPublished }: Layout): boolean {
+  const hasOwnRunner = isFile(join(folder, "adapter/task-template/environment/candidate_runner.py"));
+  return (
+    isPublished && (manifest.family === "editing" || hasOwnRunner || manifest.encrypted_rows !== undefined)
+  );
 }
 
 export function externalHarnessOf(layout: Layout): ExternalHarness {
@@ -18,7 +24,7 @@ export function externalHarnessOf(layout: Layout): ExternalHarness {
     REPOSITORY: shellQuote(repositoryOf(layout)),
     TASK: layout.name,
   });
-  return { command, agents: ["codex"] };
+  return { command, agents: ["codex"], editions: { [LITE.dataset]: { AGENTSWE_PROFILE: LITE.profile } } };
 }
 
 export function externalHarnessNeeds(layout: Layout): HostRequirement[] {

@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
 import { WORKSPACE } from "../../../core/commission.ts";
 import type { Env } from "../../../core/task.ts";
+import { scriptText } from "../../../lib/text/script-file.ts";
+import callWithFlagsPy from "./call_with_flags.py?raw";
 import type { Case, Layout } from "./layout.ts";
 import type { HostRequirement } from "./needs.ts";
 
@@ -16,11 +18,17 @@ export interface Evaluator {
   command(each: Case): string;
   /** Folders of this machine, by where they are placed. */
   code?: Record<string, string>;
-  notes?(each: Case): Record<string, string>;
+  /** Scripts of Holdout's that the commands use, by their names in `NOTES`. */
+  notes?: Record<string, string>;
+  /** As in `CaseRun`. */
+  fixture?(each: Case): string;
+  judging?(each: Case): string;
   env?: Env;
   onHost?: true;
   needs: HostRequirement[];
 }
+
+export const CALL_WITH_FLAGS = { "call_with_flags.py": scriptText(callWithFlagsPy) };
 
 export const CREDENTIALS = "AGENTSWE_CREDENTIAL_FILE";
 
@@ -35,33 +43,4 @@ export const HOST_ENV: Env = Object.fromEntries(
 /** The repository that a published task's folder is in. */
 export function repositoryOf({ folder }: Layout): string {
   return resolve(folder, "../../..");
-}
-
-/** Each published script takes its own choice of flags, which is read from its source. */
-export function flagsFor(
-  source: string,
-  values: Record<string, string | undefined>,
-): { words: string; missingFlags: string[] } {
-  const spelt = [...source.matchAll(/add_argument\(\s*["']--([\w-]+)["']([^\n]*)/g)].map(
-    ([, flag = "", rest = ""]) => ({
-      flag,
-      isRequired: /required\s*=\s*True/.test(rest),
-    }),
-  );
-  // Some declare them in a loop over their names.
-  const looped = [...source.matchAll(/for \w+ in [([]([^)\]]*)[)\]]:\s*\w+\.add_argument\(/g)]
-    .flatMap(([, names = ""]) => names.match(/\w[\w-]*/g) ?? [])
-    .map((flag) => ({ flag, isRequired: true }));
-  const declared = [...spelt, ...looped];
-  return {
-    words: declared.flatMap(({ flag }) => (values[flag] ? [`--${flag} ${values[flag]}`] : [])).join(" "),
-    missingFlags: declared.flatMap(({ flag, isRequired }) =>
-      isRequired && !values[flag] ? [`--${flag}`] : [],
-    ),
-  };
-}
-
-export function scriptRequirements(script: string, missingFlags: string[]): HostRequirement[] {
-  const advice = `${script} takes ${missingFlags.join(" and ")}, which only that can give. Set evaluate in a commission.toml.`;
-  return missingFlags.length > 0 ? [{ what: "its own harness", met: false, advice }] : [];
 }

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { InputError } from "../../../core/errors.ts";
 import { isFile, isFolder, readText } from "../../../lib/parse/text-file.ts";
 import { TomlFile } from "../../../lib/parse/toml-file.ts";
@@ -17,6 +17,9 @@ import {
 export const MANIFEST = "task.json";
 export const SETTINGS = "commission.toml";
 export const CONTRACT = "task_contract.json";
+
+/** The dataset that has a profile of its own, which a task may keep files for in `profiles/`. */
+export const LITE = { dataset: "agentswe-lite", profile: "lite-v1.1" } as const;
 
 export interface Case {
   id: string;
@@ -42,6 +45,8 @@ export interface Layout {
   /** Whether it was written for AgentSWE's own harness, and says nothing of how Holdout is to run it. */
   isPublished: boolean;
   isFromWindows: boolean;
+  /** A folder that is laid out like the task's, and whose files replace those that the builder is shown. */
+  overlay?: string;
 }
 
 /** A folder whose task.json is broken or lost is one too, so that it is reported and not skipped. */
@@ -85,6 +90,14 @@ export function readLayout(folder: string, warn: (message: string) => void): Lay
     isFromWindows: readFileSync(path).includes("\r"),
     cases: listCases(layout),
   };
+}
+
+/** The task as Lite's builder sees it, if that differs. */
+export function liteLayout(layout: Layout): Layout | undefined {
+  const overlay = join(layout.folder, "profiles", LITE.profile);
+  if (!isFolder(overlay)) return undefined;
+  const path = join(overlay, relative(layout.folder, layout.root), CONTRACT);
+  return { ...layout, overlay, contract: isFile(path) ? readJson(path, contractSchema) : layout.contract };
 }
 
 const PLACEHOLDERS = {

@@ -28,14 +28,58 @@ export function hostNeeds({ manifest: { host } }: Layout): HostRequirement[] {
   return [
     ...["python3", "docker", ...host.host_tools].map(program),
     ...(host.cgroup_v2 ? [feature("cgroup v2", "/sys/fs/cgroup/cgroup.controllers")] : []),
+    ...(host.systemd_delegation ? [feature("systemd", "/run/systemd/system")] : []),
     ...(host.kvm ? [feature("KVM", "/dev/kvm")] : []),
   ];
 }
 
-export function browserNeeds({ manifest, settings }: Layout): HostRequirement[] {
+/** The programs that the packages of a published conda environment bring, and that pip cannot. */
+const CONDA_PROGRAMS: Record<string, string> = {
+  nodejs: "node",
+  poppler: "pdftoppm",
+  tesseract: "tesseract",
+};
+/** The browser probes use its global `WebSocket`. */
+const BROWSER_NODE = 22;
+
+/** The programs that a Creation task's manifest and `env/` name, where no image brings them. */
+export function toolNeeds({ folder, manifest, settings }: Layout): HostRequirement[] {
+  if (settings.image) return [];
+  const textOf = (name: string): string => (isFile(join(folder, name)) ? readText(join(folder, name)) : "");
+  const conda = textOf("env/conda-explicit.txt");
+  const programs = [
+    ...manifest.host.host_tools,
+    ...Object.entries(CONDA_PROGRAMS).flatMap(([name, each]) =>
+      new RegExp(`/${name}-\\d`).test(conda) ? [each] : [],
+    ),
+    ...(manifest.images.includes("pptx-libreoffice") ? ["soffice"] : []),
+  ];
+  const [, lean] = /"lean"\s*:\s*"(\d+\.\d+)/.exec(textOf("env/env.json")) ?? [];
+  return [
+    ...programs.map(program),
+    ...(lean ? [versioned(`Lean ${lean}`, "lean", (version) => version === lean), program("lake")] : []),
+    ...(manifest.images.includes("trusted-browser") ? browserNeeds() : []),
+  ];
+}
+
+function browserNeeds(): HostRequirement[] {
   const met = ["chromium", "chromium-browser", "google-chrome"].some((name) => which(name));
-  const isNeeded = manifest.images.includes("trusted-browser") && !settings.image;
-  return isNeeded ? [{ what: "Chromium", met, advice: "Install it." }] : [];
+  return [
+    { what: "Chromium", met, advice: "Install it." },
+    versioned(
+      `Node ${BROWSER_NODE} or later`,
+      "node",
+      (version) => Number.parseInt(version, 10) >= BROWSER_NODE,
+    ),
+  ];
+}
+
+/** `fits` is given the major and minor version. */
+function versioned(what: string, name: string, fits: (version: string) => boolean): HostRequirement {
+  const { stdout } = spawnSync(name, ["--version"], { encoding: "utf8", timeout: 10_000 });
+  const [version] = /\d+\.\d+/.exec(stdout ?? "") ?? [];
+  const advice = version ? `The ${name} on your PATH is ${version}. Put that version first.` : "Install it.";
+  return { what, met: version !== undefined && fits(version), advice };
 }
 
 const LIST_MISSING = `

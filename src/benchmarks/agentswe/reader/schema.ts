@@ -32,9 +32,16 @@ export const manifestSchema = z.object(
     runner: text.optional(),
     roles: list(text).default([]),
     images: list(text).default([]),
+    /** Its cases are published only in encrypted form. */
+    encrypted_rows: z.unknown().optional(),
     host: z
       .object(
-        { cgroup_v2: flag.optional(), kvm: flag.optional(), host_tools: list(text).default([]) },
+        {
+          cgroup_v2: flag.optional(),
+          systemd_delegation: flag.optional(),
+          kvm: flag.optional(),
+          host_tools: list(text).default([]),
+        },
         OBJECT,
       )
       .prefault({}),
@@ -74,14 +81,24 @@ export const contractSchema = z.looseObject(
     initial_artifact: z
       .looseObject({ path: text.optional(), entrypoint: text.optional() }, OBJECT)
       .optional(),
+    /** Either what is fixed, with its values, or only the names. */
     fixed_space: z
-      .looseObject(
-        {
-          budgets: z
-            .looseObject({ runtime_model_calls: count.optional(), runtime_tokens: count.optional() }, OBJECT)
-            .optional(),
-        },
-        OBJECT,
+      .union(
+        [
+          z.looseObject(
+            {
+              budgets: z
+                .looseObject(
+                  { runtime_model_calls: count.optional(), runtime_tokens: count.optional() },
+                  OBJECT,
+                )
+                .optional(),
+            },
+            OBJECT,
+          ),
+          list(text),
+        ],
+        expecting("a list of names, or an object whose budgets are whole numbers"),
       )
       .optional(),
     splits: z.looseObject({ dev: split, hidden: split }, OBJECT).optional(),

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type CaseGrading, type Commission, WORKSPACE } from "../../../core/commission.ts";
 import { InputError } from "../../../core/errors.ts";
 import type { Check, Environment, Step, Task } from "../../../core/task.ts";
@@ -9,9 +9,10 @@ import { controllerOf } from "./controller.ts";
 import { externalHarnessNeeds, externalHarnessOf, usesExternalHarness } from "./external-harness.ts";
 import { FAMILY_RULES } from "./families.ts";
 import { type Evaluator, HOST_ENV } from "./hooks.ts";
-import { type Layout, missingCases, readLayout, SETTINGS } from "./layout.ts";
+import { type Layout, LITE, liteLayout, missingCases, readLayout, SETTINGS } from "./layout.ts";
 import { type HostRequirement, pythonNeeds } from "./needs.ts";
 import { type RubricFiles, readCodeRubric, readRubric } from "./rubrics.ts";
+import { settingsSchema } from "./schema.ts";
 import { validatorOf } from "./validator.ts";
 
 /** The published limit for a case of a Creation task. */
@@ -61,6 +62,24 @@ export async function readCommission(
   };
 }
 
+/** A task of the repository that cannot be read. It is listed, and stops only a run that chooses it. */
+export function unreadable(folder: string, benchmark: string, error: unknown): Task {
+  if (!(error instanceof InputError)) throw error;
+  const agent = { timeoutSec: null, network: { mode: "public" }, env: {} } as const;
+  return {
+    name: basename(folder),
+    benchmark,
+    source: folder,
+    environment: environmentOf({ settings: settingsSchema.parse({}) }),
+    steps: [{ id: "main", instruction: "", collect: [], artifacts: [], checks: [], agent }],
+    labels: {},
+    mcpServers: [],
+    scoring: "final",
+    variablePlaces: {},
+    refusal: error.problems.join("\n"),
+  };
+}
+
 /** The author's command, or else the published task's own validator or controller, if it has any of them. */
 function findEvaluator(layout: Layout): Evaluator | undefined {
   const { settings, file, manifest, isPublished } = layout;
@@ -97,7 +116,9 @@ export function needsOf(layout: Layout): HostRequirement[] {
   return [...new Map(needs.map((need) => [need.what, need])).values()];
 }
 
-function environmentOf({ settings: { image, builder_network: mode } }: Layout): Environment {
+function environmentOf({
+  settings: { image, builder_network: mode },
+}: Pick<Layout, "settings">): Environment {
   return {
     os: "linux",
     system: image ? { kind: "image", name: image } : { kind: "machine" },
@@ -136,6 +157,10 @@ async function readStep(layout: Layout, bare: Step, own: Environment, rubric?: R
   };
   const instruction = readRequirement(layout);
   const setup = await readStart(layout);
+  const lite = liteLayout(layout);
+  const editions = lite && {
+    [LITE.dataset]: { instruction: readRequirement(lite), shown: await readPackage(lite, setup) },
+  };
   const hasSolution = isFile(join(folder, "solution/solve.sh"));
   return {
     ...bare,
@@ -148,7 +173,11 @@ async function readStep(layout: Layout, bare: Step, own: Environment, rubric?: R
       ...(await readChecks(layout, environment, evaluator, rubric)),
       ...codeReview(layout, instruction),
     ],
-    commission: { ...termsOf(layout), shown: await readPackage(layout, setup) },
+    commission: {
+      ...termsOf(layout),
+      shown: await readPackage(layout, setup),
+      ...(editions && { editions }),
+    },
     marking: markingOf(layout, evaluator, rubric),
   };
 }

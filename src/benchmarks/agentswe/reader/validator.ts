@@ -1,77 +1,57 @@
-import { basename, join } from "node:path";
+import { join, relative } from "node:path";
 import { WORKSPACE } from "../../../core/commission.ts";
-import { PATHS } from "../../../core/paths.ts";
+import { PLACEHOLDER_KEY } from "../../../core/model.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
-import { isFile, readText } from "../../../lib/parse/text-file.ts";
-import { type Evaluator, flagsFor, HOOK, NOTES, scriptRequirements } from "./hooks.ts";
-import type { Layout } from "./layout.ts";
-import { browserNeeds, pythonNeeds } from "./needs.ts";
+import { isFile, isFolder } from "../../../lib/parse/text-file.ts";
+import { scriptText } from "../../../lib/text/script-file.ts";
+import { CALL_WITH_FLAGS, type Evaluator, HOOK, NOTES, repositoryOf } from "./hooks.ts";
+import type { Case, Layout } from "./layout.ts";
+import { type HostRequirement, pythonNeeds, toolNeeds } from "./needs.ts";
+import plainAdapterPy from "./plain_adapter.py?raw";
+import runAdapterPy from "./run_adapter.py?raw";
+import toolsPy from "./tools.py?raw";
 
-/** The validator runs only after Holdout's own gates have passed, so it is told that they did. */
-const PASSED_GATES = {
-  candidate_exit_code: 0,
-  timed_out: false,
-  candidate_unchanged: true,
-  case_unchanged: true,
-  output_structure_valid: true,
-  process_log_paths_valid: true,
-  evidence_path_valid: true,
+const SCRIPTS = {
+  ...CALL_WITH_FLAGS,
+  "run_adapter.py": scriptText(runAdapterPy),
+  "plain_adapter.py": scriptText(plainAdapterPy),
+  "tools.py": scriptText(toolsPy),
 };
 
-/** Some validators load this module by its published path, and want the case and the output hashed as it hashes. */
-const BUNDLE = "/evaluator/evidence_bundle.py";
-const ADD_DIGESTS = `import json, pathlib, runpy, sys
-digest = runpy.run_path("${BUNDLE}")["tree_digest"]
-for name, key, folder in ("manifest", "case_digest", sys.argv[1]), ("run_evidence", "output_digest", sys.argv[2]):
-    path = pathlib.Path(__file__).with_name(name + ".json")
-    path.write_text(json.dumps({**json.loads(path.read_text()), key: digest(pathlib.Path(folder))}))
-`;
-
-/** A published Creation task's `score_case.py`, which gates a case and gathers the judge's evidence. */
+/**
+ * A published Creation task's own code. Its `score_case.py` gates a case and gathers the evidence. Where it has an
+ * `adapter.py`, that stages its scripts, its `run_eval.py` asks the judge, and its `verify_score.py` gives the score.
+ */
 export function validatorOf(layout: Layout): Evaluator | undefined {
-  const code = join(layout.folder, "adapter/task-template/tests");
-  const script = join(code, "score_case.py");
+  const { folder, root } = layout;
+  const script = join(folder, "adapter/task-template/tests/score_case.py");
   if (!isFile(script)) return undefined;
-  const source = readText(script);
-  const usesBundle = source.includes(BUNDLE);
-  const { words, missingFlags } = flagsFor(source, {
-    "cases-root": WORKSPACE.cases,
-    "output-dir": WORKSPACE.output,
-    manifest: `${NOTES}/manifest.json`,
-    "run-evidence": `${NOTES}/run_evidence.json`,
-    "verifier-dir": PATHS.verifierLogs,
-    "validators-dir": PATHS.tests,
-    harness: harnessOf(layout, code),
-  });
+  const hasAdapter = isFile(join(folder, "adapter/adapter.py"));
+  const shared = join(repositoryOf(layout), "runners/creation");
+  const folders = {
+    [`${HOOK}/task/adapter`]: join(folder, "adapter"),
+    [`${HOOK}/task/benchmark/evaluator`]: join(root, "evaluator"),
+    ...(hasAdapter && { [`${HOOK}/shared`]: shared }),
+  };
+  const repository: HostRequirement = {
+    what: "the repository's runners/creation",
+    met: false,
+    advice: `Its adapter.py imports from ${shared}. Use a whole copy of the repository.`,
+  };
+  const stage = (name: string) => (each: Case) =>
+    `python3 ${NOTES}/run_adapter.py ${name} ${WORKSPACE.root} ${shellQuote(relative(root, each.folder))} ${PLACEHOLDER_KEY}`;
   return {
     scorer: "validator",
     name: script,
-    code: { [HOOK]: code, ...(usesBundle && { "/evaluator": join(layout.root, "evaluator") }) },
-    command: ({ id }) =>
-      (usesBundle ? `python3 ${NOTES}/digests.py ${WORKSPACE.cases}/${id} ${WORKSPACE.output} && ` : "") +
-      `python3 ${HOOK}/score_case.py ${words}`,
-    notes: ({ id, visibility }) => ({
-      "manifest.json": JSON.stringify({
-        case_id: id,
-        evaluation_mode: visibility === "dev" ? "dev" : "hidden",
-      }),
-      "run_evidence.json": JSON.stringify(PASSED_GATES),
-      "digests.py": ADD_DIGESTS,
-    }),
-    needs: [...pythonNeeds(layout), ...browserNeeds(layout), ...scriptRequirements(script, missingFlags)],
+    code: Object.fromEntries(Object.entries(folders).filter(([, path]) => isFolder(path))),
+    notes: SCRIPTS,
+    command: stage("validate"),
+    ...(hasAdapter && isFolder(join(folder, "adapter/eval-template")) && { judging: stage("judge") }),
+    ...(isFile(join(root, "evaluator/fixtures/fixture_server.py")) && { fixture: stage("serve") }),
+    needs: [
+      ...pythonNeeds(layout),
+      ...toolNeeds(layout),
+      ...(hasAdapter && !isFolder(shared) ? [repository] : []),
+    ],
   };
-}
-
-/** The file that the task's own test.sh passes as --harness, wherever the task keeps it. */
-function harnessOf({ root }: Layout, code: string): string {
-  const launcher = join(code, "test.sh");
-  const [, path = "evaluate_case.py"] =
-    /--harness\s+"?([^\s"]+)/.exec(isFile(launcher) ? readText(launcher) : "") ?? [];
-  const places: [here: string, there: string][] = [
-    [join(root, "evaluator/harness"), `${PATHS.tests}/harness`],
-    [code, HOOK],
-  ];
-  // One validator takes it only to find the folder that it is in.
-  const [, there = PATHS.tests] = places.find(([here]) => isFile(join(here, basename(path)))) ?? [];
-  return shellQuote(`${there}/${basename(path)}`);
 }
