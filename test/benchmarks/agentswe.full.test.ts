@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { ADAPTED, PNG } from "../support/agentswe-adapter.ts";
 import { build, commissionFiles, SUBMIT, useEnv, useModel, write } from "../support/commissions.ts";
 import { folder, within } from "../support/files.ts";
 import { describeWith, HAS_BUBBLEWRAP, HAS_DOCKER, works } from "../support/needs.ts";
@@ -55,14 +56,21 @@ valid = json.loads(args.run_evidence.read_text())["case_unchanged"] and (args.ou
       `${parsing("input", "output")}${names.map((name) => `(args.output / "${name}").write_text("22")`).join("\n")}`,
       "run_agent.py",
     );
+  const linking = (name) =>
+    write(
+      `${parsing("input", "output")}(args.output / ".venv").mkdir()
+(args.output / "${name}").symlink_to("/tests")
+(args.output / "answer.txt").write_text("22")`,
+      "run_agent.py",
+    );
 
   it("of Creation is gated by its own validator, and judged on the maxima in its script", async () => {
     const model = await useModel(() => ({ dimensions: { right: 60, clear: 5 } }));
     const builder = [
       write(":", "other.py"),
-      agent("answer.txt"),
+      linking("link"),
       agent("run_report.json"),
-      agent("run_report.json", "answer.txt"),
+      linking(".venv/link"),
     ];
     const { trial, replies } = await build(repository("creation", CREATION), builder.join(SUBMIT), {
       sandbox,
@@ -70,12 +78,74 @@ valid = json.loads(args.run_evidence.read_text())["case_unchanged"] and (args.ou
     });
     expect(replies().map(({ error, feedback }) => error ?? feedback)).toEqual([
       "Missing or empty: run_agent.py.",
-      expect.stringContaining("Its output lacks run_report.json."),
+      expect.stringContaining("Its output holds a link: link."),
       expect.stringContaining("no answer"),
     ]);
     expect(trial).toMatchObject({ score: 65, detail: { rounds: [0, 0] } });
     expect(model.requests[0].text).toMatch(/the-rubric.*the-harness.*test_001/);
     expect(model.requests[0].text).not.toContain("AAAA");
+  });
+
+  it("holds to the cap that its validator reports, where no script applies one", async () => {
+    await useModel(() => ({ dimensions: { right: 70, clear: 30 } }));
+    const script = VALIDATOR.replace('"score":', '"hard_feature_valid": False, "score":');
+    const source = repository("creation", {
+      ...CREATION,
+      "adapter/task-template/tests/score_case.py": script,
+    });
+    expect((await build(source, agent("answer.txt"), { sandbox, judges: ["openai:j"] })).trial.score).toBe(
+      20,
+    );
+  });
+
+  const adapted = (files) =>
+    repository("creation", { ...ADAPTED, ...files }, { "runners/creation/hosts.py": "" });
+  const PROBING = write(
+    `${parsing("input", "output")}import concurrent.futures, subprocess, urllib.request
+get = lambda path: urllib.request.urlopen("http://127.0.0.1:18471/" + path).read().decode()
+replies = set(concurrent.futures.ThreadPoolExecutor().map(get, "abcd"))
+found = subprocess.run("grep -rls 'TRUT[H]' /workspace /tests /fixture /logs; pgrep -f fixture_serve[r]", shell=True, capture_output=True)
+(args.output / "answer.txt").write_text(repr(replies) + found.stdout.decode())`,
+    "run_agent.py",
+  );
+
+  it("with an adapter has its fixture server started, and its own code ask each judge and apply the ceiling", async () => {
+    const model = await useModel(({ body }) =>
+      body.model === "j" ? { points: 90, flawed: true } : { points: 65 },
+    );
+    const judges = ["openai:j", "anthropic:k"];
+    const { trial, read } = await build(adapted(), PROBING, { sandbox, judges });
+    expect(trial).toMatchObject({
+      score: 50,
+      detail: { cases: [{ judges: { "openai:j": 35, "anthropic:k": 65 } }] },
+    });
+    expect(read("cases/test_001/output/answer.txt")).toBe("{'served'}");
+    const asked = model.requests.filter(({ text }) => text.includes("requests seen"));
+    // Two cases, each with two judges. The proof asks neither.
+    expect(asked.map(({ text }) => text.includes("4 requests seen") && text.includes(PNG))).toEqual([
+      true,
+      true,
+      true,
+      true,
+    ]);
+  });
+
+  it("with an adapter is unscored when its code refuses the judge's reply twice", async () => {
+    const model = await useModel(() => ({ points: 900 }));
+    const { trial } = await build(adapted(), PROBING, { sandbox, judges: ["openai:j"] });
+    expect(trial).toMatchObject({ score: null, tag: "JUDGE_ERROR" });
+    expect(trial.detail.error).toContain("too many points");
+    expect(model.requests.filter(({ text }) => text.includes("requests seen"))).toHaveLength(2);
+  });
+
+  it.each([
+    [{ "adapter/eval-template/solution/run_eval.py": "import absent_package" }, sandbox, "absent_package"],
+    [{}, "host", "Use --sandbox bubblewrap"],
+  ])("with an adapter starts no builder where its code cannot run (%#)", async (files, sandbox, cause) => {
+    const model = await useModel(() => 500);
+    const { trial } = await build(adapted(files), PROBING, { sandbox, judges: ["openai:j"] });
+    expect([trial.tag, trial.minutes, model.requests.length]).toEqual(["VERIFIER_ERROR", null, 0]);
+    expect(trial.detail.error).toContain(cause);
   });
 
   const CONTROLLER = `${parsing("case-id", "task-id", "domain", "predictions", "credential-file", "output-dir")}
@@ -137,6 +207,19 @@ else: print(json.dumps({"formal_result_publishable": True, "result_axis": {"scor
       expect(readFileSync(join(source, "calls"), "utf8")).toBe(
         "run double --builder codex gpt-5.5\nresult r1 gpt-5.5\nresult r1 gpt-5.5\n",
       );
+    });
+
+    it("is run by its own commands if its cases are encrypted, in the paper's profile under the preset", async () => {
+      const harness = `import json, os, sys
+assert os.environ["AGENTSWE_PROFILE"] == "paper"
+result = {"valid": True, "score": -25, "candidate_heldout_mean": 0, "initial_heldout_mean": 20}
+print(json.dumps({"run_id": "r1"} if sys.argv[1] == "run" else result, indent=2))`;
+      const manifest = { runner: "v1", encrypted_rows: {} };
+      const source = repository("optimization", {}, { "agentswe/__main__.py": harness }, { manifest });
+      await useModel(() => 500);
+      const options = { sandbox, models: ["openai:gpt-5.5"], allowHostCommands: true, preset: "paper" };
+      const { trial } = await build(source, "codex", options);
+      expect(trial).toMatchObject({ score: -25, detail: { held_out_score: 0, starter_score: 20 } });
     });
   });
 });

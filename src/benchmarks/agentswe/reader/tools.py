@@ -4,11 +4,12 @@ import hashlib
 import importlib.util
 import json
 import os
-import shlex
 import shutil
+import site
 import ssl
 import sys
 import types
+import venv
 from pathlib import Path
 
 RUNTIME = Path("/opt/agentswe-trusted-runtime")
@@ -36,10 +37,11 @@ def provide_runtime():
     """An image may bring the published environment itself."""
     if RUNTIME.exists():
         return
-    # A link would take Python out of its virtual environment.
-    for name in "python", "python3":
-        write(RUNTIME / "bin" / name, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
-        (RUNTIME / "bin" / name).chmod(0o755)
+    # Scripts look for programs below sys.prefix, so this is a virtual environment that shares the packages at hand.
+    venv.create(RUNTIME, symlinks=True)
+    packages = next(RUNTIME.glob("lib/python*/site-packages"))
+    shared = "".join(f"import site; site.addsitedir({folder!r})\n" for folder in site.getsitepackages())
+    write(packages / "shared.pth", shared)
     for folder in filter(os.path.isdir, os.get_exec_path()):
         for program in Path(folder).absolute().iterdir():
             link(RUNTIME / "bin" / program.name, program)
