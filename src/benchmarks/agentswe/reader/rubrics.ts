@@ -55,7 +55,7 @@ function readDimensions({ folder, root, settings, file }: Layout): Dimensions | 
   return maxima && totalling(`${script}: MAXIMA`, maxima);
 }
 
-/** The published Creation tasks keep their maxima only in Python. */
+/** A task that has a `verify_score.py`, and no adapter to run it, keeps its maxima only there. */
 function maximaIn(source: string): Dimensions | undefined {
   const [, body = ""] = /^MAXIMA\b[^=\n]*=\s*\{([^}]*)\}/m.exec(source) ?? [];
   const entries = [...body.matchAll(/["'](\w+)["']\s*:\s*(\d+)/g)].map(([, id, most]) => [id, Number(most)]);

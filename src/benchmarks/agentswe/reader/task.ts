@@ -26,7 +26,6 @@ export async function readCommission(
 ): Promise<Task> {
   const layout = readLayout(folder, warn);
   const { name, manifest, settings } = layout;
-  const rubric = readRubric(layout);
   const unmet = needsOf(layout).filter(({ met }) => !met);
   const environment = environmentOf(layout);
   const bare: Step = {
@@ -45,7 +44,7 @@ export async function readCommission(
     ? handedOver(layout, bare)
     : isManifestOnly(layout)
       ? bare
-      : await readStep(layout, bare, environment, rubric);
+      : await readStep(layout, bare, environment);
   return {
     name,
     benchmark,
@@ -140,11 +139,13 @@ function handedOver(layout: Layout, bare: Step): Step {
   };
 }
 
-async function readStep(layout: Layout, bare: Step, own: Environment, rubric?: RubricFiles): Promise<Step> {
+async function readStep(layout: Layout, bare: Step, own: Environment): Promise<Step> {
   const { folder, root, manifest, settings, isPublished } = layout;
   const missing = missingCases(layout);
   if (missing.length > 0) throw new InputError(missing);
   const evaluator = findEvaluator(layout);
+  // Judging code of the task's own reads the rubric itself.
+  const rubric = evaluator?.judging ? undefined : readRubric(layout);
   if (!evaluator && !rubric)
     throw new InputError(
       `${join(folder, SETTINGS)}: nothing scores a case. Set evaluate, or write ${join(root, "evaluator/rubric.md")} for a judge.`,
