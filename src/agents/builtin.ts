@@ -1,7 +1,8 @@
 import type { ModelMessage } from "ai";
 import type { Action, Agent, ModelAccess, ToolUse, Turn, TurnReport } from "../core/agent.ts";
-import { messageOf } from "../core/errors.ts";
+import { messageOf, StopRun } from "../core/errors.ts";
 import { VERSION } from "../lib/os/package.ts";
+import { CATALOG } from "../models/catalog.ts";
 import { languageModel, OPTION_KEYS } from "../models/client.ts";
 import { EFFORTS, effortOptions, levelFor } from "../models/efforts.ts";
 import { clip } from "./events.ts";
@@ -29,7 +30,10 @@ export const builtin: Agent = {
     const report = (): TurnReport => ({ message: actions.findLast(({ text }) => text)?.text ?? "", actions });
     const ask = await converse(turn, turn.model as ModelAccess);
     for (let results: ToolUse[] = []; !turn.signal.aborted; ) {
-      const action = await ask(results).catch((error) => turn.log(Buffer.from(`${messageOf(error)}\n`)));
+      const action = await ask(results).catch((error) => {
+        if (error instanceof StopRun) throw error;
+        turn.log(Buffer.from(`${messageOf(error)}\n`));
+      });
       if (!action) return { ...report(), exitCode: 1 };
       actions.push(action);
       results = action.tools;
@@ -51,9 +55,9 @@ async function runTool({ name, arguments: { command } }: ToolUse, turn: Turn): P
 /** A conversation, as a function that gives the model its tools' results and gets its next reply. */
 async function converse(
   turn: Turn,
-  { name, wire, urls }: ModelAccess,
+  { name, provider, wire, urls }: ModelAccess,
 ): Promise<(results: ToolUse[]) => Promise<Action>> {
-  const { generateText, jsonSchema, tool } = await import("ai");
+  const { generateText, InvalidArgumentError, jsonSchema, tool } = await import("ai");
   const bash = tool({
     description: "Runs a bash command, and returns its output and exit status.",
     inputSchema: jsonSchema({
@@ -64,13 +68,15 @@ async function converse(
     }),
   });
   const effort = turn.effort ? effortOptions(levelFor(turn.effort, name, wire), wire) : {};
+  // The clouds cache only up to a message that is marked.
+  const marksCache = wire === "anthropic" && Boolean(CATALOG[provider]?.cloud);
   const settings = {
     model: await languageModel(name ?? "", wire, urls),
     system: turn.textOnly
       ? (turn.guidance ?? undefined)
       : [SYSTEM, ...standingInstructions(turn)].join("\n\n"),
     tools: turn.textOnly ? undefined : { bash },
-    providerOptions: { [OPTION_KEYS[wire]]: { ...WIRE_OPTIONS[wire], ...effort } },
+    providerOptions: { [OPTION_KEYS[wire]]: { ...(!marksCache && WIRE_OPTIONS[wire]), ...effort } },
     // The gateway does the retrying.
     maxRetries: 0,
     abortSignal: turn.signal,
@@ -78,7 +84,13 @@ async function converse(
   const messages: ModelMessage[] = [{ role: "user", content: turn.instruction }];
   return async (results) => {
     if (results.length > 0) messages.push({ role: "tool", content: results.map(observation) });
-    const { text, reasoningText, toolCalls, response } = await generateText({ ...settings, messages });
+    const { text, reasoningText, toolCalls, response } = await generateText({
+      ...settings,
+      messages: marksCache ? withCacheMark(messages) : messages,
+    }).catch((error) => {
+      if (!turn.effort || !InvalidArgumentError.isInstance(error)) throw error;
+      throw new StopRun(`--effort ${turn.effort}: the ${wire} wire has no such level. Choose another.`);
+    });
     messages.push(...response.messages.filter(({ role }) => role === "assistant"));
     const uses = toolCalls.map(({ toolCallId, toolName, input }) => ({
       id: toolCallId,
@@ -101,6 +113,11 @@ const WIRE_OPTIONS = {
   openai: {},
   google: {},
 };
+
+function withCacheMark(messages: ModelMessage[]): ModelMessage[] {
+  const providerOptions = { anthropic: WIRE_OPTIONS.anthropic };
+  return messages.map((message) => (message === messages.at(-1) ? { ...message, providerOptions } : message));
+}
 
 function observation({
   id,

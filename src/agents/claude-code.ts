@@ -2,6 +2,7 @@ import type { Action, Agent, ModelAccess, ToolUse, Turn, TurnReport } from "../c
 import { PLACEHOLDER_KEY } from "../core/model.ts";
 import { PATHS } from "../core/paths.ts";
 import type { McpServer } from "../core/task.ts";
+import { CATALOG } from "../models/catalog.ts";
 import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
 import { onNpm } from "./npm.ts";
 import type { PublishedCli, Release } from "./release.ts";
@@ -72,6 +73,10 @@ function call({ effort, resume, mcpServers, flags }: Turn, model: ModelAccess): 
       [model.bySubscription ? SUBSCRIPTION : "ANTHROPIC_API_KEY"]: PLACEHOLDER_KEY,
       ...(model.provider !== "anthropic" &&
         Object.fromEntries(MODEL_VARIABLES.map((variable) => [variable, model.name]))),
+      // The clouds refuse the features that Anthropic's own API has first.
+      ...(CATALOG[model.provider]?.cloud && { CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS: "1" }),
+      // Otherwise another model takes over after a safety refusal, under the first one's name.
+      CLAUDE_CODE_NO_MODEL_FALLBACK: "1",
       IS_SANDBOX: "1",
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_TELEMETRY: "1",

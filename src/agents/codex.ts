@@ -5,6 +5,7 @@ import type { Action, Agent, ToolUse, Turn, TurnReport } from "../core/agent.ts"
 import { PLACEHOLDER_KEY } from "../core/model.ts";
 import { PATHS } from "../core/paths.ts";
 import type { McpServer } from "../core/task.ts";
+import { CHATGPT_SIGN_IN } from "../models/clouds/chatgpt.ts";
 import { EFFORTS, levelFor } from "../models/efforts.ts";
 import { type CliCall, clip, runCli, stateFolder } from "./events.ts";
 import { onNpm } from "./npm.ts";
@@ -25,6 +26,7 @@ export function codex(name: string, { version, install }: Release): Agent {
     usesModel: "always",
     wires: ["responses"],
     efforts: [...EFFORTS, "ultra"],
+    subscription: CHATGPT_SIGN_IN,
     canResume: true,
     fingerprint: version,
     install,
@@ -61,7 +63,8 @@ function call({ model, effort, mcpServers, flags }: Turn, home: string, command:
     features: { plugins: false, apps: false },
     model_providers: {
       holdout: {
-        name: "Holdout",
+        // Codex goes by this name to use OpenAI's own compaction, as it does for its other users.
+        name: model?.provider === "openai" ? "OpenAI" : "Holdout",
         base_url: model?.urls.responses ?? "",
         env_key: "OPENAI_API_KEY",
         wire_api: "responses",

@@ -16,6 +16,8 @@ export interface StepFacts {
   /** The tools that the agent changed, and that were put back for the verifier. */
   restored_tools?: string[];
   blocked_hosts?: string[];
+  /** The provider's own tools, and the addresses to fetch, that the gateway kept from the agent. */
+  blocked_tools?: string[];
 }
 
 export interface TokenCounts {
@@ -35,6 +37,11 @@ export interface TrialFacts extends StepFacts {
   warnings?: string[];
   /** The number of model answers that broke off. */
   cut_calls?: number;
+  /** The agent's calls to each model, if any went to another than the trial's. */
+  calls_by_model?: Record<string, number>;
+  /** Where `cost_usd` is `null`: what the parts with a known price cost, and those with none. */
+  cost_at_least_usd?: number;
+  unpriced?: string[];
   verifier_usage?: CallerUsage;
   judge_usage?: CallerUsage;
   runtime_usage?: CallerUsage;

@@ -49,14 +49,17 @@ export interface Price {
   output: number;
 }
 
-/** A provider as `holdout.toml` adds or amends it: an address for each wire, and the variable that holds its key. */
-export type ProviderSettings = Partial<WireUrls> & { key_env?: string };
+/** A provider as `holdout.toml` adds or amends it: an address for each wire, its key's variable, and more headers. */
+export type ProviderSettings = Partial<WireUrls> & { key_env?: string; headers?: Record<string, string> };
 
 /** One answered request, as metered at the gateway. What the provider did not report is `null`. */
 export interface ModelCall {
   model: string;
   tokens: Tokens | null;
   costUsd: number | null;
+  /** Where a part has no known price, and `costUsd` is thus `null`: what the rest cost, and the parts. */
+  knownUsd?: number;
+  unpriced?: string[];
   /** The answer did not arrive whole, so only what was reported until then is counted. */
   cut?: true;
   /** How many calls it sums up, where another harness kept only totals. 0 if that is unknown. */
@@ -75,6 +78,8 @@ export interface SessionOptions {
   model: ModelChoice | null;
   /** Whether every call goes to `model`, whichever the client names. */
   fixed?: boolean;
+  /** `model` is being scored, so the client may not have a dearer one do its work. */
+  scored?: boolean;
   /** The client has no public network, and so may not reach the web through its provider. */
   offline?: boolean;
   caps?: Caps;
@@ -94,6 +99,16 @@ export interface SessionEnd {
   message: string;
 }
 
+/** What the gateway saw of a session, which tells whose fault a turn's bad end was. */
+export interface SessionAccount {
+  /** Whether a model answered the client, or declined what it sent. */
+  reachedModel: boolean;
+  /** What the client was still waiting on at the end: a silent provider, or a refusal that was being waited out. */
+  unanswered?: string;
+  /** The provider's own tools that the client asked for, and did not get. */
+  blockedTools: string[];
+}
+
 /** The gateway as one caller uses it, such as an agent during one turn or a verifier during one run. */
 export interface GatewaySession {
   accept(connection: Duplex): void;
@@ -105,6 +120,8 @@ export interface GatewaySession {
   readonly stopped: AbortSignal;
   /** Cuts what is still in flight. Resolves to what stopped the session, or the fault that its last call ended in. */
   close(): Promise<SessionEnd | null>;
+  /** Complete once the session is closed. */
+  account(): SessionAccount;
 }
 
 export interface Gateway {

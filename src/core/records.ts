@@ -75,6 +75,8 @@ export interface TurnRecord {
   limitSec: number | null;
   exit: Exit;
   blockedHosts: string[];
+  /** The provider's own tools that the gateway kept from it. */
+  blockedTools?: string[];
   /** What the last model call failed with, if the provider was at fault. */
   modelFault?: string;
   /** Something else filled the disk during the turn. */
@@ -172,6 +174,8 @@ export interface Spend {
   costUsd: number | null;
   /** The least that it can have cost. */
   knownUsd: number;
+  /** The parts of its calls that have no known price. */
+  unpriced: Set<string>;
   callsByModel: Map<string, number>;
 }
 

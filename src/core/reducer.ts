@@ -11,11 +11,13 @@ export function noSpend(): Spend {
     outputTokens: 0,
     costUsd: 0,
     knownUsd: 0,
+    unpriced: new Set(),
     callsByModel: new Map(),
   };
 }
 
-export function addCall(spend: Spend, { model, tokens, costUsd, cut, count = 1 }: ModelCall): void {
+export function addCall(spend: Spend, call: ModelCall): void {
+  const { model, tokens, costUsd, knownUsd = 0, unpriced = [], cut, count = 1 } = call;
   const plus = (sum: number | null, term?: number | null): number | null =>
     sum === null || term === null || term === undefined ? null : sum + term;
   spend.calls += count;
@@ -24,7 +26,8 @@ export function addCall(spend: Spend, { model, tokens, costUsd, cut, count = 1 }
   spend.cachedTokens = plus(spend.cachedTokens, tokens?.cached);
   spend.outputTokens = plus(spend.outputTokens, tokens?.output);
   spend.costUsd = plus(spend.costUsd, costUsd);
-  spend.knownUsd += costUsd ?? 0;
+  spend.knownUsd += costUsd ?? knownUsd;
+  for (const part of unpriced) spend.unpriced.add(part);
   spend.callsByModel.set(model, (spend.callsByModel.get(model) ?? 0) + 1);
 }
 

@@ -77,9 +77,15 @@ function usageOf({ inputTokens, cachedTokens, outputTokens }: Spend): TokenCount
 }
 
 function trialFacts({ plan, spend }: TrialRecord): TrialFacts {
+  const { callsByModel, costUsd, knownUsd, unpriced } = spend.agent;
+  const own = plan.model ?? mainModel(spend.agent);
+  const usedOthers = !isImported(plan) && [...callsByModel.keys()].some((model) => model !== own);
   const facts: TrialFacts = {
     ...(plan.warnings.length > 0 && { warnings: plan.warnings }),
     ...(spend.agent.cutCalls > 0 && { cut_calls: spend.agent.cutCalls }),
+    ...(usedOthers && { calls_by_model: Object.fromEntries(callsByModel) }),
+    ...(costUsd === null && knownUsd > 0 && { cost_at_least_usd: knownUsd }),
+    ...(unpriced.size > 0 && { unpriced: [...unpriced] }),
   };
   for (const caller of ["verifier", "judge", "runtime"] as const)
     if (spend[caller].calls > 0)
@@ -137,6 +143,7 @@ function toStepResult(
     ...(record?.delivered?.delivery.leftOut && { files_left_out: record.delivered.delivery.leftOut }),
     ...(restoredTools.length > 0 && { restored_tools: restoredTools }),
     ...(turn?.blockedHosts.length && { blocked_hosts: turn.blockedHosts }),
+    ...(turn?.blockedTools && { blocked_tools: turn.blockedTools }),
   });
 }
 

@@ -68,11 +68,12 @@ export class Budget {
     return false;
   }
 
-  /** Takes the call's cost, `unknown` to count it at the mean, or `free` if the provider refused it. */
-  settle(cost: number | "unknown" | "free"): void {
+  /** Takes the call's cost, a lower bound to count it at no less than the mean, or `free` if it was refused. */
+  settle(cost: number | { atLeast: number } | "free"): void {
     this.#inFlight -= 1;
-    if (typeof cost === "number" || (cost === "unknown" && this.hasMean)) {
-      this.#spentUsd += cost === "unknown" ? this.#meanUsd() : cost;
+    if (typeof cost === "number" || (cost !== "free" && (this.hasMean || cost.atLeast > 0))) {
+      const mean = this.hasMean ? this.#meanUsd() : 0;
+      this.#spentUsd += typeof cost === "number" ? cost : Math.max(cost.atLeast, mean);
       this.#calls += 1;
     }
     // The shared budget must learn of a call that cost more than was reserved, even if no other call follows.

@@ -3,32 +3,37 @@ import {
   type ModelCall,
   type ModelChoice,
   modelLabel,
+  type SessionAccount,
   type SessionEnd,
   type SessionOptions,
   VENDORS,
 } from "../core/model.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
 import type { Budget } from "./budget.ts";
-import { type Exchange, type ExchangeResult, reject } from "./exchange.ts";
-import { keepOffline } from "./hosted-tools.ts";
+import { controlCall } from "./control-call.ts";
+import { type Exchange, forwardAnswer, reject } from "./exchange.ts";
+import { Faults } from "./faults.ts";
+import type { Histories } from "./history.ts";
+import { screenRequest, searchesTheWeb } from "./hosted-tools.ts";
 import { SessionLimits } from "./limits.ts";
-import { NO_TOKENS } from "./meter.ts";
+import type { Meter } from "./meter.ts";
 import type { Prices } from "./prices.ts";
-import type { Providers, Upstream } from "./providers.ts";
-import { readRefusal } from "./refusals.ts";
-import { exchangeWithRetries } from "./retries.ts";
+import type { Providers } from "./providers.ts";
+import { Backoff, type Ending, exchangeWithRetries, type RetryPolicy } from "./retries.ts";
 import { type Route, toRequest } from "./routes.ts";
+import type { Send } from "./transport.ts";
+import { NO_USAGE, tokensOf } from "./usage.ts";
 import { Waiting } from "./waiting.ts";
 
 /** What the sessions of one gateway have in common. */
 export interface GatewayState {
   providers: Providers;
+  send: Send;
   secrets: Secrets;
   prices: Prices;
   budget?: Budget;
-  retries: number;
-  /** The models that have answered a call. */
-  answered: Set<string>;
+  policy: RetryPolicy;
+  histories: Histories;
   stopReason: string | null;
 }
 
@@ -39,8 +44,15 @@ export interface Incoming {
   signal: AbortSignal;
 }
 
-/** Only a client can ask again for a stream that broke, and some would do so for minutes. */
-const MOST_BROKEN_IN_A_ROW = 3;
+/** A request that may go upstream. */
+interface Call {
+  model: ModelChoice;
+  /** Trouble with a side call says nothing about the model under test. */
+  isSide: boolean;
+  exchange: Exchange;
+}
+
+const MOST_BLOCKED_TOOLS = 20;
 
 /** Makes one client's calls: admits each, passes it on, meters it, and notes whose fault it was if it failed. */
 export class Caller {
@@ -48,10 +60,12 @@ export class Caller {
   readonly #shared: GatewayState;
   readonly #options: SessionOptions;
   readonly #limits: SessionLimits;
+  readonly #faults = new Faults((stop, stopReason) => this.#end(stop, stopReason));
+  readonly #backoffs = new Map<string, Backoff>();
+  readonly #blockedTools = new Set<string>();
   readonly #stopper = new AbortController();
   #stop: SessionEnd | null = null;
-  /** The provider's faults since the model under test last answered. */
-  #faults: string[] = [];
+  #finished: Promise<SessionEnd | null> | undefined;
   #hasCalledNamed = false;
 
   readonly stopped: AbortSignal = this.#stopper.signal;
@@ -63,126 +77,141 @@ export class Caller {
     this.#limits = new SessionLimits(options.caps ?? {}, shared.budget);
   }
 
-  outcome(): SessionEnd | null {
-    const message = this.#faults.at(-1);
-    return this.#stop ?? (message ? { kind: "fault", message } : null);
+  /** How the session ended, once it has no call left. */
+  finish(): Promise<SessionEnd | null> {
+    this.#finished ??= this.#faults.finish().then((fault) => this.#stop ?? fault);
+    return this.#finished;
   }
 
-  async call({ route, headers, body, signal }: Incoming, response: ServerResponse): Promise<void> {
-    const { providers, secrets, retries, answered } = this.#shared;
-    const { model: named, fixed, offline, subscription } = this.#options;
-    if (this.#stop) return reject(response, 400, this.#stop.message);
-    const isNamedHost = named && (fixed || providers.wiresOf(named.provider).includes(route.wire));
-    const upstream = providers.upstream(
-      isNamedHost ? named.provider : VENDORS[route.wire],
-      route.wire,
-      subscription,
-    );
-    if (typeof upstream === "string") return reject(response, 400, upstream);
+  account(): SessionAccount {
+    return { ...this.#faults.account(), blockedTools: [...this.#blockedTools] };
+  }
 
-    const allowed = offline ? keepOffline(body) : { body };
-    if ("address" in allowed)
-      return reject(
-        response,
-        400,
-        `This task has no public network, so the provider may not fetch ${allowed.address}.`,
-      );
-
-    const request = toRequest(route, allowed.body, fixed ? named?.name : undefined);
-    const model = { provider: upstream.provider, name: request.name ?? named?.name ?? "unknown" };
-    const options: Exchange = { request, headers, upstream, secrets, signal };
-    const pass = (): Promise<ExchangeResult> =>
-      exchangeWithRetries(options, response, {
-        retries,
-        hasAnswered: answered.has(modelLabel(model)),
+  async call(incoming: Incoming, response: ServerResponse): Promise<void> {
+    const call = this.#stop?.message ?? (await this.#prepare(incoming));
+    if (typeof call === "string") return reject(response, 400, call);
+    await this.waiting.duringCall(async () => {
+      const { isBilled } = incoming.route;
+      const refusal = isBilled && (await this.#admit(call));
+      if (refusal) return reject(response, 400, refusal);
+      const label = modelLabel(call.model);
+      const backoff = this.#backoffOf(isBilled ? label : "unbilled");
+      const ending = await exchangeWithRetries(call.exchange, response, {
+        backoff,
+        hasAnswered: () => this.#shared.histories.of(label).answeredAt !== undefined,
         waiting: this.waiting,
       });
-    await this.waiting.duringCall(async () => {
-      if (!route.isBilled) return void (await pass());
-      const refusal = await this.#admit(model, signal);
-      if (refusal) return reject(response, 400, refusal);
-      await this.#settle(model, upstream, await pass());
+      if (isBilled) await this.#settle(call, ending, backoff.since);
+      if (ending.gaveUp) backoff.reset();
+      if (ending.kind === "refused") forwardAnswer(ending.answer, response);
+      if (ending.kind === "lost") reject(response, 502, ending.refusal.message);
     });
   }
 
+  /** What goes upstream, or why nothing may. */
+  async #prepare({ route, headers, body, signal }: Incoming): Promise<Call | string> {
+    const { providers, send, secrets, prices, histories } = this.#shared;
+    const { model: named, fixed, scored, offline, subscription } = this.#options;
+    const isNamedHost = named && (fixed || providers.wiresOf(named.provider).includes(route.wire));
+    const provider = isNamedHost ? named.provider : VENDORS[route.wire];
+    const upstream = providers.upstream(provider, route.wire, subscription);
+    if (typeof upstream === "string") {
+      // The plan has checked the named model's provider, so its sign-in has gone since.
+      if (isNamedHost && providers.wiresOf(provider).includes(route.wire))
+        this.#end({ kind: "fault", message: upstream }, upstream);
+      return upstream;
+    }
+
+    const screened = screenRequest(route.wire, body, {
+      offline,
+      oneModel: Boolean(named && (scored || fixed)),
+    });
+    this.#noteBlocked(screened.blocked);
+    if ("refusal" in screened) return screened.refusal;
+
+    let request = toRequest(route, screened.body, fixed ? named?.name : undefined);
+    let model = { provider, name: request.name ?? named?.name ?? "unknown" };
+    const isOther = !named || modelLabel(named) !== modelLabel(model);
+    this.#hasCalledNamed ||= !isOther && route.isBilled;
+    // An agent may know the named model by another name, so its first calls to the same provider are no side calls.
+    const isSide = Boolean(named) && isOther && (this.#hasCalledNamed || !isNamedHost);
+    if (isOther && offline && searchesTheWeb(model.name)) {
+      this.#noteBlocked([model.name]);
+      return `This task has no public network, and ${model.name} searches the web.`;
+    }
+    if (named && scored && isOther && route.isBilled && (await prices.isDearer(model, named))) {
+      if (!isNamedHost)
+        return `This trial scores ${modelLabel(named)}, so it may not call ${modelLabel(model)}.`;
+      request = toRequest(route, screened.body, named.name);
+      model = named;
+    }
+    const history = histories.of(modelLabel(model));
+    const onSilenceEnded = (seconds: number): void => {
+      history.longestSilenceSec = Math.max(history.longestSilenceSec, seconds);
+    };
+    return { model, isSide, exchange: { request, headers, upstream, send, secrets, signal, onSilenceEnded } };
+  }
+
+  #noteBlocked(tools: string[]): void {
+    for (const tool of tools)
+      if (this.#blockedTools.size < MOST_BLOCKED_TOOLS) this.#blockedTools.add(tool.slice(0, 200));
+  }
+
+  #backoffOf(label: string): Backoff {
+    const backoff = this.#backoffs.get(label) ?? new Backoff(this.#shared.policy);
+    this.#backoffs.set(label, backoff);
+    return backoff;
+  }
+
   /** Why the call may not start, if it may not. */
-  async #admit(model: ModelChoice, signal: AbortSignal): Promise<string | null> {
-    const isSideCall = this.#isSideCall(model);
+  async #admit({ model, isSide, exchange }: Call): Promise<string | null> {
     const missing = this.#limits.needsPrices && (await this.#shared.prices.missingPrice(model));
-    if (missing && !isSideCall) this.#end({ kind: "stop-run", message: missing });
+    if (missing && !isSide) this.#end({ kind: "stop-run", message: missing });
     if (missing) return missing;
-    const stop = await this.waiting.hold(this.#limits.admit(signal)).catch(() => undefined);
+    const stop = await this.waiting.hold(this.#limits.admit(exchange.signal)).catch(() => undefined);
     if (stop) this.#end(stop);
     return stop === undefined ? "The client has left." : (stop?.message ?? null);
   }
 
-  async #settle(model: ModelChoice, upstream: Upstream, ending: ExchangeResult): Promise<void> {
-    if (!this.#isSideCall(model)) this.#recordFault(modelLabel(model), upstream, ending);
-    const call = "meter" in ending ? await this.#meter(model, ending) : undefined;
-    const stop = this.#limits.settle(call ?? (ending.kind === "abandoned" ? "abandoned" : "refused"));
-    if (stop) this.#end(stop);
-    if (call) this.#options.onCall(call);
-  }
-
-  async #meter(
-    model: ModelChoice,
-    { kind, meter }: Extract<ExchangeResult, { meter: unknown }>,
-  ): Promise<ModelCall> {
-    const isWhole = kind === "answered" && !meter.failed;
-    const billed = meter.tokens() ?? (isWhole ? null : NO_TOKENS);
-    return {
-      model: modelLabel(model),
-      tokens: billed && { input: billed.input, cached: billed.cached, output: billed.output },
-      costUsd: billed && (await this.#shared.prices.costOf(model, billed)),
-      ...(isWhole ? {} : { cut: true }),
+  async #settle({ model, isSide, exchange }: Call, ending: Ending, faultsSince: number): Promise<void> {
+    const { model: named, fixed = false, onCall } = this.#options;
+    const label = modelLabel(model);
+    const control = async (): Promise<boolean> => {
+      const meter = await controlCall(exchange);
+      if (meter) onCall(await this.#meter(model, meter, true));
+      return meter !== null;
     };
-  }
-
-  /** Trouble with a side call says nothing about the model under test. */
-  #isSideCall(model: ModelChoice): boolean {
-    const named = this.#options.model;
-    if (!named) return false;
-    const isNamed = modelLabel(named) === modelLabel(model);
-    this.#hasCalledNamed ||= isNamed;
-    return !isNamed && (this.#hasCalledNamed || named.provider !== model.provider);
-  }
-
-  #recordFault(label: string, { variable }: Upstream, ending: ExchangeResult): void {
-    if (ending.kind === "abandoned" || (ending.kind === "cut" && !ending.fault)) return;
-    const { answered } = this.#shared;
-    if (ending.kind === "answered" || ending.kind === "cut") {
-      const fault = ending.kind === "cut" ? ending.fault : ending.meter.fault;
-      answered.add(label);
-      this.#faults = fault ? [...this.#faults, `${label}: ${fault}`] : [];
-      if (this.#faults.length >= MOST_BROKEN_IN_A_ROW) this.#end(this.outcome());
-      return;
+    if (!isSide) {
+      const isNamed = named !== null && modelLabel(named) === label;
+      const history = this.#shared.histories.of(label);
+      const { variable } = exchange.upstream;
+      await this.#faults.see(
+        { label, history, isNamed, isUntrusted: fixed, variable, faultsSince, control },
+        ending,
+      );
     }
-    const refusal = ending.kind === "lost" ? { ...ending, kind: "transient" } : readRefusal(ending.answer);
-    const message = `${label}: ${refusal.message}`;
-    const isNamed = this.#options.model !== null && modelLabel(this.#options.model) === label;
-    if (refusal.kind === "transient") this.#end({ kind: "fault", message });
-    else if (refusal.kind === "limit")
-      this.#end({
-        kind: "stop-run",
-        message: `A usage limit is reached (${message}). Wait for it to lift, or raise it.`,
-      });
-    else if (refusal.kind === "key")
-      this.#end(
-        { kind: "fault", message },
-        `The key is refused (${message}). Fix ${variable ?? "its provider's key"}.`,
-      );
-    else if (refusal.kind === "access" && isNamed && !answered.has(label))
-      this.#end(
-        { kind: "fault", message },
-        `The model is refused (${message}). Check its name, its address and the key's rights.`,
-      );
-    else if (refusal.kind === "access" && (isNamed || !refusal.message.startsWith("HTTP 404")))
-      this.#faults.push(message);
-    else this.#faults = [];
+    const call =
+      "meter" in ending ? await this.#meter(model, ending.meter, ending.kind === "answered") : undefined;
+    const stop = this.#limits.settle(call ?? "refused");
+    if (stop) this.#end(stop);
+    if (call) onCall(call);
+  }
+
+  async #meter(model: ModelChoice, meter: Meter, isWhole: boolean): Promise<ModelCall> {
+    const usage = meter.usage() ?? (isWhole ? null : NO_USAGE);
+    const call = {
+      model: modelLabel(model),
+      tokens: usage && tokensOf(usage),
+      ...(!isWhole && { cut: true as const }),
+    };
+    if (!usage) return { ...call, costUsd: null };
+    const { usd, unpriced } = await this.#shared.prices.billFor(model, usage);
+    if (unpriced.length === 0) return { ...call, costUsd: usd };
+    return { ...call, costUsd: null, ...(usd > 0 && { knownUsd: usd, unpriced }) };
   }
 
   /** Ends the session. A spent budget, or a fault that every other trial would meet too, also stops the run. */
-  #end(stop: SessionEnd | null, stopReason = stop?.kind === "stop-run" ? stop.message : null): void {
+  #end(stop: SessionEnd, stopReason = stop.kind === "stop-run" ? stop.message : null): void {
     this.#stop ??= stop;
     this.#shared.stopReason ??= stopReason;
     this.#stopper.abort();

@@ -1,4 +1,9 @@
 import type { Wire } from "../core/model.ts";
+import { azure } from "./clouds/azure.ts";
+import { bedrock } from "./clouds/bedrock.ts";
+import { CHATGPT_SIGN_IN } from "./clouds/chatgpt.ts";
+import type { Cloud } from "./clouds/cloud.ts";
+import { vertexClaude, vertexGemini } from "./clouds/vertex.ts";
 
 export interface Provider {
   origin: string;
@@ -12,6 +17,18 @@ export interface Provider {
   subscription?: string;
   /** Its name in the list of prices, if it is there. */
   priceList?: string;
+  /** Whether every answer says what it cost, so that a budget needs no list price. */
+  statesCost?: true;
+  /** Whether its users name their models themselves, so that only an answer tells which one is behind a name. */
+  hasDeployments?: true;
+  /** The variable of each header that its vendor's SDK reads. */
+  headerVariables?: Record<string, string>;
+  /** A variable that holds any headers, one on a line. */
+  customHeaders?: string;
+  /** Where a key is tested for nothing, if its list of models is open to all. */
+  keyPath?: string;
+  /** For a cloud, whose address and credentials come from its own variables and SDK. */
+  cloud?: Cloud;
 }
 
 export const CATALOG: Readonly<Record<string, Provider>> = {
@@ -20,7 +37,9 @@ export const CATALOG: Readonly<Record<string, Provider>> = {
     paths: { responses: "/v1", openai: "/v1" },
     keys: ["OPENAI_API_KEY"],
     urlVariable: "OPENAI_BASE_URL",
+    subscription: CHATGPT_SIGN_IN,
     priceList: "openai",
+    headerVariables: { "openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID" },
   },
   anthropic: {
     origin: "https://api.anthropic.com",
@@ -29,6 +48,8 @@ export const CATALOG: Readonly<Record<string, Provider>> = {
     urlVariable: "ANTHROPIC_BASE_URL",
     subscription: "CLAUDE_CODE_OAUTH_TOKEN",
     priceList: "anthropic",
+    headerVariables: { "anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID" },
+    customHeaders: "ANTHROPIC_CUSTOM_HEADERS",
   },
   google: {
     origin: "https://generativelanguage.googleapis.com",
@@ -43,6 +64,8 @@ export const CATALOG: Readonly<Record<string, Provider>> = {
     keys: ["OPENROUTER_API_KEY"],
     urlVariable: "OPENROUTER_BASE_URL",
     priceList: "openrouter",
+    statesCost: true,
+    keyPath: "/key",
   },
   ollama: {
     origin: "http://127.0.0.1:11434",
@@ -95,5 +118,38 @@ export const CATALOG: Readonly<Record<string, Provider>> = {
     paths: { openai: "/v1", anthropic: "/anthropic" },
     keys: ["MIMO_API_KEY"],
     urlVariable: "MIMO_BASE_URL",
+  },
+  bedrock: {
+    origin: "",
+    paths: { anthropic: "" },
+    keys: ["AWS_BEARER_TOKEN_BEDROCK"],
+    urlVariable: "ANTHROPIC_BEDROCK_BASE_URL",
+    priceList: "aws",
+    cloud: bedrock,
+  },
+  vertex: {
+    origin: "",
+    paths: { google: "" },
+    keys: ["CLOUDSDK_AUTH_ACCESS_TOKEN"],
+    urlVariable: "GOOGLE_VERTEX_BASE_URL",
+    priceList: "google",
+    cloud: vertexGemini,
+  },
+  "vertex-anthropic": {
+    origin: "",
+    paths: { anthropic: "" },
+    keys: ["CLOUDSDK_AUTH_ACCESS_TOKEN"],
+    urlVariable: "ANTHROPIC_VERTEX_BASE_URL",
+    priceList: "google",
+    cloud: vertexClaude,
+  },
+  azure: {
+    origin: "",
+    paths: { responses: "", openai: "" },
+    keys: ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"],
+    urlVariable: "AZURE_OPENAI_ENDPOINT",
+    priceList: "azure",
+    hasDeployments: true,
+    cloud: azure,
   },
 };

@@ -55,7 +55,7 @@ const patientFetch: typeof fetch = async (url, { method, headers, body, signal }
 
 /** Whether a provider's complaint is that the request does not fit the model's context. */
 export function isTooLong(complaint: string): boolean {
-  return /context.(length|window|size)|too.(long|large)|maximum number of tokens|exceeds.*tokens/i.test(
+  return /context.(length|window|size|limit)|too.(long|large)|maximum (number of tokens|prompt length)|exceeds.*tokens|token limit|range of input length/i.test(
     complaint,
   );
 }

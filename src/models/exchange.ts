@@ -1,123 +1,169 @@
 import { once } from "node:events";
-import { request as httpRequest, type IncomingHttpHeaders, type ServerResponse } from "node:http";
-import { request as httpsRequest } from "node:https";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { messageOf } from "../core/errors.ts";
 import { ECHO } from "../core/model.ts";
+import { awakeSeconds } from "../lib/os/clock.ts";
 import { parseJson } from "../lib/parse/json.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
 import { gather, Lines } from "../lib/streams.ts";
 import { echo } from "./echo.ts";
 import { Meter } from "./meter.ts";
 import type { Upstream } from "./providers.ts";
+import { type ProviderRefusal, readRefusal, readWireError } from "./refusals.ts";
 import type { Answer, ModelRequest } from "./routes.ts";
+import { readLoss, type Send } from "./transport.ts";
 
 export interface Exchange {
   request: ModelRequest;
   headers: IncomingHttpHeaders;
   upstream: Upstream;
+  send: Send;
   secrets: Secrets;
   /** Aborts when the client leaves. */
   signal: AbortSignal;
+  /** Is told how long the model had been silent, each time that it goes on. */
+  onSilenceEnded?(seconds: number): void;
 }
 
-/** After `refused` and `lost` the client has been sent nothing, so the request can be retried. */
+/** After `refused` and `lost` the client has been sent no answer, so the request can be retried. */
 export type ExchangeResult =
   | { kind: "answered"; meter: Meter }
-  /** A stream stopped early. With no `fault`, it was the client that left. */
-  | { kind: "cut"; meter: Meter; fault: string | null }
-  | { kind: "refused"; answer: Answer<Buffer> }
-  | { kind: "lost"; message: string; code?: string }
-  /** The client left before the answer began. */
-  | { kind: "abandoned" };
+  /** A stream that the client has been sent a part of ended in an error, or stopped early. */
+  | { kind: "broken"; meter: Meter; refusal: ProviderRefusal }
+  | { kind: "refused"; answer: Answer<Buffer>; refusal: ProviderRefusal }
+  | { kind: "lost"; refusal: ProviderRefusal; isUnreachable: boolean }
+  /** The client left before the answer was whole. */
+  | { kind: "abandoned"; meter: Meter; silentSince: number };
 
 /** Hop-by-hop headers, and headers that choose an account, with which an agent could get the key refused. */
 const NOT_FORWARDED =
-  /^(host|connection|keep-alive|upgrade|proxy-.*|transfer-encoding|content-length|accept-encoding|expect|authorization|(x-|x-goog-)?api-key|x-goog-user-project|openai-organization|openai-project|cookie|set-cookie)$/;
+  /^(host|connection|keep-alive|upgrade|te|proxy-.*|transfer-encoding|content-length|accept-encoding|expect|authorization|(x-|x-goog-)?api-key|x-goog-user-project|openai-organization|openai-project|anthropic-workspace-id|chatgpt-account-id|cookie|set-cookie)$/;
 const LARGEST_ANSWER = 64 * 2 ** 20;
-const KEEP_ALIVE_MS = 30_000;
+
+/** How long a stream's opening events are held back, in case an error follows them. */
+const LONGEST_HOLD_MS = 20_000;
 
 /** Passes one request to the provider, and a good answer back: a stream as it arrives, any other once it is whole. */
 export async function exchange(options: Exchange, response: ServerResponse): Promise<ExchangeResult> {
-  const { request, upstream, secrets, signal } = options;
-  let whole: Answer<Buffer>;
+  const { request } = options;
+  const startedAt = awakeSeconds();
   try {
-    const answer = upstream.provider === ECHO.provider ? echo(request) : await ask(options);
-    if (answer.status < 300 && answer.headers["content-type"]?.includes("event-stream"))
-      return await passStream(options, answer, response);
-    whole = { ...answer, body: secrets.mask(await gather(answer.body, LARGEST_ANSWER)) };
+    const answer = await ask(options);
+    // ChatGPT's backend names no type for its streams.
+    const isStream =
+      answer.headers["content-type"]?.includes("event-stream") ??
+      (request.isStream && request.wire === "responses");
+    if (answer.status < 300 && isStream) return await passStream(options, answer, response, startedAt);
+    const ending = await readWhole(options, answer);
+    if (ending.kind === "refused") return ending;
+    options.onSilenceEnded?.(awakeSeconds() - startedAt);
+    forwardAnswer(ending.answer, response);
+    return ending;
   } catch (error) {
-    if (signal.aborted) return { kind: "abandoned" };
-    const { code } = error as NodeJS.ErrnoException;
-    const message = `${new URL(upstream.url).origin} cannot be reached (${messageOf(error) || code})`;
-    return { kind: "lost", message, code };
+    if (options.signal.aborted)
+      return { kind: "abandoned", meter: new Meter(request.wire), silentSince: startedAt };
+    const { message, isUnreachable } = readLoss(options.upstream.url, error);
+    const refusal = { kind: "transient", status: 502, message: options.secrets.maskText(message) } as const;
+    return { kind: "lost", refusal, isUnreachable };
   }
-  if (whole.status >= 300) return { kind: "refused", answer: whole };
-  const meter = new Meter(request.wire);
-  meter.see(parseJson(whole.body.toString()));
-  forwardAnswer(whole, response);
-  return { kind: "answered", meter };
 }
 
-async function ask({ request, headers, upstream, signal }: Exchange): Promise<Answer> {
-  const url = new URL(upstream.url + request.path);
-  const sent = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, {
+export async function ask({ request, headers, upstream, send, signal }: Exchange): Promise<Answer> {
+  if (upstream.provider === ECHO.provider) return echo(request);
+  const own = forwardable(headers);
+  // Each names features, so the user's add to the client's.
+  const betas = [own, upstream.credentials].flatMap((each) => each["anthropic-beta"] ?? []).join(",");
+  const outgoing = {
+    url: upstream.url + request.path,
     method: request.method,
+    headers: { ...own, ...upstream.credentials, ...(betas && { "anthropic-beta": betas }) },
+    body: request.body,
     signal,
-    headers: {
-      ...forwardable(headers),
-      ...upstream.credentials,
-      "accept-encoding": "identity",
-      "content-length": request.body.length,
-    },
-  });
-  // A model may think for many minutes, and a router forgets a silent connection.
-  sent.setSocketKeepAlive(true, KEEP_ALIVE_MS);
-  const [answer] = await once(sent.on("error", () => {}).end(request.body), "response");
-  return { status: answer.statusCode ?? 502, headers: answer.headers, body: answer };
+  };
+  return upstream.relay ? upstream.relay(outgoing, send) : send(outgoing);
 }
 
+export async function readWhole(
+  { request, secrets }: Exchange,
+  begun: Answer,
+): Promise<Extract<ExchangeResult, { kind: "answered" | "refused" }> & { answer: Answer<Buffer> }> {
+  const answer = { ...begun, body: secrets.mask(await gather(begun.body, LARGEST_ANSWER)) };
+  const data = parseJson(answer.body.toString());
+  // A page that is not JSON comes from a wrong address or a proxy, and not from a model.
+  if (answer.status >= 300 || (request.isBilled && data === undefined))
+    return { kind: "refused", answer, refusal: readRefusal(answer, request.body) };
+  const meter = new Meter(request.wire);
+  meter.see(data);
+  if (meter.error) return { kind: "refused", answer, refusal: readWireError(meter.error, request.body) };
+  return { kind: "answered", answer, meter };
+}
+
+/** Holds a stream back until its model has begun, so that an error before then can be retried like any refusal. */
 async function passStream(
-  { request, secrets, signal }: Exchange,
+  options: Exchange,
   answer: Answer,
   response: ServerResponse,
+  startedAt: number,
 ): Promise<ExchangeResult> {
+  const { request, secrets, signal, onSilenceEnded } = options;
   const meter = new Meter(request.wire);
   const masked = secrets.stream();
-  const shown: Buffer[] = [];
+  const unsent: Buffer[] = [];
+  let silentSince = startedAt;
+  let isHeld = true;
   const lines = new Lines((line) => {
     const text = line.toString();
     const event = text.startsWith("data:") ? parseJson(text.slice("data:".length)) : undefined;
+    const before = meter.progress;
     meter.see(event);
+    if (meter.progress > before) {
+      onSilenceEnded?.(awakeSeconds() - silentSince);
+      silentSince = awakeSeconds();
+    }
     if (text.startsWith("data: [DONE]")) meter.complete = true;
-    if (request.hidesUsage && !isUsageOnly(event)) shown.push(line);
+    if (request.hidesUsage && !isUsageOnly(event)) unsent.push(line);
   });
-  const send = (): void => void response.write(masked.push(Buffer.concat(shown.splice(0))));
+  const release = (): void => {
+    isHeld = false;
+    if (!response.headersSent) response.writeHead(answer.status, forwardable(answer.headers)).flushHeaders();
+    response.write(masked.push(Buffer.concat(unsent.splice(0))));
+  };
 
-  response.writeHead(answer.status, forwardable(answer.headers)).flushHeaders();
-  let broke: string | null = null;
+  const hold = setTimeout(release, LONGEST_HOLD_MS);
+  let broke: unknown;
   try {
     for await (const chunk of answer.body) {
-      if (!request.hidesUsage) shown.push(chunk);
+      if (!request.hidesUsage) unsent.push(chunk);
       lines.push(chunk);
-      send();
+      if (!isHeld || meter.progress > 0) release();
       if (response.writableNeedDrain) await once(response, "drain", { signal });
     }
     lines.flush();
-    send();
-    response.end(masked.flush());
   } catch (error) {
-    broke = messageOf(error);
+    broke = error;
   }
-  const fault = signal.aborted ? null : `its answer was cut short${broke ? ` (${broke})` : ""}`;
+  clearTimeout(hold);
+
   // A chat's usage follows its last words, so the stream can still break between them.
-  const isWhole = meter.complete && !(broke && fault && !meter.failed && meter.tokens() === null);
-  if (broke && isWhole) response.end(masked.flush());
-  else if (broke) response.destroy();
-  return isWhole ? { kind: "answered", meter } : { kind: "cut", meter, fault };
+  const isWhole = meter.complete && !(broke && !signal.aborted && !meter.error && meter.usage() === null);
+  if (!isWhole && signal.aborted) return { kind: "abandoned", meter, silentSince };
+  const error = meter.error && readWireError(secrets.maskIn(meter.error), request.body);
+  const message = `its answer was cut short${broke ? ` (${messageOf(broke)})` : ""}`;
+  const refusal = error ?? (isWhole ? null : ({ kind: "transient", status: 502, message } as const));
+  if (refusal && isHeld && meter.progress === 0) {
+    if (!error) return { kind: "lost", refusal, isUnreachable: false };
+    return { kind: "refused", answer: { ...answer, body: secrets.mask(Buffer.concat(unsent)) }, refusal };
+  }
+  release();
+  if (broke && !isWhole) response.destroy();
+  else response.end(masked.flush());
+  return refusal ? { kind: "broken", meter, refusal } : { kind: "answered", meter };
 }
 
 export function forwardAnswer({ status, headers, body }: Answer<Buffer>, response: ServerResponse): void {
-  response.writeHead(status, forwardable(headers)).end(body);
+  // After early headers no status can follow, so the client is left to ask again.
+  if (response.headersSent) response.destroy();
+  else response.writeHead(status, forwardable(headers)).end(body);
 }
 
 /** An error of the gateway's own, in the shape that the vendors' SDKs read. */
@@ -126,13 +172,16 @@ export function reject(response: ServerResponse, status: number, message: string
     type: status >= 500 ? "api_error" : "invalid_request_error",
     message: `Holdout's gateway: ${message}`,
   };
-  response
-    .writeHead(status, { "content-type": "application/json" })
-    .end(JSON.stringify({ type: "error", error }));
+  const body = Buffer.from(JSON.stringify({ type: "error", error }));
+  forwardAnswer({ status, headers: { "content-type": "application/json" }, body }, response);
 }
 
-function forwardable(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_FORWARDED.test(name)));
+function forwardable(headers: IncomingHttpHeaders): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(headers).flatMap(([name, value]) =>
+      NOT_FORWARDED.test(name) ? [] : [[name, String(value)]],
+    ),
+  );
 }
 
 function isUsageOnly(event: unknown): boolean {

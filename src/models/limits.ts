@@ -43,14 +43,18 @@ export class SessionLimits {
   }
 
   /** Takes the call as it was metered, if it was. Returns why no budget can be kept from now on, if so. */
-  settle(call: ModelCall | "abandoned" | "refused"): SessionEnd | null {
-    if (call === "refused") this.#calls -= 1;
-    if (typeof call === "object") this.#tokens += (call.tokens?.input ?? 0) + (call.tokens?.output ?? 0);
-    // A call that was cut off may be billed all the same.
-    const known = typeof call === "object" && !call.cut ? call.costUsd : null;
-    const cost = call === "refused" ? "free" : (known ?? "unknown");
-    const isBlind =
-      typeof call === "object" && call.costUsd === null && (this.#run ?? this.#own)?.hasMean === false;
+  settle(call: ModelCall | "refused"): SessionEnd | null {
+    if (call === "refused") {
+      this.#calls -= 1;
+      this.#own?.settle("free");
+      this.#run?.settle("free");
+      return null;
+    }
+    this.#tokens += (call.tokens?.input ?? 0) + (call.tokens?.output ?? 0);
+    const known = call.costUsd ?? call.knownUsd;
+    // A call that was cut off may be billed in full all the same.
+    const cost = call.cut || known === undefined ? { atLeast: known ?? 0 } : known;
+    const isBlind = known === undefined && !call.cut && (this.#run ?? this.#own)?.hasMean === false;
     this.#own?.settle(cost);
     this.#run?.settle(cost);
     if (!isBlind) return null;

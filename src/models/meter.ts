@@ -1,47 +1,20 @@
-import type { Tokens, Wire } from "../core/model.ts";
-
-/** The usage fields of every wire, and those that DeepSeek and Moonshot add for their caches. */
-interface WireUsage {
-  input_tokens?: number;
-  prompt_tokens?: number;
-  output_tokens?: number;
-  completion_tokens?: number;
-  input_tokens_details?: { cached_tokens?: number };
-  prompt_tokens_details?: { cached_tokens?: number };
-  cache_read_input_tokens?: number;
-  cache_creation_input_tokens?: number;
-  cache_creation?: { ephemeral_1h_input_tokens?: number };
-  prompt_cache_hit_tokens?: number;
-  cached_tokens?: number;
-  promptTokenCount?: number;
-  cachedContentTokenCount?: number;
-  candidatesTokenCount?: number;
-  thoughtsTokenCount?: number;
-}
-
-interface WireError {
-  type?: string;
-  code?: string | number;
-  message?: string;
-}
+import type { Wire } from "../core/model.ts";
+import { isObject } from "../lib/parse/json.ts";
+import type { WireError } from "./refusals.ts";
+import { readUsage, type Usage, type WireUsage } from "./usage.ts";
 
 interface WireEvent extends WireError {
+  model?: string;
+  service_tier?: string | null;
   usage?: WireUsage | null;
-  error?: WireError | null;
+  error?: WireError | string | null;
   usageMetadata?: WireUsage;
-  choices?: { finish_reason?: string | null }[];
-  candidates?: { finishReason?: string }[];
+  choices?: { finish_reason?: string | null; delta?: Record<string, unknown>; error?: WireError }[];
+  candidates?: { finishReason?: string; groundingMetadata?: { webSearchQueries?: string[] } }[];
   promptFeedback?: { blockReason?: string };
+  output?: { type?: string; action?: { type?: string } }[];
   response?: WireEvent;
 }
-
-export interface BilledTokens extends Tokens {
-  /** The part of `input` that was written to the cache, and the part of that which is kept for an hour. */
-  cacheWrite: number;
-  cacheWriteHour: number;
-}
-
-export const NO_TOKENS: BilledTokens = { input: 0, cached: 0, output: 0, cacheWrite: 0, cacheWriteHour: 0 };
 
 const LAST_EVENTS = new Set([
   "response.completed",
@@ -51,76 +24,84 @@ const LAST_EVENTS = new Set([
   "error",
 ]);
 
-/** Errors in what the agent asked for, as against the provider's own. */
-const REQUEST_ERRORS = /context_length|invalid_request|invalid_prompt|request_too_large|\b400\b/;
+/** The events that a provider sends before its model has done anything, or only to keep the connection. */
+const PREAMBLE = /^(ping|keepalive|message_start|response\.(created|queued|in_progress|metadata))$/;
+
+/** The items of a Responses answer that are billed by the call, with the price list's name for each. */
+const BILLED_ITEMS: Record<string, string> = {
+  web_search_call: "web_searches",
+  file_search_call: "storage_searches",
+  code_interpreter_call: "code_interpreter_calls",
+  image_generation_call: "image_generation_calls",
+};
 
 /** Follows one answer, whole or as a stream of events. */
 export class Meter {
   /** Whether a stream has had its last event. */
   complete = false;
-  /** Whether an answer that began well ended in an error. */
-  failed = false;
-  /** That error, if it is the provider's own. */
-  fault: string | null = null;
+  /** How many events have shown the model at work. */
+  progress = 0;
+  /** The error that the answer ended in, though its status was 200. */
+  error: WireError | null = null;
   readonly #wire: Wire;
   #usage: WireUsage | undefined;
+  #tier: string | undefined;
+  #model: string | undefined;
+  #toolCalls: Record<string, number> = {};
 
   constructor(wire: Wire) {
     this.#wire = wire;
   }
 
   see(data: unknown): void {
-    if (typeof data !== "object" || data === null) return;
     // Google's stream is a list, where it is not asked for as events.
     if (Array.isArray(data)) for (const each of data) this.see(each);
+    if (!isObject(data)) return;
     const event = data as WireEvent;
-    const usage =
-      event.usage ??
-      event.usageMetadata ??
-      event.response?.usage ??
-      (data as { message?: WireEvent }).message?.usage;
+    const whole = event.response ?? (isObject(data.message) ? (data.message as WireEvent) : event);
+    const usage = event.usage ?? event.usageMetadata ?? whole.usage;
     // Later figures are running totals, and may leave out what has not changed.
     if (usage)
       this.#usage = {
         ...this.#usage,
         ...Object.fromEntries(Object.entries(usage).filter(([, value]) => value !== null)),
       };
-    if (isLast(event)) this.complete = true;
-    const error = event.error ?? event.response?.error ?? (event.type === "error" ? event : null);
-    if (!error) return;
-    this.complete = true;
-    this.failed = true;
-    if (!REQUEST_ERRORS.test(`${error.type} ${error.code}`))
-      this.fault = error.message ?? "an error in the stream";
+    this.#tier = whole.service_tier ?? this.#tier;
+    if (typeof whole.model === "string") this.#model = whole.model;
+    this.#toolCalls = { ...this.#toolCalls, ...toolCallsIn(whole) };
+    const error =
+      event.error ?? whole.error ?? event.choices?.[0]?.error ?? (event.type === "error" && event);
+    if (error) this.error = typeof error === "string" ? { message: error } : error;
+    else if (!isPreamble(event)) this.progress += 1;
+    if (error || isLast(event)) this.complete = true;
   }
 
-  tokens(): BilledTokens | null {
-    const usage = this.#usage;
-    if (!usage) return null;
-    const cacheWrite = usage.cache_creation_input_tokens ?? 0;
-    const cached =
-      usage.cache_read_input_tokens ??
-      (usage.input_tokens_details ?? usage.prompt_tokens_details)?.cached_tokens ??
-      usage.prompt_cache_hit_tokens ??
-      usage.cached_tokens ??
-      usage.cachedContentTokenCount ??
-      0;
-    // Anthropic counts only the input that no cache touched.
-    const input =
-      (usage.input_tokens ?? usage.prompt_tokens ?? usage.promptTokenCount ?? 0) +
-      (this.#wire === "anthropic" ? cached + cacheWrite : 0);
-    const output =
-      usage.output_tokens ??
-      usage.completion_tokens ??
-      (usage.candidatesTokenCount ?? 0) + (usage.thoughtsTokenCount ?? 0);
-    return {
-      input,
-      cached,
-      output,
-      cacheWrite,
-      cacheWriteHour: usage.cache_creation?.ephemeral_1h_input_tokens ?? 0,
-    };
+  usage(): Usage | null {
+    if (!this.#usage) return null;
+    const usage = readUsage(this.#wire, { service_tier: this.#tier, ...this.#usage }, this.#toolCalls);
+    return { ...usage, servedBy: this.#model };
   }
+}
+
+function toolCallsIn({ output, candidates }: WireEvent): Record<string, number> {
+  const queries = candidates?.[0]?.groundingMetadata?.webSearchQueries?.length;
+  const counts: Record<string, number> = queries ? { web_searches: queries } : {};
+  for (const item of Array.isArray(output) ? output : []) {
+    const name = BILLED_ITEMS[item?.type ?? ""];
+    // Opening a page, or finding text in it, is free.
+    if (name && (item.action?.type ?? "search") === "search") counts[name] = (counts[name] ?? 0) + 1;
+  }
+  return counts;
+}
+
+function isPreamble({ type = "", choices }: WireEvent): boolean {
+  if (!Array.isArray(choices)) return PREAMBLE.test(type);
+  return choices.every(
+    (choice) =>
+      choice?.delta &&
+      !choice.finish_reason &&
+      Object.entries(choice.delta).every(([key, value]) => key === "role" || !value),
+  );
 }
 
 function isLast({ type = "", choices, candidates, promptFeedback }: WireEvent): boolean {

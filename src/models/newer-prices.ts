@@ -17,6 +17,7 @@ const PRICES: Record<string, Record<string, ModelPrice>> = {
       cache_write_mtok: 5,
       cache_write_1h_mtok: 8,
       output_mtok: 20,
+      web_searches_kcount: 10,
     },
   },
   openai: {
@@ -25,6 +26,7 @@ const PRICES: Record<string, Record<string, ModelPrice>> = {
       cache_read_mtok: tiered(0.4, 0.8),
       cache_write_mtok: tiered(10, 20),
       output_mtok: tiered(40, 60),
+      web_searches_kcount: 10,
     },
   },
 };

@@ -11,24 +11,31 @@ import {
 import { isCommon, type Secret } from "../lib/secrets/rules.ts";
 import { didYouMean } from "../lib/text/spelling.ts";
 import { CATALOG, type Provider } from "./catalog.ts";
+import { CHATGPT_SIGN_IN, chatGpt, chatGptSecrets } from "./clouds/chatgpt.ts";
+import type { Destination } from "./clouds/cloud.ts";
+import { extraHeaders, headerSecrets, variablesIn } from "./headers.ts";
 
-export interface Upstream {
+export interface Upstream extends Destination {
   provider: string;
-  url: string;
-  credentials: Record<string, string>;
   /** The variable that the key came from, if there is one. */
   variable?: string;
 }
+
+/** OpenAI's own hosts, in any region, and Azure's. Their newer models take tools only on Responses. */
+const HAS_RESPONSES =
+  /^https:\/\/([\w-]+\.)*(api\.openai\.com|(openai|cognitiveservices|services\.ai)\.azure\.(com|us))([:/]|$)/i;
 
 const MAKERS = { claude: "anthropic", gemini: "google", deepseek: "deepseek", kimi: "moonshot", glm: "zai" };
 
 /** The providers as the catalogue, `holdout.toml` and this machine's variables give them. */
 export class Providers {
-  readonly #env: NodeJS.ProcessEnv;
+  readonly env: NodeJS.ProcessEnv;
   readonly #settings: Record<string, ProviderSettings>;
+  /** A cloud's SDK keeps its tokens, so each is set up once. */
+  readonly #clouds = new Map<string, Destination | string>();
 
   constructor(env: NodeJS.ProcessEnv, settings: Record<string, ProviderSettings> = {}) {
-    this.#env = env;
+    this.env = env;
     this.#settings = settings;
   }
 
@@ -66,6 +73,11 @@ export class Providers {
     return provider in this.#settings || this.variablesOf(provider).some((name) => this.#read(name));
   }
 
+  /** A provider of the user's own that has a cloud's name is not one. */
+  isCloud(provider: string): boolean {
+    return Boolean(CATALOG[provider]?.cloud) && !WIRES.some((wire) => this.#settings[provider]?.[wire]);
+  }
+
   /** The variable of its subscription's token, if that is set. */
   subscriptionOf(provider: string): string | undefined {
     const variable = CATALOG[provider]?.subscription;
@@ -73,20 +85,25 @@ export class Providers {
   }
 
   realKeys(): Secret[] {
-    return this.names()
+    const keys = this.names()
       .flatMap((name) => [...this.#keyVariables(name), CATALOG[name]?.subscription])
       .flatMap((name) => {
         const value = this.#read(name);
-        return name && value ? { name, value } : [];
+        if (!name || !value) return [];
+        return name === CHATGPT_SIGN_IN ? chatGptSecrets(value) : { name, value };
       });
+    const inHeaders = this.names().flatMap((name) =>
+      headerSecrets(CATALOG[name], this.#settings[name], this.env),
+    );
+    return [...keys, ...inHeaders];
   }
 
   /** The variables, with the placeholder for each key that is not set. They serve to plan what others will run. */
   withStandInKeys(): NodeJS.ProcessEnv {
     const unset = this.names()
-      .flatMap((name) => this.#keyVariables(name))
+      .flatMap((name) => [...this.#keyVariables(name), ...variablesIn(this.#settings[name])])
       .filter((name) => !this.#read(name));
-    return { ...this.#env, ...Object.fromEntries(unset.map((name) => [name, PLACEHOLDER_KEY])) };
+    return { ...this.env, ...Object.fromEntries(unset.map((name) => [name, PLACEHOLDER_KEY])) };
   }
 
   /** The variables with each real key replaced by the placeholder, under whatever name it stands. */
@@ -107,51 +124,81 @@ export class Providers {
     if (provider === ECHO.provider) return [...WIRES];
     const listed = CATALOG[provider];
     const own = WIRES.filter((wire) => this.#settings[provider]?.[wire]);
+    if (listed?.cloud && own.length > 0) return own;
     const wires = [...new Set([...(Object.keys(listed?.paths ?? {}) as Wire[]), ...own])];
     // A server that stands in for OpenAI is surer to have Chat Completions than Responses.
-    const isStandIn = provider === "openai" && this.#read(listed?.urlVariable);
+    const address = this.#read(listed?.urlVariable);
+    const isStandIn = provider === "openai" && address && !HAS_RESPONSES.test(address);
     return isStandIn ? WIRES.filter((wire) => wires.includes(wire)) : wires;
   }
 
   /** Where a wire's calls go, or what the user must do first. `subscription` is the token that the client may use. */
   upstream(provider: string, wire: Wire, subscription?: string): Upstream | string {
     if (provider === ECHO.provider) return { provider, url: "", credentials: {} };
+    const headers = extraHeaders(provider, CATALOG[provider], this.#settings[provider], this.env);
+    if (typeof headers === "string") return headers;
     const listed = CATALOG[provider];
-    const custom = this.#read(listed?.urlVariable);
-    const moved = listed && custom ? movedUrls(listed, custom) : {};
-    if (!moved) return `${listed?.urlVariable} must be an address that starts with http:// or https://.`;
-    const own = moved[wire] ?? this.#settings[provider]?.[wire];
-    const path = listed?.paths[wire];
-    if (!own && path === undefined) return `${provider} does not speak the ${wire} wire.`;
-    const url = (own ?? `${listed?.origin}${path}`).replace(/\/+$/, "");
-
     const variables = this.#keyVariables(provider);
     const usable =
       subscription && subscription === listed?.subscription ? [...variables, subscription] : variables;
     const variable = usable.find((name) => this.#read(name));
-    if (variable)
-      return {
-        provider,
-        url,
-        variable,
-        credentials: credentialsOf(variable, this.#read(variable) ?? "", wire),
-      };
+    const found = this.isCloud(provider)
+      ? this.#cloud(provider, wire, variable)
+      : this.#host(provider, wire, variable);
+    if (typeof found === "string") return found;
+    return { ...found, provider, variable, credentials: { ...found.credentials, ...headers } };
+  }
+
+  #cloud(provider: string, wire: Wire, variable: string | undefined): Destination | string {
+    const { cloud, paths, urlVariable } = CATALOG[provider] ?? {};
+    if (!cloud || paths?.[wire] === undefined) return `${provider} does not speak the ${wire} wire.`;
+    const address = this.#read(urlVariable)?.replace(/\/+$/, "");
+    if (address && !isAddress(address)) return notAnAddress(urlVariable);
+    const read = (...names: string[]): string | undefined =>
+      names.map((name) => this.#read(name)).find(Boolean);
+    const found = this.#clouds.get(provider) ?? cloud({ address, variable, key: this.#read(variable), read });
+    this.#clouds.set(provider, found);
+    return found;
+  }
+
+  #host(provider: string, wire: Wire, variable: string | undefined): Destination | string {
+    const listed = CATALOG[provider]?.cloud ? undefined : CATALOG[provider];
+    const custom = this.#read(listed?.urlVariable);
+    const moved = listed && custom ? movedUrls(listed, custom) : {};
+    if (!moved) return notAnAddress(listed?.urlVariable);
+    const own = (moved[wire] ?? this.#settings[provider]?.[wire])?.replace(/\/+$/, "");
+    const path = listed?.paths[wire];
+    if (!own && path === undefined) return `${provider} does not speak the ${wire} wire.`;
+    const url = own ?? `${listed?.origin}${path}`;
+
+    const key = this.#read(variable);
+    if (key && variable === CHATGPT_SIGN_IN) return chatGpt(key, own);
+    if (key && variable) return { url, credentials: credentialsOf(variable, key, wire) };
     // A server of one's own often takes no key.
     if (!this.#settings[provider]?.key_env && (own || url.startsWith("http:")))
-      return { provider, url, credentials: {} };
+      return { url, credentials: {} };
     const token = this.subscriptionOf(provider);
     const onlyToken = token ? ` ${token} is for its vendor's own agent alone.` : "";
-    return `${variables[0]} is not set. Export your key; it never enters a sandbox.${onlyToken}`;
+    return `${this.#keyVariables(provider)[0]} is not set. Export your key; it never enters a sandbox.${onlyToken}`;
   }
 
   #keyVariables(provider: string): string[] {
     const own = this.#settings[provider]?.key_env;
-    return own ? [own] : (CATALOG[provider]?.keys ?? []);
+    if (own) return [own];
+    return CATALOG[provider]?.cloud && !this.isCloud(provider) ? [] : (CATALOG[provider]?.keys ?? []);
   }
 
   #read(variable: string | undefined): string | undefined {
-    return (variable && this.#env[variable]?.trim()) || undefined;
+    return (variable && this.env[variable]?.trim()) || undefined;
   }
+}
+
+function isAddress(text: string): boolean {
+  return /^https?:\/\//.test(text) && URL.canParse(text);
+}
+
+function notAnAddress(variable: string | undefined): string {
+  return `${variable} must be an address that starts with http:// or https://.`;
 }
 
 /** Each wire's address, given the variable's value: the first wire's, or the bare server's. `null` if it is neither. */
@@ -159,7 +206,7 @@ function movedUrls({ paths, urlVariable }: Provider, value: string): Partial<Wir
   // Ollama's own programs take a bare host, with or without its port.
   const isBare = urlVariable === "OLLAMA_HOST" && !value.includes("://");
   const address = isBare ? `http://${value}${/:\d+/.test(value) ? "" : ":11434"}` : value.replace(/\/+$/, "");
-  if (!/^https?:\/\//.test(address) || !URL.canParse(address)) return null;
+  if (!isAddress(address)) return null;
   const [first = ""] = Object.values(paths);
   const isServer = new URL(address).pathname === "/" && urlVariable !== "OPENAI_BASE_URL";
   const root =

@@ -67,6 +67,7 @@ export interface ModelRequest extends Route {
   body: Buffer;
   /** The model that it names. */
   name?: string;
+  isStream: boolean;
   /** The gateway asks for a closing usage chunk that the client did not, and must keep it from the client. */
   hidesUsage: boolean;
 }
@@ -81,7 +82,8 @@ interface Fields {
 export function toRequest(route: Route, received: Buffer, fixedName?: string): ModelRequest {
   if (route.wire === "google") {
     const path = fixedName ? route.path.replace(MODEL_IN_PATH, () => fixedName) : route.path;
-    return { ...route, path, body: received, name: MODEL_IN_PATH.exec(path)?.[0], hidesUsage: false };
+    const [name] = MODEL_IN_PATH.exec(path) ?? [];
+    return { ...route, path, body: received, name, isStream: path.includes("alt=sse"), hidesUsage: false };
   }
   const fields = (parseJson(received.toString()) ?? {}) as Fields;
   const hidesUsage =
@@ -93,5 +95,5 @@ export function toRequest(route: Route, received: Buffer, fixedName?: string): M
   const body =
     Object.keys(changes).length > 0 ? Buffer.from(JSON.stringify({ ...fields, ...changes })) : received;
   const name = fixedName ?? (typeof fields.model === "string" ? fields.model.slice(0, 200) : undefined);
-  return { ...route, body, name, hidesUsage };
+  return { ...route, body, name, isStream: fields.stream === true, hidesUsage };
 }

@@ -56,12 +56,13 @@ export function openSession(caller: Caller): GatewaySession {
       return urls((server.address() as AddressInfo).port);
     }),
     stopped: caller.stopped,
+    account: () => caller.account(),
     async close() {
       if (server.listening) server.close();
       for (const connection of connections) connection.destroy();
       await Promise.all(inFlight);
       if (failure) throw failure;
-      return caller.outcome();
+      return caller.finish();
     },
   };
 }

@@ -55,6 +55,7 @@ describe("passing through", () => {
   it("hands on each part of a stream as it comes, byte for byte", async () => {
     const whole = Buffer.from(
       sse([
+        { type: "response.output_item.added" },
         { type: "response.output_text.delta", delta: "🙂" },
         { type: "response.completed", response: { usage: { input_tokens: 7 } } },
       ]),
@@ -124,9 +125,9 @@ describe("a fault", () => {
   });
 
   it("is not the provider's if the request was bad, was for another model, or a later one went well", async () => {
-    const statuses = [400, 404, 200, 500, 200, 403, 200];
+    const statuses = [200, 400, 404, 200, 500, 200, 403, 200];
     const upstream = await serve((_request, response) => response.writeHead(statuses.shift()).end("{}"));
-    for (const bodies of [[{}], [{ model: "another" }], [{}, { model: "another" }], [{}, {}, {}]]) {
+    for (const bodies of [[{}, {}], [{ model: "another" }], [{}, { model: "another" }], [{}, {}, {}]]) {
       const { ask, session } = await gatewayTo(upstream);
       for (const body of bodies) await ask("/responses", body);
       expect(await session.close()).toBeNull();
@@ -134,7 +135,10 @@ describe("a fault", () => {
   });
 
   it("is nobody's if the client leaves, and what was reported until then is counted", async () => {
-    const start = sse([{ type: "message_start", message: { usage: { input_tokens: 9 } } }]);
+    const start = sse([
+      { type: "message_start", message: { usage: { input_tokens: 9 } } },
+      { type: "content_block_start" },
+    ]);
     const { post, session, calls } = await gatewayTo(
       await serve((_request, response) => response.writeHead(200, STREAM).write(start)),
       { model: null },

@@ -50,7 +50,7 @@ describe("a transient fault", () => {
   it("stops a client whose streams break three times in a row", async () => {
     const cut = (response, request) => {
       const { headers, parts } = replyTo(request, { text: "half" });
-      response.writeHead(200, headers).end(parts[0]);
+      response.writeHead(200, headers).end(parts.slice(0, -1).join(""));
     };
     const { ask, session } = await gatewayTo(await after(cut, cut, undefined, cut, cut, cut));
     for (let call = 0; call < 5; call++) await ask("/responses", { stream: true });
@@ -93,7 +93,42 @@ it.each([
   [429, {}, '{"error": {"code": "insufficient_quota"}}', { kind: "limit" }],
   [402, {}, "", { kind: "limit" }],
   [400, {}, '{"error": {"message": "API key not valid."}}', { kind: "key" }],
-  [400, {}, '{"error": {"message": "prompt is too long"}}', { kind: "request" }],
+  [400, {}, '{"error": {"message": "prompt is too long"}}', { kind: "content" }],
+  [400, {}, '{"error": {"message": "Your request exceeded model token limit: 262144"}}', { kind: "content" }],
+  [400, {}, '{"error": {"message": "max_tokens is too large: 64000."}}', { kind: "request" }],
+  [400, {}, '{"error": {"code": "cyber_policy"}}', { kind: "content" }],
+  [
+    429,
+    { "retry-after": "1" },
+    '{"error": {"message": "Request too large for gpt-5.5"}}',
+    { kind: "content" },
+  ],
+  [
+    402,
+    { "retry-after": "5" },
+    '{"error": {"message": "Not enough credits just now"}}',
+    { kind: "transient" },
+  ],
+  [
+    429,
+    {},
+    '{"error": {"code": "insufficient_quota", "message": "Allocated quota exceeded"}}',
+    { kind: "transient" },
+  ],
+  [429, {}, '{"error": {"code": "1308", "message": "Usage limit reached for 5 hour"}}', { kind: "limit" }],
+  [429, {}, '{"error": {"message": "Your prepayment credits are depleted."}}', { kind: "limit" }],
+  [
+    429,
+    {},
+    '{"error": {"message": "Please try again in 1.054s."}}',
+    { kind: "transient", retryAfterSec: 1.054 },
+  ],
+  [
+    400,
+    {},
+    '{"message": "The model identifier is invalid."}',
+    { message: "HTTP 400: The model identifier is invalid." },
+  ],
 ])("reads %i with %j and %j as %j", (code, headers, body, refusal) => {
   expect(readRefusal({ status: code, headers, body: Buffer.from(body) })).toMatchObject(refusal);
 });

@@ -9,7 +9,7 @@ export const GPT = { provider: "openai", name: "gpt-5.5" };
 /** A session of a gateway in this process, whose providers are all `upstream`. It does not retry unless told to. */
 export async function gatewayTo(
   upstream,
-  { env, settings, model = GPT, caps, fixed, offline, subscription, ...options } = {},
+  { env, settings, model = GPT, caps, fixed, scored, offline, subscription, ...options } = {},
 ) {
   const calls = [];
   const gateway = createGateway(new Providers(env ?? upstream.env, settings), { retries: 0, ...options });
@@ -17,6 +17,7 @@ export async function gatewayTo(
     model,
     caps,
     fixed,
+    scored,
     offline,
     subscription,
     onCall: (call) => calls.push(call),

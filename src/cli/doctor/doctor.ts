@@ -11,17 +11,36 @@ import { checkAgents } from "./agents.ts";
 import { type DoctorFinding, findingFactory } from "./finding.ts";
 import { checkKeys } from "./keys.ts";
 import { checkDisk, checkSandboxes } from "./machine.ts";
+import { checkModel, modelsToCall } from "./models.ts";
 
-/** Checks this machine, the agents and every key that is set. */
+export interface DoctorOptions extends Pick<RunOptions, "config"> {
+  /** The models to call, and whether to call those that the settings name too. */
+  model?: string[];
+  call?: boolean;
+  effort?: string;
+}
+
+/** Checks this machine, the agents and every key that is set. It pays for a call only on request. */
 export async function doctor({
   config: path,
   log,
-}: Pick<RunOptions, "config"> & Pick<Context, "log">): Promise<DoctorFinding[]> {
+  model: named = [],
+  call,
+  effort,
+}: DoctorOptions & Pick<Context, "log">): Promise<DoctorFinding[]> {
   const config = readConfig(path, log);
-  const { providers } = new Models(config);
+  const models = new Models(config);
+  const wanted = await modelsToCall(models, config, { named, call, effort });
   const own = config.agents.map(({ name }) => checkOwnAgent(name, config));
   return (
-    await Promise.all([checkSandboxes(), checkDisk(), checkAgents(), ...own, checkKeys(providers)])
+    await Promise.all([
+      checkSandboxes(),
+      checkDisk(),
+      checkAgents(),
+      ...own,
+      checkKeys(models.providers),
+      ...wanted.map((each) => checkModel(models, each)),
+    ])
   ).flat();
 }
 

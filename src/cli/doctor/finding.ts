@@ -1,6 +1,6 @@
 /** A `fault` stops runs. A `warning` stops some, or weakens them. */
 export interface DoctorFinding {
-  area: "sandbox" | "disk" | "agent" | "key";
+  area: "sandbox" | "disk" | "agent" | "key" | "model";
   name: string;
   status: "ok" | "warning" | "fault";
   message: string;

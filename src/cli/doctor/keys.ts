@@ -1,7 +1,10 @@
 import type { Wire } from "../../core/model.ts";
-import { createGateway } from "../../models/gateway.ts";
+import { Secrets } from "../../lib/secrets/secrets.ts";
+import { gather } from "../../lib/streams.ts";
+import { CATALOG } from "../../models/catalog.ts";
 import type { Providers } from "../../models/providers.ts";
 import { readRefusal } from "../../models/refusals.ts";
+import { readLoss, transport } from "../../models/transport.ts";
 import { type DoctorFinding, findingFactory } from "./finding.ts";
 
 const { ok, warning, fault } = findingFactory("key");
@@ -15,7 +18,7 @@ const MODEL_LISTS: Record<Wire, string> = {
 
 const TIMEOUT_MS = 15_000;
 
-/** Asks each provider that has a key or an address for its list of models, which costs nothing. */
+/** Asks each provider that has a key or an address for its list of models, or about the key, which costs nothing. */
 export async function checkKeys(providers: Providers): Promise<DoctorFinding[]> {
   const configured = providers.names().filter((name) => providers.isConfigured(name));
   if (configured.length === 0)
@@ -46,40 +49,43 @@ async function checkKey(providers: Providers, name: string): Promise<DoctorFindi
     const token = providers.subscriptionOf(name);
     if (token)
       return ok(name, `${token} is set. Only its vendor's own agent may use it, so it is not tested`);
-    return fault(name, upstream, `export ${variables.find((variable) => upstream.startsWith(variable))}=...`);
+    const unset = /^[A-Z][A-Z\d]*_\w+/.exec(upstream)?.[0];
+    return fault(name, upstream, unset && `export ${unset}=...`);
   }
 
   const { url, variable = variables[0] } = upstream;
   const { origin } = new URL(url);
-  const session = createGateway(providers, { retries: 0 }).open({
-    model: { provider: name, name: "" },
-    onCall: () => {},
-  });
+  if (providers.isCloud(name))
+    return ok(
+      name,
+      `it is set up for ${origin}. Test its credentials with "holdout doctor -m ${name}:MODEL"`,
+    );
+  const secrets = new Secrets(providers.realKeys());
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
-    const request = {
-      headers: { "anthropic-version": "2023-06-01" },
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    };
-    const reply = await fetch((await session.hostUrls())[wire] + MODEL_LISTS[wire], request);
-    if (reply.ok)
-      return ok(name, upstream.variable ? `${origin} takes ${variable}` : `${origin} answers with no key`);
-    const { kind, message } = readRefusal({
-      status: reply.status,
-      headers: {},
-      body: Buffer.from(await reply.arrayBuffer()),
+    const reply = await transport(providers.env)({
+      url: url + (CATALOG[name]?.keyPath ?? MODEL_LISTS[wire]),
+      method: "GET",
+      headers: {
+        ...(wire === "anthropic" && { "anthropic-version": "2023-06-01" }),
+        ...upstream.credentials,
+      },
+      body: Buffer.alloc(0),
+      signal,
     });
+    const body = secrets.mask(await gather(reply.body));
+    if (reply.status < 300)
+      return ok(name, upstream.variable ? `${origin} takes ${variable}` : `${origin} answers with no key`);
+    const { kind, message } = readRefusal({ ...reply, body });
     if (kind === "key" || reply.status === 403)
       return fault(name, `${origin} refuses ${variable} (${message})`, `export ${variable}=...`);
     if (reply.status === 404)
       return warning(name, `${origin} lists no models, so the key and the address are not tested`);
-    return (reply.status >= 500 ? fault : warning)(
-      name,
-      message.replace("HTTP 502: Holdout's gateway: ", ""),
-      `curl -i ${origin}`,
-    );
-  } catch {
-    return fault(name, `${origin} did not answer within ${TIMEOUT_MS / 1000} s`, `curl -i ${origin}`);
-  } finally {
-    await session.close();
+    return (reply.status >= 500 ? fault : warning)(name, message, `curl -i ${origin}`);
+  } catch (error) {
+    const cause = signal.aborted
+      ? `${origin} did not answer within ${TIMEOUT_MS / 1000} s`
+      : secrets.maskText(readLoss(url, error).message);
+    return fault(name, cause, `curl -i ${origin}`);
   }
 }

@@ -1,9 +1,13 @@
+import { repeated } from "../arguments.ts";
 import { config, json, parallel, queue, type Usage } from "./flags.ts";
 
 export const machine: Usage = (program, exitWith) => {
   program
     .command("doctor")
     .description("check the sandboxes, the disk, the agents and each key that is set")
+    .option("-m, --model <provider:name>", "make one real, tiny call to this model; repeats", repeated)
+    .option("--call", "do so for each model that holdout.toml names")
+    .option("--effort <level>", "the effort to ask for in those calls")
     .addOption(config())
     .addOption(json())
     .action(async (flags) => exitWith(await (await import("../commands/doctor.ts")).doctorCommand(flags)));

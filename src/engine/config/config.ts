@@ -6,6 +6,7 @@ import type { Logger } from "../../core/logger.ts";
 import type { Price, ProviderSettings } from "../../core/model.ts";
 import { isFile } from "../../lib/parse/text-file.ts";
 import { expecting, TomlFile } from "../../lib/parse/toml-file.ts";
+import { headerProblem } from "../../models/headers.ts";
 import { agentsSchema, toRecipes } from "./config-agents.ts";
 import { repositorySchema } from "./repository-settings.ts";
 
@@ -37,6 +38,19 @@ const provider = z.object(
         'must be the name of a variable, such as "MY_API_KEY", and not the key itself.',
       )
       .optional(),
+    headers: z
+      .record(
+        z.string(),
+        z.string(expecting("text", '"research"')),
+        expecting("a table", '{ x-team = "research" }'),
+      )
+      .superRefine((headers, context) => {
+        for (const [name, value] of Object.entries(headers)) {
+          const message = headerProblem(name, value);
+          if (message) context.addIssue({ code: "custom", path: [name], message });
+        }
+      })
+      .optional(),
   },
   expecting("a table"),
 );
@@ -47,6 +61,8 @@ const SECONDS = expecting("a number of seconds", "600");
 const gateway = z.object(
   {
     retries: z.int(RETRIES).min(0, RETRIES).max(100, RETRIES).optional(),
+    wait_sec: z.number(SECONDS).min(0, SECONDS).max(86_400, SECONDS).optional(),
+    silence_sec: z.number(SECONDS).positive(SECONDS).max(86_400, SECONDS).optional(),
     judge_timeout_sec: z.number(SECONDS).positive(SECONDS).max(86_400, SECONDS).default(900),
   },
   expecting("a table"),

@@ -12,12 +12,12 @@ import type { Config } from "./config.ts";
 /** The models that can be called with this machine's variables and the settings file. */
 export class Models {
   readonly providers: Providers;
-  readonly #prices: Prices;
+  readonly prices: Prices;
   readonly #config: Config;
 
   constructor(config: Config, log: Logger = SILENT, env: NodeJS.ProcessEnv = process.env) {
     this.providers = new Providers(env, config.providers);
-    this.#prices = new Prices(config.prices, log);
+    this.prices = new Prices(config.prices, log);
     this.#config = config;
   }
 
@@ -37,7 +37,7 @@ export class Models {
 
   async assertPriced(models: ModelChoice[], flag: string): Promise<void> {
     await gatherProblems(models, async (model) => {
-      const missing = await this.#prices.missingPrice(model);
+      const missing = await this.prices.missingPrice(model);
       if (missing) throw new InputError(`${flag}: ${missing}`);
     });
   }
@@ -49,8 +49,10 @@ export class Models {
 
   gatewayOn(budget: Budget | undefined): Gateway {
     return createGateway(this.providers, {
-      prices: this.#prices,
+      prices: this.prices,
       retries: this.#config.gateway.retries,
+      waitSec: this.#config.gateway.wait_sec,
+      silenceSec: this.#config.gateway.silence_sec,
       budget,
     });
   }

@@ -3,6 +3,7 @@ import {
   gatewayEnv,
   type ModelCall,
   PLACEHOLDER_KEY,
+  type SessionAccount,
   type SessionOptions,
   type WireUrls,
 } from "../../core/model.ts";
@@ -40,6 +41,8 @@ export interface ModelWork<Value> {
   fault?: string;
   /** Which of its caps it ran into. */
   capped?: string;
+  /** Absent if it had no way to the gateway. */
+  account?: SessionAccount;
 }
 
 /** Whether a task or a user handed this phase a real key, which has become the placeholder. */
@@ -98,6 +101,7 @@ export async function withModel<Value>(
   if (result.status === "rejected") throw result.reason;
   return {
     value: result.value,
+    account: session.account(),
     ...(stop?.kind === "fault" && { fault: `The ${by}'s last model call failed. ${stop.message}` }),
     ...(stop?.kind === "cap" && { capped: stop.message }),
   };

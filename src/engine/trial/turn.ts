@@ -1,6 +1,6 @@
-import type { Caps } from "../../core/model.ts";
+import type { Caps, SessionAccount } from "../../core/model.ts";
 import type { TurnRecord } from "../../core/records.ts";
-import type { Sandbox } from "../../core/sandbox.ts";
+import type { Exit, Sandbox } from "../../core/sandbox.ts";
 import type { Step } from "../../core/task.ts";
 import { reviewing } from "../../core/variant.ts";
 import { SandboxClock } from "./clock.ts";
@@ -30,12 +30,17 @@ export async function takeTurn(
     runsOn: !needsHoldout && step.agent.network.mode !== "allowlist",
   });
   sandbox?.takeDiskWasFull();
-  const { value, fault, capped } = await withModel(trial, step, { ...user, clock }, async (connection) => {
-    const play = (): Promise<[RoundResult, ...RoundResult[]]> =>
-      playRounds({ trial, step, sandbox, connection, clock, logs });
-    const rounds = await (agent.usesSolution && sandbox ? withSolution(step, sandbox, play) : play());
-    return { rounds, calls: connection?.calls ?? [] };
-  }).finally(() => {
+  const { value, fault, capped, account } = await withModel(
+    trial,
+    step,
+    { ...user, clock },
+    async (connection) => {
+      const play = (): Promise<[RoundResult, ...RoundResult[]]> =>
+        playRounds({ trial, step, sandbox, connection, clock, logs });
+      const rounds = await (agent.usesSolution && sandbox ? withSolution(step, sandbox, play) : play());
+      return { rounds, calls: connection?.calls ?? [] };
+    },
+  ).finally(() => {
     logs.stdout.close();
     logs.stderr.close();
     return clock.close();
@@ -44,24 +49,42 @@ export async function takeTurn(
   const { rounds, calls } = value;
   const [first, review] = rounds;
   const message = review?.report.message || first.report.message;
+  const { exit } = review ?? first;
   const turn: TurnRecord = {
     agentVersion,
     startedAt: first.startedAt,
     seconds: first.seconds,
     reviewSeconds: review?.seconds,
     limitSec: step.agent.timeoutSec,
-    exit: (review ?? first).exit,
+    exit,
     blockedHosts: sandbox?.takeBlockedHosts() ?? [],
-    modelFault: fault,
+    blockedTools: account?.blockedTools.length ? account.blockedTools : undefined,
+    modelFault: fault ?? (account && !capped ? unservedTurn(trial, exit, account) : undefined),
     diskWasFull: sandbox?.takeDiskWasFull() || undefined,
     capped,
-    costUsd: calls.reduce((sum, call) => sum + (call.costUsd ?? 0), 0),
+    costUsd: calls.reduce((sum, call) => sum + (call.costUsd ?? call.knownUsd ?? 0), 0),
     excerpt: trial.secrets.maskText(message).slice(0, EXCERPT_LENGTH),
   };
   const trajectory = toTrajectory(store.record.plan, step, turn, rounds, calls);
   await folder.write("message.txt", message);
   await folder.write("trajectory.json", `${JSON.stringify(trajectory, null, 2)}\n`);
   return { turn, message };
+}
+
+/** Why a turn's end says nothing about the agent, if the model was never at its disposal. */
+function unservedTurn(
+  { agent, model, task, store }: Trial,
+  exit: Exit,
+  { reachedModel, unanswered }: SessionAccount,
+): string | undefined {
+  const hasCrashed = exit.kind === "exited" && exit.code !== 0;
+  if (unanswered && (hasCrashed || exit.kind === "timeout"))
+    return `The agent's last model call got no answer. ${unanswered}`;
+  // After its first step an agent may have broken its own program.
+  const isFirst = !task.steps.some(({ id }) => store.record.steps.get(id)?.delivered);
+  const needsModel = agent.usesModel === "always" || model !== null;
+  if (!hasCrashed || reachedModel || !isFirst || !needsModel) return undefined;
+  return `The agent exited with ${exit.code} before any model had answered it. Its stderr.log may say why.`;
 }
 
 async function playRounds(context: TurnContext): Promise<[RoundResult, ...RoundResult[]]> {
@@ -90,11 +113,13 @@ function modelUser(trial: Trial, step: Step, sandbox: Sandbox | null): ModelCall
   const { agent, task, model } = trial;
   const callsModel = agent.usesModel === "always" || model !== null;
   const solutionEnv = (agent.usesSolution && step.solution?.env) || {};
-  const needsPort =
-    (callsModel && !agent.outside) || expectsModel(task.environment.env, step.agent.env, solutionEnv);
+  const wasGivenKey = expectsModel(task.environment.env, step.agent.env, solutionEnv);
+  const needsPort = (callsModel && !agent.outside) || wasGivenKey;
   return {
     by: "agent",
     model,
+    // A task that hands out a key means the agent to call models of its choice.
+    scored: !wasGivenKey,
     offline: step.agent.network.mode !== "public",
     caps: capsOf(trial),
     subscription: agent.subscription,

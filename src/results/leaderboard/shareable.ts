@@ -23,6 +23,7 @@ const SHARED_FACTS: (keyof TrialFacts)[] = [
   "graded_without_services",
   "warnings",
   "cut_calls",
+  "cost_at_least_usd",
   "verifier_usage",
   "judge_usage",
   "runtime_usage",

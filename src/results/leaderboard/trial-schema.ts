@@ -28,6 +28,7 @@ const facts = z.object({
   graded_without_services: fact(z.boolean()),
   warnings: fact(z.array(text)),
   cut_calls: fact(number),
+  cost_at_least_usd: fact(number),
   verifier_usage: fact(callerUsage),
   judge_usage: fact(callerUsage),
   runtime_usage: fact(callerUsage),

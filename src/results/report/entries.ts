@@ -8,6 +8,7 @@ import { total } from "../../lib/stats/estimates.ts";
 import { listSome } from "../../lib/text/words.ts";
 import { mixedTerms } from "./conditions.ts";
 import { countsOf } from "./counts.ts";
+import { gatewayNotes } from "./gateway-notes.ts";
 import { attemptsOf, descriptionsOf, directionsOf, metricsOf, unitsOf } from "./metrics.ts";
 import type { SmokeEstimate } from "./smoke.ts";
 import { isolationMetrics, ordinaryVariant } from "./variants.ts";
@@ -40,6 +41,8 @@ export interface Entry {
   unfinished: number;
   /** All that was spent, on unscored and unfinished trials too. */
   cost_usd: number | null;
+  /** Where `cost_usd` is `null`, what the parts with a known price cost. */
+  cost_at_least_usd?: number;
   /** Apart from `cost_usd`. */
   judge_cost_usd: number | null;
   /** False for a smoke test, whose estimate is then in `smoke`. */
@@ -91,6 +94,11 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
   const finished = trials.filter(({ status }) => status !== "unfinished");
   const isWhole = !trials.some((trial) => trial.origin === "table");
   const metrics = metricsOf(trials, definition);
+  const cost = total(trials.map(({ cost_usd }) => cost_usd));
+  const knownCost = trials.reduce(
+    (sum, { cost_usd, facts }) => sum + (cost_usd ?? facts.cost_at_least_usd ?? 0),
+    0,
+  );
   return {
     benchmark,
     agent,
@@ -105,12 +113,17 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     descriptions: descriptionsOf(definition, Object.keys(metrics)),
     counts: countsOf(trials, definition),
     baselines: (isWhole && definition?.baselines?.(finished)) || {},
-    notes: [...((isWhole && definition?.notes?.(finished)) || []), ...brokenTaskNotes(finished)],
+    notes: [
+      ...((isWhole && definition?.notes?.(finished)) || []),
+      ...brokenTaskNotes(finished),
+      ...gatewayNotes(trials),
+    ],
     datasets: [],
     preset: null,
     failure_counts: tally(finished.flatMap(({ tag }) => tag ?? [])),
     unfinished: trials.length - finished.length,
-    cost_usd: total(trials.map(({ cost_usd }) => cost_usd)),
+    cost_usd: cost,
+    ...(cost === null && knownCost > 0 && { cost_at_least_usd: knownCost }),
     judge_cost_usd: total(
       trials.map(({ facts: { judge_usage } }) => (judge_usage ? judge_usage.cost_usd : 0)),
     ),

@@ -68,7 +68,10 @@ function benchmarkSection(report: Report, entries: [Entry, ...Entry[]], names: r
         "time/trial",
         ({ metrics: { minutes } }) => (minutes?.value == null ? "-" : duration(minutes.value * 60)),
       ],
-      ["total cost", ({ cost_usd }) => dollars(cost_usd)],
+      [
+        "total cost",
+        ({ cost_usd, cost_at_least_usd: least }) => (least ? `≥ ${dollars(least)}` : dollars(cost_usd)),
+      ],
       [
         "not passed",
         ({ failure_counts }) =>
