@@ -65,6 +65,10 @@ export async function runLocally(trials: PlannedTrial[], run: LocalRun): Promise
   }
   await Promise.all(running.values());
   signal?.removeEventListener("abort", abort);
+  // The last trials may have met the reason, with none left to be stopped by it.
+  const lateReason = !isStopping && !signal?.aborted && dependencies.gateway.stopReason();
+  if (lateReason && trials.some(({ plan }) => !isSettled(store.trial(plan.id).record)))
+    run.log.warn(stoppingMessage(lateReason));
 }
 
 /** The message for an error that stops the run, with its fix. */
