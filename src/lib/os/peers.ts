@@ -21,7 +21,5 @@ export function assertPeers(scope: string, feature: string): void {
     ? `npm run cluster${root === process.cwd() ? "" : ` --prefix ${shellQuote(root)}`}`
     : `npm install ${root.endsWith("/lib/node_modules/holdout") ? "--global " : ""}${specs}`;
   const names = missing.map(([name]) => name).join(", ");
-  throw new InputError(
-    `${feature} needs ${names}, which a single machine does without. Add that with:\n  ${command}`,
-  );
+  throw new InputError(`${feature} needs ${names}, which is optional. Add that with:\n  ${command}`);
 }
