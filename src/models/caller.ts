@@ -53,6 +53,8 @@ interface Call {
 }
 
 const MOST_BLOCKED_TOOLS = 20;
+const SIDE_WAIT_SEC = 60;
+const UNBILLED_WAIT_SEC = 5;
 
 /** Makes one client's calls: admits each, passes it on, meters it, and notes whose fault it was if it failed. */
 export class Caller {
@@ -95,7 +97,7 @@ export class Caller {
       const refusal = isBilled && (await this.#admit(call));
       if (refusal) return reject(response, 400, refusal);
       const label = modelLabel(call.model);
-      const backoff = this.#backoffOf(isBilled ? label : "unbilled");
+      const backoff = this.#backoffOf(call);
       const ending = await exchangeWithRetries(call.exchange, response, {
         backoff,
         hasAnswered: () => this.#shared.histories.of(label).answeredAt !== undefined,
@@ -157,9 +159,14 @@ export class Caller {
       if (this.#blockedTools.size < MOST_BLOCKED_TOOLS) this.#blockedTools.add(tool.slice(0, 200));
   }
 
-  #backoffOf(label: string): Backoff {
-    const backoff = this.#backoffs.get(label) ?? new Backoff(this.#shared.policy);
-    this.#backoffs.set(label, backoff);
+  /** A client can do without a side call or a token count, so it is not held up for long. */
+  #backoffOf({ model, isSide, exchange: { request } }: Call): Backoff {
+    const { policy } = this.#shared;
+    const most = request.isBilled ? isSide && SIDE_WAIT_SEC : UNBILLED_WAIT_SEC;
+    const key = `${modelLabel(model)} ${most}`;
+    const waitSec = Math.min(policy.waitSec, most || policy.waitSec);
+    const backoff = this.#backoffs.get(key) ?? new Backoff({ ...policy, waitSec });
+    this.#backoffs.set(key, backoff);
     return backoff;
   }
 

@@ -49,6 +49,8 @@ export class Faults {
   #unanswered: string | undefined;
   /** The complaints that the client got before any answer. */
   #opening: { call: MainCall; message: string }[] = [];
+  /** The call that was denied after the client had been answered, if it was the last. */
+  #denied: MainCall | undefined;
   /** The time since the last answer in which the client waited on a silent provider. */
   #silence = { seconds: 0, until: 0 };
 
@@ -79,6 +81,8 @@ export class Faults {
   async finish(): Promise<SessionEnd | null> {
     const last = this.#opening.at(-1);
     if (last) await this.#judgeOpening(last.call, last.message);
+    // A client can be denied by asking for what its model does not offer.
+    if (this.#denied && (await this.#denied.control())) this.#clear();
     return this.#fault ? { kind: "fault", message: this.#fault } : null;
   }
 
@@ -87,12 +91,14 @@ export class Faults {
     this.#reachedModel = true;
     this.#fault = undefined;
     this.#unanswered = undefined;
+    this.#denied = undefined;
     this.#opening = [];
     this.#silence.seconds = 0;
   }
 
   #seeRefusal(call: MainCall, { kind, status }: ProviderRefusal, message: string): void {
     const fault = { kind: "fault", message } as const;
+    this.#denied = kind === "access" && this.#reachedModel ? call : undefined;
     if (kind === "limit") this.#stopAtLimit(`A usage limit is reached (${message}).`);
     else if (kind === "key")
       this.#end(

@@ -87,6 +87,21 @@ it("leaves a crash with no answered call unscored, and scores one after an overl
   expect(trials.map(({ tag }) => tag)).toEqual(["ADAPTER_ERROR", "TESTS_FAILED"]);
 });
 
+it.each([
+  ["that its client provoked", ({ url }) => url.endsWith("/embeddings"), undefined],
+  ["that every call now gets", () => true, "fault"],
+])("tells a 403 %s by a control call", async (_what, isDenied, kind) => {
+  const server = await serve((request, response) =>
+    server.requests.length > 1 && isDenied(request)
+      ? refuse(response, 403, "No")
+      : replyWith(request, response, "OK"),
+  );
+  const { ask, session } = await gatewayTo(server);
+  await ask("/chat/completions");
+  await ask("/embeddings");
+  expect((await session.close())?.kind).toBe(kind);
+});
+
 it("does not take a client's own words, quoted back, for an empty account", async () => {
   const server = await scriptedModel(
     ({ body }, response) =>
