@@ -53,7 +53,7 @@ describe("builtin", () => {
       sources: [limited("Think"), limited("RUN<<sleep 99>>")],
       models: ["openai:m"],
     });
-    expect(trials.map(({ tag }) => tag)).toEqual(["TIMEOUT", "TIMEOUT"]);
+    expect(trials).toMatchObject([{ facts: { agent_timed_out: true } }, { tag: "TIMEOUT" }]);
   });
 
   it("fails by its own doing when its context is too long", async () => {

@@ -4,6 +4,7 @@ import { compare, defineAgent, report } from "../../src/index.ts";
 import { byTest } from "../../src/lib/parse/test-reports/results.ts";
 import { matchesAny } from "../../src/lib/text/glob.ts";
 import { Prices } from "../../src/models/prices.ts";
+import { NO_TOKENS, NO_USAGE } from "../../src/models/usage.ts";
 import { job } from "../audits/jobs.ts";
 import { quiz, runHere, useServer } from "../support/gateway.ts";
 import { replyWith, serve } from "../support/scripted-model.ts";
@@ -114,10 +115,9 @@ it.each([
 });
 
 it("prices a model that the price library lacks, with its rate for a long context", async () => {
-  const costOf = (input) =>
-    new Prices().costOf(
-      { provider: "openai", name: "gpt-6.3-astra" },
-      { input, cached: 0, written: 0, output: 0 },
-    );
+  const costOf = async (input) => {
+    const usage = { ...NO_USAGE, passes: [{ tokens: { ...NO_TOKENS, input } }] };
+    return (await new Prices().billFor({ provider: "openai", name: "gpt-6.3-astra" }, usage)).usd;
+  };
   expect([await costOf(100_000), await costOf(1_000_000)]).toEqual([expect.closeTo(0.8), expect.closeTo(16)]);
 });
