@@ -43,7 +43,8 @@ export const bedrock: Cloud = ({ address, key, read }) => {
           answer.status < 300 ? answer : { ...answer, body: [await gather(answer.body)] },
         );
         const answer = await sent;
-        return new Response(Readable.toWeb(Readable.from(answer.body)) as ReadableStream, {
+        const stream = Readable.toWeb(Readable.from(answer.body)) as unknown as Response["body"];
+        return new Response(stream, {
           status: answer.status,
           headers: { "content-type": answer.headers["content-type"] ?? "" },
         });
