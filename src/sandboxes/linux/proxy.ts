@@ -1,16 +1,20 @@
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { connect } from "node:net";
-import { type Duplex, pipeline } from "node:stream";
+import { Duplex, PassThrough, pipeline } from "node:stream";
 import type { Env, Network } from "../../core/task.ts";
 import { permittedAddress } from "./allowlist.ts";
 
 const MOST_BLOCKED_HOSTS = 100;
+
+/** What accepts connections to each port that Holdout has opened on the sandbox's loopback. */
+export type OwnPorts = Map<number, (connection: Duplex) => void>;
 
 /** The only way out of a sandbox that has no route: an HTTP proxy that obeys the current phase's policy. */
 export class EgressProxy {
   readonly blocked = new Set<string>();
   readonly #connections = new Set<Duplex>();
   readonly #password: string | undefined;
+  readonly #ownPorts: OwnPorts;
   #network: Network = { mode: "no-network" };
 
   readonly #server = createServer({ requestTimeout: 0 }, (incoming, response) => {
@@ -20,7 +24,8 @@ export class EgressProxy {
   });
 
   /** With a password, it serves only the commands that were given its `env`. */
-  constructor(password?: string) {
+  constructor(ownPorts: OwnPorts, password?: string) {
+    this.#ownPorts = ownPorts;
     this.#password = password;
   }
 
@@ -54,6 +59,15 @@ export class EgressProxy {
     return this.#password === undefined || headers["proxy-authorization"] === expected;
   }
 
+  /** Some programs ignore NO_PROXY, and so send their calls to the gateway here. */
+  #connectToOwn(url: URL): Duplex | undefined {
+    const accept = url.hostname === "127.0.0.1" && this.#ownPorts.get(Number(url.port));
+    if (!accept) return undefined;
+    const [up, down] = [new PassThrough(), new PassThrough()];
+    accept(Duplex.from({ readable: up, writable: down }).on("error", () => {}));
+    return Duplex.from({ readable: down, writable: up }).on("error", () => {});
+  }
+
   async #permit(url: URL): Promise<string | null> {
     const host = url.hostname.replace(/^\[|\]$/g, "");
     const address = await permittedAddress(host, this.#network);
@@ -64,7 +78,8 @@ export class EgressProxy {
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     if (!this.#admits(incoming)) return void response.writeHead(407, { "proxy-authenticate": "Basic" }).end();
     const url = new URL(incoming.url ?? "");
-    const host = await this.#permit(url);
+    const own = this.#connectToOwn(url);
+    const host = own ? url.hostname : await this.#permit(url);
     // Any answer, even a 403, would look to curl like the host's own.
     if (host === null) return void response.destroy();
     const { "proxy-authorization": _password, ...headers } = incoming.headers;
@@ -76,7 +91,7 @@ export class EgressProxy {
       path,
       method: incoming.method,
       headers: { ...headers, host: url.host },
-      agent: false,
+      ...(own ? { createConnection: () => own } : { agent: false }),
     });
     outgoing.on("response", (answer) =>
       pipeline(
@@ -96,13 +111,17 @@ export class EgressProxy {
         "HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic\r\nConnection: close\r\n\r\n",
       );
     const url = new URL(`https://${incoming.url}`);
-    const host = await this.#permit(url);
+    const own = this.#connectToOwn(url);
+    const host = own ? url.hostname : await this.#permit(url);
     if (host === null) return void client.end("HTTP/1.1 403 Forbidden\r\n\r\n");
-    const remote = connect({ host, port: Number(url.port || 443), allowHalfOpen: true }, () => {
+    const remote: Duplex = own ?? connect({ host, port: Number(url.port || 443), allowHalfOpen: true });
+    const join = (): void => {
       client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
       remote.write(head);
       client.pipe(remote).pipe(client);
-    });
+    };
+    if (own) join();
+    else remote.on("connect", join);
     remote.on("error", () => client.destroy());
     client.on("close", () => remote.destroy());
   }

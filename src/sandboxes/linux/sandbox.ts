@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Changes, Listener, PrivateView, Sandbox, Shell, Suspension } from "../../core/sandbox.ts";
 import type { Env, Environment, Network } from "../../core/task.ts";
 import type { ContainerBackend } from "./backend.ts";
-import { EgressProxy } from "./proxy.ts";
+import { EgressProxy, type OwnPorts } from "./proxy.ts";
 import { openRelay, type Relay } from "./relay.ts";
 import { LinuxShell } from "./shell.ts";
 import { diskBytesOf, StorageLimit } from "./storage.ts";
@@ -33,7 +33,8 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   readonly suspension: Suspension;
   readonly #backend: ContainerBackend;
   readonly #storage: StorageLimit;
-  readonly #proxy = new EgressProxy();
+  readonly #ownPorts: OwnPorts = new Map();
+  readonly #proxy = new EgressProxy(this.#ownPorts);
   readonly #networkEnv: { current: Env; lent?: Env };
   #proxyPort: Relay | undefined;
   #policy = "";
@@ -94,7 +95,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   async lendNetwork(network: Network): Promise<void> {
     this.#endLoan();
     if (JSON.stringify(network) === JSON.stringify(this.#proxy.network)) return;
-    const proxy = new EgressProxy(randomBytes(12).toString("hex"));
+    const proxy = new EgressProxy(this.#ownPorts, randomBytes(12).toString("hex"));
     proxy.obey(network);
     this.#lent = { proxy, port: await openRelay(this.#backend.startNode, proxy.accept) };
     this.#networkEnv.lent = proxy.env(this.#lent.port.port, [...this.#backend.sidecars.keys()]);
@@ -113,8 +114,16 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     return hosts;
   }
 
-  listen(accept: (connection: Duplex) => void): Promise<Listener> {
-    return openRelay(this.#backend.startNode, accept);
+  async listen(accept: (connection: Duplex) => void): Promise<Listener> {
+    const { port, close } = await openRelay(this.#backend.startNode, accept);
+    this.#ownPorts.set(port, accept);
+    return {
+      port,
+      close: () => {
+        this.#ownPorts.delete(port);
+        close();
+      },
+    };
   }
 
   async openPrivateView(): Promise<PrivateView> {
