@@ -45,7 +45,7 @@ export async function findAgent(spec: string, { others, log }: AgentOptions): Pr
     const known = [...AGENTS.map((each) => each.name), ...others];
     const hint = didYouMean(name, known);
     throw new InputError(
-      `--agent ${withMasks(spec, possibleKeysIn(spec))}: there is no such agent.${hint} Choose ${known.join(", ")}, or 'cmd:COMMAND' for your own.`,
+      `--agent ${withMasks(spec, possibleKeysIn(spec))}: there is no such agent.${hint} Choose ${known.join(", ")}, or 'cmd:COMMAND' or 'acp:COMMAND' for your own.`,
     );
   }
   if ("cli" in offer) return offer.create(spec, await findRelease(offer.cli, version || undefined, log));

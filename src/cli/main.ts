@@ -9,7 +9,7 @@ import { createProgram } from "./program.ts";
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 // Any user of this machine can read a command line, which may hold a secret. Setting the title replaces it.
-if (process.argv.some((word) => /^--(ae|ve|agent-env|verifier-env)\b|cmd:/.test(word)))
+if (process.argv.some((word) => /^--(ae|ve|agent-env|verifier-env)\b|cmd:|acp:/.test(word)))
   process.title = `holdout ${process.argv[2]}`;
 
 async function main(): Promise<number> {

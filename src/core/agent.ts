@@ -45,7 +45,7 @@ export interface Turn {
   /** Aborts when the time is up or the model is lost. An agent then returns what it has. */
   signal: AbortSignal;
   /** Runs the agent's program in the sandbox as the step's user, on the step's clock. Its output is kept as the turn's logs. */
-  run(command: Pick<Command, "script" | "env" | "stdin" | "onStdout">): Promise<Exit>;
+  run(command: Pick<Command, "script" | "env" | "stdin" | "stdinStream" | "onStdout">): Promise<Exit>;
   /** Runs one of the agent's shell commands in the same way. Its exit status is not the turn's. */
   shell(command: Pick<Command, "script" | "env" | "timeoutSec">): Promise<ShellResult>;
   /** Puts files in the sandbox, as the step's user. */
@@ -86,7 +86,7 @@ export interface Installation {
 
 export interface Agent {
   readonly name: string;
-  /** For a `cmd:` agent: how `--agent` took it, which may hold a secret, and what trial ids take for its name. */
+  /** For a `cmd:` or `acp:` agent: how `--agent` took it, which may hold a secret, and what trial ids take for its name. */
   readonly command?: { spec: string; nameInIds: string };
   /**
    * `always`: it calls a model, its own default if none is named. `named`: the same, but it has no default.
@@ -131,6 +131,8 @@ export interface AgentRecipe {
   /** As `--agent` takes it. */
   extends?: string;
   command?: string;
+  /** For a command: `acp` if it speaks the Agent Client Protocol. Otherwise it reads its instruction on standard input. */
+  protocol?: "acp";
   /** For a command: a folder, or an npm package that holds a program, to mount at /holdout-agent. */
   files?: string;
   npm?: string;

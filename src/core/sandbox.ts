@@ -1,4 +1,4 @@
-import type { Duplex } from "node:stream";
+import type { Duplex, Readable } from "node:stream";
 import type { Bytes, ListedFile, Upload } from "./files.ts";
 import type { Logger } from "./logger.ts";
 import type { Env, Environment, EnvironmentUse, Network } from "./task.ts";
@@ -9,6 +9,8 @@ export interface Command {
   user?: string;
   env?: Env;
   stdin?: string;
+  /** In place of `stdin`: input that is written while the command runs. Each chunk is a whole line, as a string. */
+  stdinStream?: Readable;
   /** At the limit, the command and every process that it started are killed. */
   timeoutSec?: number | null;
   /** Returns the seconds so far that do not count towards the limit. */

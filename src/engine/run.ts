@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isImported } from "../core/records.ts";
 import { NO_SANDBOX } from "../core/sandbox.ts";
-import { parseCommand } from "../lib/secrets/command-name.ts";
+import { commandPrefix, parseCommand } from "../lib/secrets/command-name.ts";
 import { withPathsFrom } from "./config/config-agents.ts";
 import { checkEngine, type RunOptions } from "./config/options.ts";
 import { withhold } from "./config/withheld.ts";
@@ -45,7 +45,7 @@ function storedCommand(
       if (typeof agent === "string")
         return specs.includes(agent)
           ? agent
-          : (specs.find((spec) => spec.startsWith("cmd:") && parseCommand(spec)?.command === agent) ?? agent);
+          : (specs.find((spec) => commandPrefix(spec) && parseCommand(spec)?.command === agent) ?? agent);
       return "work" in agent ? agent.name : withPathsFrom(".", agent);
     }),
     agentEnv: providers.shield(agentEnv ?? {}),

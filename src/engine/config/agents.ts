@@ -1,3 +1,4 @@
+import { acpAgent } from "../../agents/acp/agent.ts";
 import { commandAgent } from "../../agents/command.ts";
 import { customised } from "../../agents/customised.ts";
 import { npmProgram } from "../../agents/npm.ts";
@@ -10,6 +11,7 @@ import { digestOf } from "../../lib/digest.ts";
 import { isFile, isFolder, readText } from "../../lib/parse/text-file.ts";
 import {
   commandName,
+  commandPrefix,
   formerCommandName,
   parseCommand,
   secretsInCommand,
@@ -23,7 +25,7 @@ export interface AgentSources {
   /** Those of holdout.toml. */
   recipes: AgentRecipe[];
   configPath?: string;
-  /** The folder that `cmd:` agents find at /holdout-agent. */
+  /** The folder that `cmd:` and `acp:` agents find at /holdout-agent. */
   agentFiles?: string;
   /** The run's tasks and folder, which no agent's folder may show. */
   hidden?: string[];
@@ -72,16 +74,20 @@ async function byCommand(
   sources: AgentSources,
 ): Promise<Agent> {
   const { ids, secrets, agentFiles } = sources;
-  const script = command.slice("cmd:".length);
+  const prefix = commandPrefix(command);
+  const script = command.slice(prefix.length);
   if (!script.trim())
-    throw new InputError("--agent cmd: names no command. Write it in quotes, as in -a 'cmd:my-agent --yes'.");
+    throw new InputError(
+      `--agent ${prefix} names no command. Write it in quotes, as in -a '${prefix}my-agent --yes'.`,
+    );
   if (AGENTS.some((offer) => offer.name === given))
     throw new InputError(
-      `--agent ${given}=cmd:...: ${given} is one of Holdout's own agents. Choose another name.`,
+      `--agent ${given}=${prefix}...: ${given} is one of Holdout's own agents. Choose another name.`,
     );
   const name = given ?? (ids.version === 1 ? formerCommandName : commandName)(command, secrets);
   const isInIds = !given && (ids.version === 1 || secretsInCommand(command, secrets).length === 0);
-  const agent = commandAgent(name, script, await folderAt(agentFiles, "--agent-files", sources));
+  const create = prefix === "acp:" ? acpAgent : commandAgent;
+  const agent = create(name, script, await folderAt(agentFiles, "--agent-files", sources));
   return {
     ...withoutKeysInIds(agent, script, ids),
     command: { spec: isInIds ? command : `${name}=${command}`, nameInIds: isInIds ? command : name },
@@ -142,8 +148,9 @@ async function baseOf(
   sources: AgentSources,
   within: AgentRecipe[],
 ): Promise<Agent> {
-  const { name, command, files, npm, wires } = recipe;
-  if (recipe.extends && !(command || files || npm)) return byName(recipe.extends, sources, within);
+  const { name, command, protocol, files, npm, wires } = recipe;
+  if (recipe.extends && !(command || protocol || files || npm))
+    return byName(recipe.extends, sources, within);
   if (!command || recipe.extends || (files && npm)) {
     const known = AGENTS.map((offer) => offer.name).join(", ");
     throw new InputError(
@@ -153,8 +160,9 @@ async function baseOf(
   const program = npm
     ? await npmProgram(name, npm, sources.log)
     : await folderAt(files, `${place} files`, sources);
+  const create = protocol === "acp" ? acpAgent : commandAgent;
   return {
-    ...withoutKeysInIds(commandAgent(name, command, program), command, sources.ids),
+    ...withoutKeysInIds(create(name, command, program), command, sources.ids),
     ...(wires && { usesModel: "always" }),
   };
 }

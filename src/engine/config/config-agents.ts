@@ -14,6 +14,7 @@ const agent = z.object(
   {
     extends: text("claude-code"),
     command: text("my-agent --yes"),
+    protocol: z.literal("acp", expecting('"acp"')).optional(),
     files: text("./my-agent"),
     npm: text("my-agent@1.0.0"),
     wires: list(z.enum(WIRES, expecting(`one of ${WIRES.join(", ")}`))),

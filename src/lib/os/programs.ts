@@ -63,9 +63,10 @@ export function start([program = "", ...args]: string[], options: SpawnOptions =
   return child;
 }
 
-/** The child, with all its input given. */
-export function withInput(child: Child, stdin?: string): Child {
-  child.stdin.end(stdin);
+/** The child, with its input given. */
+export function withInput(child: Child, stdin?: string | Readable): Child {
+  if (typeof stdin === "object") stdin.pipe(child.stdin);
+  else child.stdin.end(stdin);
   return child;
 }
 

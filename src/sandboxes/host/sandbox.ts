@@ -49,6 +49,8 @@ class HostShell implements Shell {
   run(command: Command): Promise<Exit> {
     const { root, workdir } = this.place;
     const rewrite = (text: string): string => this.#paths.text(text);
+    // In a line of JSON, a path may follow an escaped line break.
+    const rewriteLine = (line: string): string => line.split("\\n").map(rewrite).join("\\n");
     const given = Object.entries({ ...this.place.env, ...command.env }).map(([name, value]) => [
       name,
       rewrite(value),
@@ -73,7 +75,7 @@ class HostShell implements Shell {
         launch: (args, own) =>
           withInput(
             family.start([...this.place.limits.join, "/bin/sh", ...args], own, root),
-            command.stdin && rewrite(command.stdin),
+            command.stdinStream?.map(rewriteLine) ?? (command.stdin && rewrite(command.stdin)),
           ),
         kill: async () => family.kill(),
         assertAlive: async () => {},

@@ -39,7 +39,8 @@ export class LinuxShell implements Shell {
   }
 
   async run(command: Command): Promise<Exit> {
-    const { enter, enterOnPipes, shell, workdir, user } = this.#handle;
+    const { enter, shell, workdir, user } = this.#handle;
+    const enterOnPipes = command.stdinStream ? undefined : this.#handle.enterOnPipes;
     const account = await this.#account(command.user ?? user);
     const env = { HOME: account.home, ...this.#handle.env, ...command.env, ...this.#networkEnv() };
     let start: ProcessStart | undefined;
@@ -52,7 +53,7 @@ export class LinuxShell implements Shell {
         const argv = [...this.#become(account), ...tool("sh", ...args)];
         return (
           enterOnPipes?.(argv, variables, command.stdin ?? "") ??
-          withInput(enter(argv, variables), command.stdin)
+          withInput(enter(argv, variables), command.stdinStream ?? command.stdin)
         );
       },
       onStart: (stat) => {
