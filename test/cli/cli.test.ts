@@ -240,7 +240,11 @@ describe.concurrent("list", () => {
   it("shows what is on offer", async () => {
     const { benchmarks, agents } = JSON.parse((await holdout(["list", "--json"])).stdout);
     expect(benchmarks.map(({ name }) => name)).toEqual(BENCHMARKS.map(({ name }) => name));
-    expect(agents.map(({ name }) => name)).toEqual([...AGENTS.map(({ name }) => name), "cmd:COMMAND"]);
+    expect(agents.map(({ name }) => name)).toEqual([
+      ...AGENTS.map(({ name }) => name),
+      "cmd:COMMAND",
+      "acp:COMMAND",
+    ]);
   });
 
   it("shows the tasks in a source", async () => {

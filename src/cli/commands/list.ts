@@ -59,6 +59,7 @@ function listOffers(config: Config, json: boolean | undefined): void {
       summary: "Your own command, with the instruction on standard input",
       version: null,
     },
+    { name: "acp:COMMAND", summary: "Any agent that speaks the Agent Client Protocol", version: null },
   ];
   const known = new Providers({}, config.providers);
   const providers = known

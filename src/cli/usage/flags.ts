@@ -81,5 +81,5 @@ export function withSecretsAgain(command: Command): Command {
     .optionsGroup("Secrets that the run was given, unless they are exported:")
     .option("--ae, --agent-env <NAME=VALUE>", "a variable of the agent; repeats", variable)
     .option("--ve, --verifier-env <NAME=VALUE>", "a variable of the verifier; repeats", variable)
-    .option("-a, --agent <command>", "a 'cmd:COMMAND' that holds a key; repeats", repeated);
+    .option("-a, --agent <command>", "a 'cmd:COMMAND' or 'acp:COMMAND' that holds a key; repeats", repeated);
 }

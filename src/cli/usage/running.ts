@@ -36,7 +36,7 @@ export const running: Usage = (program, exitWith) => {
     .optionsGroup("Agents:")
     .option(
       "-a, --agent <agent>",
-      "NAME[@VERSION], as \"holdout list\" shows them, or '[NAME=]cmd:COMMAND'; repeats",
+      "NAME[@VERSION], as \"holdout list\" shows them, '[NAME=]cmd:COMMAND' or '[NAME=]acp:COMMAND'; repeats",
       repeated,
     )
     .option("-m, --model <model>", "PROVIDER:NAME, or echo; alone, it runs in builtin; repeats", repeated)
@@ -50,7 +50,10 @@ export const running: Usage = (program, exitWith) => {
     .option("-k, --attempts <n>", "attempts at each task (default: 1)", wholeNumber)
     .option("--preset <name>", "paper: the benchmark's published settings, and how this run still differs")
     .option("--resume-trajectory", "keep one conversation across a task's steps")
-    .option("--agent-files <dir>", "a folder for cmd: agents, mounted at /holdout-agent and put on PATH");
+    .option(
+      "--agent-files <dir>",
+      "a folder for cmd: and acp: agents, mounted at /holdout-agent and put on PATH",
+    );
   withSelection(run).option("--flagged", "also the mined tasks that are flagged as unfair");
   withSandbox(withCommissions(run))
     .option("--ae, --agent-env <NAME=VALUE>", "a variable for the agent; repeats", variable)

@@ -215,7 +215,7 @@ function flagDifferences(
 }
 
 function trialDifferences({ agents }: Preset, { agent, task, plan, sandboxes }: PlannedTrial): string[] {
-  const harness = agent.command ? "a cmd: agent" : agent.name.replace(/@.*/, "");
+  const harness = agent.command ? "a cmd: or acp: agent" : agent.name.replace(/@.*/, "");
   const hasImage = task.environment.system.kind !== "machine";
   return [
     ...(agents && !agents.includes(harness) ? [`No published result is by ${harness}.`] : []),

@@ -117,7 +117,7 @@ export function planTrial(
   const plan: TrialPlan = {
     id: [
       slug(task.name.replace(/.*\//, "")),
-      slug(agent.name.replace(/^cmd:.*/s, "cmd")),
+      slug(agent.name.replace(/^(cmd|acp):.*/s, "$1")),
       attempt,
       key.slice(0, 10),
     ].join("."),
