@@ -1,5 +1,9 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { InputError } from "../core/errors.ts";
 import { once } from "../lib/memo.ts";
+import { withScratch } from "../lib/os/cache.ts";
+import { authorityBundle } from "../lib/os/network.ts";
 import { run, runUnchecked } from "../lib/os/programs.ts";
 import type { PublishedCli } from "./release.ts";
 
@@ -50,13 +54,13 @@ export function onPypi(
         root,
         spec,
       );
-      await run(`install ${spec}`, install, { timeoutSec: 1800 });
+      await withAuthorities((env) => run(`install ${spec}`, install, { env, timeoutSec: 1800 }));
       await warmUp(root);
     },
     async lookUp(wanted) {
-      const { stdout, stderr } = await runUnchecked(await pip("index", "versions", name), {
-        timeoutSec: 120,
-      });
+      const { stdout, stderr } = await withAuthorities(async (env) =>
+        runUnchecked(await pip("index", "versions", name), { env, timeoutSec: 120 }),
+      );
       const versions = /Available versions: (.*)/.exec(stdout.toString())?.[1]?.split(", ");
       const found = versions?.find(
         (version) => wanted === "latest" || `${version}.`.startsWith(`${wanted}.`),
@@ -68,4 +72,15 @@ export function onPypi(
       throw new InputError(`--agent ${name}@${wanted}: ${reason}. See: pip index versions ${name}`);
     },
   };
+}
+
+/** Has pip trust what Holdout trusts, unless it has a setting of its own in the environment. */
+function withAuthorities<Value>(use: (env: NodeJS.ProcessEnv) => Promise<Value>): Promise<Value> {
+  const bundle = authorityBundle(process.env);
+  if (!bundle) return use(process.env);
+  return withScratch((folder) => {
+    const file = join(folder, "authorities.pem");
+    writeFileSync(file, bundle);
+    return use({ PIP_CERT: file, ...process.env });
+  });
 }

@@ -5,14 +5,23 @@ import { join, resolve } from "node:path";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { quietly } from "../quietly.ts";
 import { isAbandoned, ownedName } from "./process-owner.ts";
+import { which } from "./programs.ts";
 
 export function cacheRoot(): string {
   const { HOLDOUT_CACHE, XDG_CACHE_HOME } = process.env;
   if (HOLDOUT_CACHE) return resolve(HOLDOUT_CACHE);
-  const usual = resolve(XDG_CACHE_HOME || join(homedir(), ".cache"), "holdout");
+  const usual = resolve(snapFolder() || XDG_CACHE_HOME || join(homedir(), ".cache"), "holdout");
   const spare = join(tmpdir(), `holdout-cache-${process.getuid?.()}`);
   // A service account often has no home to write. In a shared folder, only a cache that is ours will do.
   return [usual, spare].find(isOurFolder) ?? usual;
+}
+
+/** Images are built from the cache, and Docker from a snap can read neither a hidden folder nor /tmp. */
+function snapFolder(): string | undefined {
+  const { PATH = "", HOLDOUT_DOCKER } = process.env;
+  if (!PATH.includes("/snap/bin")) return undefined;
+  const program = HOLDOUT_DOCKER?.includes("/") ? HOLDOUT_DOCKER : which(HOLDOUT_DOCKER || "docker");
+  return program?.endsWith("/snap/bin/docker") ? join(homedir(), "snap/docker/common") : undefined;
 }
 
 function isOurFolder(path: string): boolean {

@@ -1,7 +1,8 @@
 import { createWriteStream, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isStopRun, messageOf } from "../../core/errors.ts";
+import { InputError, isStopRun, messageOf } from "../../core/errors.ts";
+import { proxiedFetch } from "./network.ts";
 
 const TRIES = 4;
 const FIRST_WAIT_MS = 250;
@@ -43,7 +44,7 @@ export async function transfer(job: Transfer): Promise<Headers> {
       job.signal?.throwIfAborted();
       failures = sizeOf(job.file) > furthest ? 0 : failures + 1;
       furthest = Math.max(furthest, sizeOf(job.file));
-      if (error instanceof PermanentFailure) throw error;
+      if (error instanceof PermanentFailure || error instanceof InputError) throw error;
       if (isStopRun(error) || failures === TRIES)
         throw new Error(messageOf((error as Error).cause ?? error) || messageOf(error));
       const asked = error instanceof TemporaryFailure ? error.waitMs : 0;
@@ -107,7 +108,7 @@ async function follow(
 ): Promise<{ first: Response; last: Response }> {
   const ask = (address: string | URL): Promise<Response> => {
     const own = new URL(address).origin === new URL(url).origin ? credentials : {};
-    return fetch(address, { ...init, headers: { ...init.headers, ...own }, redirect: "manual" });
+    return proxiedFetch(address, { ...init, headers: { ...init.headers, ...own }, redirect: "manual" });
   };
   const first = await ask(url);
   let last = first;

@@ -1,6 +1,7 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { proxiedFetch } from "../../lib/os/network.ts";
 import { parseJson } from "../../lib/parse/json.ts";
 import { type Bundle, type PushedRun, type PushResult, ROUTES, type ServerInfo, tooLarge } from "./bundle.ts";
 import { TOKEN_VARIABLE, tokenIn } from "./tokens.ts";
@@ -80,7 +81,7 @@ export class BoardClient {
     body?: Buffer<ArrayBuffer>,
   ): Promise<{ status: number; text: string; location: string | null }> {
     try {
-      const response = await fetch(new URL(`.${route}`, this.url), {
+      const response = await proxiedFetch(new URL(`.${route}`, this.url), {
         method,
         body,
         headers: {

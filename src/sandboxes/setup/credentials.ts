@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Install, Registry } from "../../core/setup.ts";
 import type { Env } from "../../core/task.ts";
+import { authorityBundle, isLoopback } from "../../lib/os/network.ts";
 import { credentialsIn, secretsIn } from "../../lib/secrets/rules.ts";
 import { Secrets } from "../../lib/secrets/secrets.ts";
 
@@ -78,6 +79,17 @@ export interface InstallCredentials {
   isWithheld: boolean;
 }
 
+/**
+ * The names of the proxy's variables that an image's build may have. As in an install, a task's own commands get no
+ * password unless the user lends it.
+ */
+export function proxyVariablesForBuild(hostEnv: NodeJS.ProcessEnv, seesLoopback: boolean): string[] {
+  return Object.entries(hostEnv).flatMap(([name, value]) => {
+    if (!value || !PROXY.test(name) || (!seesLoopback && isLoopback(value))) return [];
+    return hostEnv[LEND] === "1" || /^no_/i.test(name) || PLAIN_ADDRESSES.test(value) ? name : [];
+  });
+}
+
 export function credentialsFor(
   { registries, credentials, trusted }: Install,
   hostEnv: NodeJS.ProcessEnv,
@@ -118,15 +130,11 @@ export function credentialsFor(
       })),
     ),
   ]);
-  const bundle = textOf(hostEnv.SSL_CERT_FILE ?? hostEnv.REQUESTS_CA_BUNDLE ?? "");
-  const extra = textOf(hostEnv.NODE_EXTRA_CA_CERTS ?? "");
-  const text = [...new Set([bundle, extra])].join("\n").trim();
-  // Node adds to its own authorities. The others replace theirs, so they take only a whole bundle.
-  const variables = bundle ? AUTHORITIES : ["NODE_EXTRA_CA_CERTS"];
+  const text = authorityBundle(hostEnv);
   return {
     env: Object.fromEntries(lent),
     files,
-    authorities: text ? { text, variables } : undefined,
+    authorities: text ? { text, variables: AUTHORITIES } : undefined,
     secrets,
     isWithheld,
   };
