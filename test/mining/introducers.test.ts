@@ -245,6 +245,23 @@ describe("with a GitHub token", () => {
     );
   });
 
+  it("stops at a secondary rate limit, warns of what the token may not read, and outlasts a 502", async () => {
+    const answering = async (page) => {
+      server.close();
+      return connected([["Count totals right (#9)", FIXED]], { [`${ISSUES}/9`]: page });
+    };
+    const forbid = (message) => (response) => response.writeHead(403).end(JSON.stringify({ message }));
+    const limited = await answering(forbid("You have exceeded a secondary rate limit."));
+    await expect(limited.statement()).rejects.toThrow(StopRun);
+    const forbidden = await answering(forbid("Resource protected by organization SAML enforcement."));
+    await forbidden.statement();
+    expect(forbidden.warnings).toEqual([expect.stringMatching(/may not read the issues .*SAML enforcement/)]);
+    const shaky = await answering((response) =>
+      response.writeHead(server.requests.length === 1 ? 502 : 200).end('{"title": "Totals are wrong"}'),
+    );
+    expect([(await shaky.statement()).source, shaky.warnings]).toEqual(["issue", []]);
+  });
+
   it("asks nothing about a repository that is not on GitHub", async () => {
     const { repository, statement } = await connected(
       [["Count totals right (#9)", FIXED]],

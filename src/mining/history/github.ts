@@ -1,7 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { messageOf, StopRun } from "../../core/errors.ts";
 import type { Logger } from "../../core/logger.ts";
 import { Memo, once } from "../../lib/memo.ts";
+import { proxiedFetch } from "../../lib/os/network.ts";
+import { parseJson } from "../../lib/parse/json.ts";
 import type { Change } from "./changes.ts";
 import type { Repository } from "./repository.ts";
 
@@ -30,6 +33,10 @@ const COMMENTS = z.array(z.object({ body: text }));
 const PULLS = z.array(z.object({ number: z.number(), merged_at: text }));
 const ADVISORIES = z.array(z.object({ ghsa_id: z.string(), cve_id: text, description: text }));
 const REFERENCES = z.object({ references: z.array(z.string()) });
+const FAILURE = z.object({
+  message: text,
+  errors: z.array(z.object({ type: text, message: text })).catch([]),
+});
 const DISCUSSION = z.object({
   data: z.object({
     repository: z.object({
@@ -47,6 +54,8 @@ const DISCUSSION_QUERY = `query($owner: String!, $name: String!, $number: Int!) 
 
 const PUBLIC_API = "https://api.github.com";
 const PAGES = 10;
+const TRIES = 4;
+const FIRST_WAIT_MS = 200;
 
 /** What was written about a repository on GitHub. It only adds to the history, so mining goes on without it. */
 export class GitHub {
@@ -56,6 +65,7 @@ export class GitHub {
   readonly #token: string;
   readonly #log: Logger;
   readonly #replies = new Memo<unknown>();
+  readonly #refused = new Set<string>();
   #lost = false;
 
   private constructor(slug: string, api: string, token: string, log: Logger) {
@@ -155,14 +165,14 @@ export class GitHub {
   async #request(url: string, body?: string, pages = PAGES): Promise<unknown> {
     if (this.#lost) return undefined;
     try {
-      const response = await fetch(url, {
-        method: body ? "POST" : "GET",
-        body,
-        headers: { authorization: `Bearer ${this.#token}`, accept: "application/vnd.github+json" },
-        signal: AbortSignal.timeout(20_000),
-      });
-      refuseFailure(response);
-      const reply: unknown = response.ok ? await response.json() : await response.body?.cancel();
+      const { response, text } = await this.#exchange(url, body);
+      const reply = parseJson(text);
+      const { message = "", errors = [] } = FAILURE.safeParse(reply).data ?? {};
+      refuseFailure(response, message, errors);
+      if (response.status === 403 || errors.some(({ type }) => type === "FORBIDDEN"))
+        this.#warnOfRefusal(url, message || (errors[0]?.message ?? ""));
+      if (!response.ok) return undefined;
+      if (reply === undefined) throw new Error("its answer is not JSON");
       const next = /<([^>]+)>; rel="next"/.exec(response.headers.get("link") ?? "")?.[1];
       // Redirects are not followed, so that the token never goes to another server.
       if (!Array.isArray(reply) || pages === 1 || !next?.startsWith(`${this.#api}/`)) return reply;
@@ -176,19 +186,51 @@ export class GitHub {
       return undefined;
     }
   }
+
+  /** A server's error or a lost connection usually passes, so the request is made again. */
+  async #exchange(url: string, body: string | undefined): Promise<{ response: Response; text: string }> {
+    for (let tries = 1; ; tries++) {
+      try {
+        const response = await proxiedFetch(url, {
+          method: body ? "POST" : "GET",
+          body,
+          headers: { authorization: `Bearer ${this.#token}`, accept: "application/vnd.github+json" },
+          signal: AbortSignal.timeout(20_000),
+        });
+        const text = await response.text();
+        if (response.status >= 500) throw new Error(`it answered with status ${response.status}`);
+        return { response, text };
+      } catch (error) {
+        if (tries === TRIES || this.#lost) throw error;
+        await sleep(FIRST_WAIT_MS * tries ** 3);
+      }
+    }
+  }
+
+  /** A token may be allowed one kind of thing and not another, so only that request is given up. */
+  #warnOfRefusal(url: string, message: string): void {
+    const kind = /\b(issues|pulls|advisories)\b/.exec(url.replace(this.slug, ""))?.[1] ?? "discussions";
+    if (this.#refused.has(kind)) return;
+    this.#refused.add(kind);
+    const words = message.replaceAll(this.#token, "[token]").slice(0, 300) || "no reason is given";
+    this.#log.warn(
+      `${this.#api}: the token may not read the ${kind === "pulls" ? "pull requests" : kind} of ${this.slug} (${words}). Mining goes on without them. Give it that permission, and authorise it for the organisation's single sign-on.`,
+    );
+  }
 }
 
-/** Throws for a failed request. Something that is missing, or that the token may not read, is not a failure. */
-function refuseFailure({ status, headers }: Response): void {
+/** Throws if no later request can succeed either. GraphQL reports its rate limit with status 200. */
+function refuseFailure({ status, headers }: Response, message: string, errors: { type: string }[]): void {
   const reset = headers.get("x-ratelimit-remaining") === "0" && headers.get("x-ratelimit-reset");
-  if (status === 429 || (status === 403 && (reset || headers.has("retry-after")))) {
+  // A secondary rate limit may show in its message alone.
+  const isLimit = reset || headers.has("retry-after") || /rate limit|abuse detection/i.test(message);
+  if (status === 429 || (status === 403 && isLimit) || errors.some(({ type }) => /^RATE_LIMIT/.test(type))) {
     const wait = reset ? Number(reset) - Date.now() / 1000 : Number(headers.get("retry-after") ?? 60);
     throw new StopRun(
       `GitHub's rate limit is spent. Run the same command again in ${Math.max(1, Math.ceil(wait / 60))} min, or without GITHUB_TOKEN and GH_TOKEN.`,
     );
   }
   if (status === 401) throw new Error("the token in GITHUB_TOKEN or GH_TOKEN was refused");
-  if (status >= 500) throw new Error(`it answered with status ${status}`);
 }
 
 const SETTLES =
