@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import {
+  AbortMultipartUploadCommand,
   CompleteMultipartUploadCommand,
   CreateMultipartUploadCommand,
   DeleteObjectCommand,
@@ -89,9 +90,13 @@ export class S3BlobStore implements BlobStore {
     const keys = (await this.list("")).map((key) => ({ Key: this.#prefix + key }));
     while (keys.length > 0) {
       const batch = { Objects: keys.splice(0, MOST_DELETED_AT_ONCE), Quiet: true };
-      await this.#ask(() =>
-        this.#client.send(new DeleteObjectsCommand({ Bucket: this.#bucket, Delete: batch })),
-      );
+      await this.#ask(async () => {
+        // The answer is 200 even if no key was deleted.
+        const { Errors: [first] = [] } = await this.#client.send(
+          new DeleteObjectsCommand({ Bucket: this.#bucket, Delete: batch }),
+        );
+        if (first) throw new Error(`${first.Key} cannot be deleted: ${first.Message ?? first.Code}`);
+      });
     }
   }
 
@@ -99,14 +104,20 @@ export class S3BlobStore implements BlobStore {
     const { UploadId } = await this.#client.send(new CreateMultipartUploadCommand(this.#place(key)));
     const upload = { ...this.#place(key), UploadId };
     const parts: { PartNumber: number; ETag?: string }[] = [];
-    for await (const body of createReadStream(file, { highWaterMark: PART })) {
-      const number = { PartNumber: parts.length + 1 };
-      const { ETag } = await this.#client.send(new UploadPartCommand({ ...upload, ...number, Body: body }));
-      parts.push({ ...number, ETag });
+    try {
+      for await (const body of createReadStream(file, { highWaterMark: PART })) {
+        const number = { PartNumber: parts.length + 1 };
+        const { ETag } = await this.#client.send(new UploadPartCommand({ ...upload, ...number, Body: body }));
+        parts.push({ ...number, ETag });
+      }
+      await this.#client.send(
+        new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts: parts } }),
+      );
+    } catch (error) {
+      // The parts of an unfinished upload are in no listing, and are billed until it is aborted.
+      await this.#client.send(new AbortMultipartUploadCommand(upload)).catch(() => {});
+      throw error;
     }
-    await this.#client.send(
-      new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts: parts } }),
-    );
   }
 
   #place(key: string): { Bucket: string; Key: string } {
