@@ -5,6 +5,7 @@ import { after } from "../lib/os/clock.ts";
 import type { Output } from "../lib/os/programs.ts";
 import { Tail } from "../lib/streams.ts";
 import { partialMatchLength } from "../lib/text/replacer.ts";
+import { FIND_BASH } from "./linux/toolbox.ts";
 
 /** Under this prefix a variable means nothing to a program of this machine, and so can reach a sandbox by inheritance. */
 export const IN_TRANSIT = "HOLDOUT_ENV_";
@@ -26,6 +27,7 @@ function inTransit(env: Env): Env {
 /** Marks a command's start and end in band, since a service may hold its output open long after it has ended. */
 const BEGIN = `${TAKE_VARIABLES}
 _mark=$1 _cat=$2; shift 2; cd "$HOLDOUT_WORKDIR" 2>/dev/null; unset HOLDOUT_WORKDIR; exec 3<&-
+${FIND_BASH}
 [ -r /proc/$$/stat ] && read -r _stat </proc/$$/stat
 printf '%s%s\\n' "$_mark" "$_stat" >&2`;
 const MARKED = `{ "$@" 3>&-; _code=$?; printf '%s\\n' "$_mark"; printf '%s%s\\n' "$_mark" $_code >&2; }`;

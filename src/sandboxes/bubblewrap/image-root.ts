@@ -8,7 +8,7 @@ import { cacheArea, cachedFolder } from "../../lib/os/cache.ts";
 import { libcOf } from "../../lib/os/platform.ts";
 import { run, start, whenEnded } from "../../lib/os/programs.ts";
 import type { Engine } from "../docker/engine.ts";
-import type { Image, Images } from "../docker/images.ts";
+import { type Image, type Images, platformFlags } from "../docker/images.ts";
 import { systemProgram } from "../linux/toolbox.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
 import { baseFiles, MOUNT_POINTS, type Root } from "./root.ts";
@@ -75,15 +75,18 @@ async function unpack(engine: Engine, image: Image, root: string, identity: Iden
     "-C",
     root,
   ];
-  await engine.withContainer(["--entrypoint", "true", image.id], async (container) => {
-    const exporter = start([engine.program, "export", container]);
-    const exported = whenEnded(exporter);
-    await run("unpack the task's image", [...untar, "--anchored", "--exclude=dev/*", "--exclude=sys/*"], {
-      stdin: exporter.stdout,
-    });
-    const { code, stderr } = await exported;
-    if (code !== 0) throw new Error(`Could not export the task's image: ${stderr}`);
-  });
+  await engine.withContainer(
+    [...platformFlags(image.platform), "--entrypoint", "true", image.id],
+    async (container) => {
+      const exporter = start([engine.program, "export", container]);
+      const exported = whenEnded(exporter);
+      await run("unpack the task's image", [...untar, "--anchored", "--exclude=dev/*", "--exclude=sys/*"], {
+        stdin: exporter.stdout,
+      });
+      const { code, stderr } = await exported;
+      if (code !== 0) throw new Error(`Could not export the task's image: ${stderr}`);
+    },
+  );
   // A link at one of these would lead the next writes, and later the mounts, to the host's own files.
   for (const path of [...MOUNT_POINTS, "/etc"]) {
     if (lstatSync(join(root, path), { throwIfNoEntry: false })?.isSymbolicLink()) rmSync(join(root, path));

@@ -7,7 +7,7 @@ import { killGroup, SYSTEM_PATH, start, whenEnded } from "../../lib/os/programs.
 import { quietly } from "../../lib/quietly.ts";
 import { IDLE_COMMAND, SHIELD_CAPABILITY } from "../linux/backend.ts";
 import type { CgroupLimits } from "../linux/cgroups.ts";
-import { systemProgram } from "../linux/toolbox.ts";
+import { systemProgram, withBash } from "../linux/toolbox.ts";
 import { type Confinement, capability } from "./confinement.ts";
 import type { InitProcess, Namespace } from "./init-process.ts";
 import type { MachineSupport } from "./machine-support.ts";
@@ -54,7 +54,7 @@ export async function startInitProcess(
       "--info-fd",
       "4",
     ],
-    argv: [shell, flag, `echo; ${idle}`],
+    argv: withBash([shell, flag, `echo; ${idle}`]),
     firstFree: 5,
   };
   const child = confinement.launch(inner, (command, descriptors) =>

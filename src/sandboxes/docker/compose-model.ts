@@ -7,7 +7,7 @@ import { openFolder } from "../../lib/os/folders.ts";
 import { run, runUnchecked } from "../../lib/os/programs.ts";
 import { IDLE_COMMAND } from "../linux/backend.ts";
 import type { Engine } from "./engine.ts";
-import type { Images } from "./images.ts";
+import type { Image, Images } from "./images.ts";
 
 export interface Mount {
   type: string;
@@ -18,6 +18,7 @@ export interface Mount {
 
 export interface Service {
   image: string;
+  platform?: string;
   build?: { context: string; dockerfile?: string; target?: string; args?: Record<string, string> };
   volumes?: Mount[];
   environment?: Record<string, string>;
@@ -97,7 +98,8 @@ export async function readCompose(
   for (const each of [...Object.values(model.networks ?? {}), ...Object.values(model.volumes ?? {})])
     if (!each.external) delete each.name;
   for (const service of Object.values(model.services)) {
-    service.image = await imageOf(service, images, compose, buildTimeoutSec);
+    const { name, platform } = await imageOf(service, images, compose, buildTimeoutSec);
+    Object.assign(service, { image: name, platform });
     for (const key of ["build", "ports", "container_name", "pull_policy"]) delete service[key];
     service.volumes = service.volumes?.map((mount) => withLogVolume(mount, model));
   }
@@ -106,12 +108,12 @@ export async function readCompose(
 
 /** Holdout builds, not Compose, so that images are cached by content like any other. */
 async function imageOf(
-  { image, build }: Service,
+  { image, build, platform }: Service,
   images: Images,
   { folder }: Compose,
   timeoutSec: number,
-): Promise<string> {
-  if (!build) return (await images.pull(image, timeoutSec)).name;
+): Promise<Image> {
+  if (!build) return images.pull(image, timeoutSec, platform);
   const { context, dockerfile = "Dockerfile", target, args = {} } = build;
   const flags = [
     ...(dockerfile === "Dockerfile"
@@ -120,14 +122,13 @@ async function imageOf(
     ...(target ? ["--target", target] : []),
     ...Object.entries(args).flatMap(([name, value]) => ["--build-arg", `${name}=${value}`]),
   ];
-  return (
-    await images.build({
-      label: context,
-      context: await openFolder(context, { mendScripts: folder.mendScripts }),
-      flags,
-      timeoutSec,
-    })
-  ).name;
+  return images.build({
+    label: context,
+    context: await openFolder(context, { mendScripts: folder.mendScripts }),
+    flags,
+    platform,
+    timeoutSec,
+  });
 }
 
 function withLogVolume(mount: Mount, model: ComposeModel): Mount {

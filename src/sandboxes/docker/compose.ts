@@ -85,6 +85,7 @@ function projectOf(template: ComposeModel, spec: ContainerSpec, project: string)
   const literal = Object.entries(spec.env).map(([name, value]) => [name, value.split("$").join("$$")]);
   main.environment = { ...main.environment, ...Object.fromEntries(literal) };
   main.image = spec.image;
+  main.platform = spec.platform;
   if (spec.workdir) main.working_dir = spec.workdir;
   limit(main, spec);
 

@@ -14,6 +14,8 @@ import { type Config, readConfig } from "./images.ts";
 /** How the agent's container is to be run, by `docker run` or by Compose. */
 export interface ContainerSpec {
   image: string;
+  /** The image's, if it is not the engine's own. */
+  platform: string | undefined;
   workdir: string | undefined;
   env: Env;
   /** Read-only volumes, by where they are mounted. */

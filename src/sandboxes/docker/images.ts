@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../core/errors.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isStopRun, messageOf } from "../../core/errors.ts";
 import { directory, type Folder } from "../../core/files.ts";
 import type { Logger } from "../../core/logger.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
@@ -11,17 +12,28 @@ import { Memo } from "../../lib/memo.ts";
 import { withScratch } from "../../lib/os/cache.ts";
 import { uploadsOf, writeUploads } from "../../lib/os/folders.ts";
 import { architectureOf } from "../../lib/os/platform.ts";
+import { outputOf, type ProgramOptions } from "../../lib/os/programs.ts";
 import { inventAccounts } from "../linux/users.ts";
+import { proxyVariablesForBuild } from "../setup/credentials.ts";
 import { type Engine, mayInherit } from "./engine.ts";
 import { noteEngineItem } from "./engine-cache.ts";
+import { pullLimitReached, registryFault } from "./registry-faults.ts";
 
 const OWN_TAG = "holdout-image:";
+
+/** What an ARM engine emulates, for an image that is published for nothing else. */
+const EMULATED = "linux/amd64";
+
+/** Some registries limit pulls by the second. */
+const RATE_LIMIT_WAITS_MS = [1000, 4000, 10_000];
 
 export interface Image {
   id: string;
   /** A name that a Dockerfile or a Compose file can use. */
   name: string;
   arch: Platform["arch"];
+  /** As `--platform` takes it, if it is not the engine's own. */
+  platform?: string;
   env: Env;
   workdir: string;
   user?: string;
@@ -56,6 +68,8 @@ export interface Build {
   /** The text of a Dockerfile, which finds the context under `files/`. Otherwise the context holds its own. */
   dockerfile?: string;
   flags?: string[];
+  /** The platform of the image that it is built on, if that is not the engine's own. */
+  platform?: string;
   timeoutSec: number;
 }
 
@@ -65,6 +79,7 @@ export class Images {
   readonly #log: Logger;
   readonly #images = new Memo<Image>();
   readonly #looksOnly: boolean;
+  #hasWarned = false;
 
   /** Where it may only look, an image that the engine lacks is an error. */
   constructor(engine: Engine, log: Logger, mode?: "look only") {
@@ -78,7 +93,13 @@ export class Images {
     let image = await this.#withoutLayers(environment);
     for (const context of layers) {
       const dockerfile = `# ${image.id}\nFROM ${image.name}\nCOPY files/ /`;
-      image = await this.build({ label: "what was installed", context, dockerfile, timeoutSec });
+      image = await this.build({
+        label: "what was installed",
+        context,
+        dockerfile,
+        platform: image.platform,
+        timeoutSec,
+      });
     }
     return image;
   }
@@ -105,7 +126,13 @@ export class Images {
         .slice(0, 1)
         .map(({ name }) => `RUN ${JSON.stringify(["chown", "-R", `${name}:`, workdir])}`),
     ].join("\n");
-    return this.build({ label: files?.path ?? parent.name, context: files, dockerfile, timeoutSec });
+    return this.build({
+      label: files?.path ?? parent.name,
+      context: files,
+      dockerfile,
+      platform: parent.platform,
+      timeoutSec,
+    });
   }
 
   async #prepared(
@@ -121,7 +148,7 @@ export class Images {
       ...(preparation ? ["USER root", `RUN ${JSON.stringify(["bash", "-c", preparation])}`] : []),
       ...(image.user ? [`USER ${image.user}`] : []),
     ].join("\n");
-    return this.build({ label: image.name, dockerfile, timeoutSec });
+    return this.build({ label: image.name, dockerfile, platform: image.platform, timeoutSec });
   }
 
   /** Docker creates a working directory that is missing. Podman does so only for the image's own. */
@@ -130,18 +157,19 @@ export class Images {
     return this.build({
       label: image.name,
       dockerfile: `# ${image.id}\nFROM ${image.name}\nWORKDIR ${workdir}`,
+      platform: image.platform,
       timeoutSec,
     });
   }
 
-  pull(name: string, timeoutSec: number): Promise<Image> {
+  pull(name: string, timeoutSec: number, platform?: string): Promise<Image> {
     return this.#obtain(name, async () => {
       this.#log.info(`Pulling ${name}`);
-      await this.engine.run(`pull the image ${name}`, ["pull", "--quiet", name], { timeoutSec });
+      await this.#fetch(`pull the image ${name}`, ["pull", "--quiet", name], platform, { timeoutSec });
     });
   }
 
-  build({ label, context, dockerfile, flags = [], timeoutSec }: Build): Promise<Image> {
+  build({ label, context, dockerfile, flags = [], platform, timeoutSec }: Build): Promise<Image> {
     const tag = `${OWN_TAG}${digestOf({ context, dockerfile, flags }).slice(0, 32)}`;
     // From a copy: BuildKit takes two contexts for one when their files match in name, size and time.
     return this.#obtain(tag, () =>
@@ -152,14 +180,50 @@ export class Images {
         if (dockerfile) await writeFile(join(copy, "Dockerfile"), dockerfile);
         const network = this.engine.facts.bridge ? [] : ["--network", "host"];
         const { shown, env } = withoutBuildValues(flags);
-        const args = ["build", "--force-rm", "--tag", tag, ...network, ...shown, "."];
-        await this.engine.run(`build the image of ${label}`, args, { cwd: copy, timeoutSec, env });
+        // The engines keep these arguments out of the image and of their cache's keys.
+        const proxy = proxyVariablesForBuild(env, network.length > 0).flatMap((name) => [
+          "--build-arg",
+          name,
+        ]);
+        const args = ["build", "--force-rm", "--tag", tag, ...network, ...proxy, ...shown, "."];
+        await this.#fetch(`build the image of ${label}`, args, platform, { cwd: copy, timeoutSec, env });
       }),
     );
   }
 
+  /** Runs a pull or a build, and again if a registry's answer has a remedy. Returns the platform that worked. */
+  async #fetch(
+    doing: string,
+    [verb = "", ...args]: string[],
+    platform: string | undefined,
+    options: ProgramOptions,
+  ): Promise<string | undefined> {
+    const waits = [...RATE_LIMIT_WAITS_MS];
+    const qualified = new Set<string>();
+    for (;;) {
+      const result = await this.engine.attempt([verb, ...platformFlags(platform), ...args], options);
+      if (result.code === 0) return platform;
+      const fault = registryFault(result.stderr);
+      const shortName = fault?.kind === "short name" && (fault.name ?? (verb === "pull" && args.at(-1)));
+      if (fault?.kind === "rate limit") {
+        if (fault.isLasting || waits.length === 0)
+          throw pullLimitReached(this.engine.program, doing, result.stderr);
+        await sleep(waits.shift());
+      } else if (fault?.kind === "no such platform" && !platform && this.engine.facts.arch === "arm64") {
+        platform = EMULATED;
+      } else if (shortName && !qualified.has(shortName)) {
+        // Tasks are written for Docker, where a name with no registry means Docker Hub. Podman then finds it locally.
+        qualified.add(shortName);
+        const pull = ["pull", "--quiet", `docker.io/${shortName}`];
+        platform = await this.#fetch(`pull the image ${shortName}`, pull, platform, options);
+        if (verb === "pull") return platform;
+      } else outputOf(result, doing);
+    }
+  }
+
   #defaultImage(timeoutSec: number): Promise<Image> {
     return this.pull(process.env.HOLDOUT_STOCK_IMAGE || "debian:bookworm-slim", timeoutSec).catch((error) => {
+      if (isStopRun(error)) throw error;
       throw new Error(
         `${messageOf(error)}\nThat is the image for tasks that name none. HOLDOUT_STOCK_IMAGE chooses another.`,
       );
@@ -182,10 +246,32 @@ export class Images {
         known.code === 0
           ? known.stdout.toString()
           : await this.engine.run(`inspect the image ${name}`, inspect);
-      const [{ Id, Architecture, Config }] = JSON.parse(json);
-      return { id: Id, name, arch: architectureOf(Architecture), ...readConfig(Config ?? {}) };
+      return this.#describe(name, json);
     });
   }
+
+  async #describe(name: string, json: string): Promise<Image> {
+    let [{ Id, Architecture, Config }] = JSON.parse(json);
+    if (!Architecture) {
+      // Docker's containerd store describes only the engine's own platform, unless it is asked for another.
+      const inspect = ["image", "inspect", "--platform", EMULATED, name];
+      const doing = `inspect the image ${name} as ${EMULATED}, which needs Docker 28.1 or later`;
+      [{ Architecture, Config }] = JSON.parse(await this.engine.run(doing, inspect));
+    }
+    const arch = architectureOf(Architecture);
+    const platform = arch === this.engine.facts.arch ? undefined : `linux/${Architecture}`;
+    if (platform && !this.#hasWarned) {
+      this.#hasWarned = true;
+      this.#log.warn(
+        `${name} is for ${platform}, so the engine must emulate it. That is slower, and may cost an agent its time limit. Docker Desktop has an emulator; on Linux, install qemu-user-static.`,
+      );
+    }
+    return { id: Id, name, arch, platform, ...readConfig(Config ?? {}) };
+  }
+}
+
+export function platformFlags(platform: string | undefined): string[] {
+  return platform ? ["--platform", platform] : [];
 }
 
 /** A build argument may be a secret. The client takes one that is only named from its environment. */

@@ -30,7 +30,7 @@ import {
   startNodeIn,
 } from "./container.ts";
 import { type Engine, findEngine } from "./engine.ts";
-import { type Image, Images } from "./images.ts";
+import { type Image, Images, platformFlags } from "./images.ts";
 import { enterPrivately } from "./private-view.ts";
 import { deploySingle } from "./single.ts";
 import { OwnVolumes, type Toolbox } from "./volumes.ts";
@@ -109,10 +109,11 @@ class Docker implements SandboxBackend {
     };
   }
 
-  async #platformOf({ name, arch }: Image): Promise<Platform> {
+  async #platformOf({ name, arch, platform }: Image): Promise<Platform> {
     const [loader = "", ...args] = tool("sh", "-c", "[ -e /etc/ld.so.cache ] || echo /lib/ld-musl-*");
     const flags = [
       "--rm",
+      ...platformFlags(platform),
       "--name",
       this.#engine.newName(),
       "--network",
@@ -147,6 +148,7 @@ class Docker implements SandboxBackend {
     const placed = await this.#images.withWorkdir(image, workdir, environment.buildTimeoutSec);
     return {
       image: placed.name,
+      platform: placed.platform,
       workdir: workdir === placed.workdir ? undefined : workdir,
       env: { ...defaultImageEnv, ...environment.env },
       volumes: {

@@ -5,9 +5,10 @@ import { inBackground } from "../../lib/os/background-cleanup.ts";
 import { withScratch } from "../../lib/os/cache.ts";
 import type { ProgramOptions } from "../../lib/os/programs.ts";
 import { IDLE_COMMAND } from "../linux/backend.ts";
-import { tool } from "../linux/toolbox.ts";
+import { tool, withBash } from "../linux/toolbox.ts";
 import { type ContainerSpec, type Deployment, limitFlags } from "./container.ts";
 import { type Engine, mayInherit } from "./engine.ts";
+import { platformFlags } from "./images.ts";
 
 /** With two groups, the first process is closed to ptrace, so an agent cannot hide its code there. */
 const GUARDED_IDLE = [
@@ -77,6 +78,7 @@ export async function deploySingle(
   const flags = [
     "--name",
     name,
+    ...platformFlags(spec.platform),
     "--network",
     routing.outside ?? "none",
     "--volume",
@@ -87,7 +89,7 @@ export async function deploySingle(
     ...(spec.gpus ? ["--gpus", String(spec.gpus)] : []),
     ...limitFlags(spec),
     ...(spec.isPlain
-      ? ["--user", "0:0", "--no-healthcheck", spec.image, ...GUARDED_IDLE]
+      ? ["--user", "0:0", "--no-healthcheck", spec.image, ...withBash(GUARDED_IDLE)]
       : [spec.image, ...IDLE_COMMAND]),
   ];
   try {

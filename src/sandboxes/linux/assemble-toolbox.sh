@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Copies programs with their loader and libraries. Arguments: the folder to fill, then NAME=PATH for each program.
 
-set -e; out=$1; shift; mkdir -p "$out/bin" "$out/lib" "$out/node"
+set -e; out=$1; shift; mkdir -p "$out/bin" "$out/lib" "$out/node" "$out/spare"
 for pair; do
   name=${pair%%=*}; program=$(command -v "${pair#*=}")
   cat "$program" >"$out/bin/$name"
@@ -12,4 +12,5 @@ for pair; do
   done
 done
 if [ -f "$out/bin/node" ]; then ln -s ../bin/node "$out/node/node"; fi
+printf '#!/bin/sh\nexec /.holdout/loader --library-path /.holdout/lib /.holdout/bin/bash "$@"\n' >"$out/spare/bash"
 chmod -R 755 "$out"; test -s "$out/loader"

@@ -13,13 +13,21 @@ import assembleToolboxSh from "./assemble-toolbox.sh?raw";
  */
 export const TOOLBOX = "/.holdout";
 
-export const TOOLS = ["sh", "cat", "rm", "tar", "find", "xargs", "setpriv", "unshare"] as const;
+export const TOOLS = ["sh", "bash", "cat", "rm", "tar", "find", "xargs", "setpriv", "unshare"] as const;
 export const DOCKER_TOOLS = [...TOOLS, "nsenter", "mount", "node"] as const;
 
 export type Tool = (typeof DOCKER_TOOLS)[number];
 
 export function tool(name: Tool, ...args: string[]): string[] {
   return [`${TOOLBOX}/loader`, "--library-path", `${TOOLBOX}/lib`, `${TOOLBOX}/bin/${name}`, ...args];
+}
+
+/** Puts the toolbox's bash on PATH in an image that has none, such as Alpine. */
+export const FIND_BASH = `command -v bash >/dev/null || export PATH="$PATH:${TOOLBOX}/spare"`;
+
+/** A command line that starts with `bash`, for any image. */
+export function withBash(argv: string[]): string[] {
+  return tool("sh", "-c", `${FIND_BASH}; exec "$@"`, "sh", ...argv);
 }
 
 export const ASSEMBLE_TOOLBOX = scriptText(assembleToolboxSh);
