@@ -1,4 +1,5 @@
 import { PassThrough, Readable, type Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as acp from "@agentclientprotocol/sdk";
 import type { Turn } from "../../core/agent.ts";
 import type { McpServer } from "../../core/task.ts";
@@ -15,6 +16,8 @@ type SessionPlace = Pick<acp.NewSessionRequest, "cwd" | "mcpServers">;
 type SessionSettings = Pick<acp.NewSessionResponse, "sessionId" | "configOptions">;
 
 const { agent: AGENT, client: CLIENT } = acp.methods;
+/** A program that does not speak the protocol would wait for the end of its input until its time was up. */
+const GREETING_LIMIT_SEC = 120;
 const AUTH_REQUIRED = acp.RequestError.authRequired().code;
 
 /** The client's side of one connection. It offers no files and no terminal, so the agent uses its own tools. */
@@ -60,9 +63,13 @@ export class AcpSession {
 
   /** Continues the `earlier` session if the agent can, and otherwise begins a new one. */
   async open(cwd: string, earlier: string | undefined): Promise<{ sessionId: string; isResumed: boolean }> {
-    const greeting = await this.#agent
-      .request(AGENT.initialize, { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} })
-      .catch(explain);
+    const hello = { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} };
+    const greeting = await Promise.race([
+      this.#agent.request(AGENT.initialize, hello).catch(explain),
+      sleep(GREETING_LIMIT_SEC * 1000, null, { ref: false }),
+    ]);
+    if (!greeting)
+      throw new Error(`It did not answer in ${GREETING_LIMIT_SEC} s. It may need a flag, such as --acp.`);
     const { protocolVersion, agentCapabilities: capabilities = {}, authMethods = [] } = greeting;
     if (protocolVersion !== acp.PROTOCOL_VERSION)
       throw new Error(`It speaks version ${protocolVersion}, and Holdout version ${acp.PROTOCOL_VERSION}.`);
