@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { activityInfo, cancellationSignal, heartbeat } from "@temporalio/activity";
@@ -57,7 +58,12 @@ export async function workForTemporal({
   await connection.workflowService.describeNamespace({ namespace }).catch(refuse);
   const { workflow } = new Client({ connection, namespace });
   const draw: RequestBudget = (job, request) =>
-    workflow.getHandle(workflowIdOf(job, "purse")).executeUpdate("draw", { args: [request] });
+    workflow.execute("holdoutDraw", {
+      workflowId: workflowIdOf(job, `draw-${randomUUID()}`),
+      taskQueue: queue,
+      workflowExecutionTimeout: "1 minute",
+      args: [workflowIdOf(job, "purse"), request],
+    });
 
   const activity = (phase: PhaseName) => async (assignment: Assignment) => {
     const beating = setInterval(heartbeat, (activityInfo().heartbeatTimeoutMs ?? 0) / HEARTBEATS_PER_SILENCE);

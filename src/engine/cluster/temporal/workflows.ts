@@ -4,8 +4,10 @@ import {
   allHandlersFinished,
   condition,
   continueAsNew,
+  defineSignal,
   defineUpdate,
   executeChild,
+  getExternalWorkflowHandle,
   proxyActivities,
   setHandler,
   startChild,
@@ -81,8 +83,28 @@ function whyItFailed(error: unknown): string {
   return `a trial failed on ${RETRY.maximumAttempts} tries, the last with: ${error.cause?.message}. Fix that.`;
 }
 
+const ASK = defineSignal<[request: BudgetRequest, replyTo: string]>("ask");
+const REPLY = defineSignal<[allowedUsd: number]>("reply");
+
 export async function holdoutPurse(sharedBudget: SharedBudget): Promise<void> {
+  // Workers of an older version ask by an update, and a job that they began has those in its history.
   setHandler(defineUpdate<number, [BudgetRequest]>("draw"), (request) => grant(sharedBudget, request));
+  setHandler(ASK, async (request, replyTo) => {
+    // A request that has run out of time takes no reply, and its worker asks again.
+    await getExternalWorkflowHandle(replyTo)
+      .signal(REPLY, grant(sharedBudget, request))
+      .catch(() => {});
+  });
   await condition(() => workflowInfo().continueAsNewSuggested && allHandlersFinished());
   await continueAsNew<typeof holdoutPurse>(sharedBudget);
+}
+
+/**
+ * One request to the budget. It uses signals, since a workflow takes only ten updates at once, and the server aborts
+ * those ten when it refuses one more.
+ */
+export async function holdoutDraw(purse: string, request: BudgetRequest): Promise<number> {
+  const allowed = new Promise<number>((resolve) => setHandler(REPLY, resolve));
+  await getExternalWorkflowHandle(purse).signal(ASK, request, workflowInfo().workflowId);
+  return allowed;
 }
