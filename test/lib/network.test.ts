@@ -1,4 +1,5 @@
 import { execSync } from "node:child_process";
+import dns from "node:dns";
 import { once } from "node:events";
 import { chmodSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
@@ -53,7 +54,7 @@ async function proxyTo(port) {
   return { asked, url: `http://me:p%40ss@127.0.0.1:${await listening(server)}` };
 }
 
-it("downloads through the proxy, with no tunnel for plain HTTP, and leaves this machine's servers out", async () => {
+it("downloads through the proxy, with no tunnel for plain HTTP, and leaves out loopback and NO_PROXY", async () => {
   const server = await serve((_, response) => response.end("the data"));
   onTestFinished(server.close);
   const proxy = await proxyTo(server.port);
@@ -62,6 +63,11 @@ it("downloads through the proxy, with no tunnel for plain HTTP, and leaves this 
   await transfer({ url: "http://data.invalid/set", file, isImmutable: true });
   expect(readFileSync(file, "utf8")).toBe("the data");
   expect(await (await proxiedFetch(server.url)).text()).toBe("the data");
+  vi.stubEnv("no_proxy", "*.other.invalid, inside.invalid");
+  const lookup = vi.spyOn(dns, "lookup");
+  lookup.mockImplementation((_name, _options, found) => found(null, [{ address: "127.0.0.1", family: 4 }]));
+  onTestFinished(() => lookup.mockRestore());
+  expect(await (await proxiedFetch(`http://data.inside.invalid:${server.port}`)).text()).toBe("the data");
   expect(proxy.asked).toEqual(["GET http://data.invalid/set"]);
 
   vi.stubEnv("http_proxy", "socks5://me:hidden@127.0.0.1:1");
@@ -83,9 +89,13 @@ it("pushes through the proxy to a server with a private authority, and says how 
       env: { HOLDOUT_TOKEN: TOKEN, HTTPS_PROXY: proxy.url, NO_PROXY: "other.invalid", ...env },
     });
   const trust = { NODE_EXTRA_CA_CERTS: join(keys, "cert") };
-  const [untrusted, trusted] = await Promise.all([push({}), push(trust)]);
+  const [untrusted, trusted] = await Promise.all([
+    push({}),
+    push({ SSL_CERT_FILE: trust.NODE_EXTRA_CA_CERTS }),
+  ]);
   expect(untrusted.stderr).toContain("name its PEM file in NODE_EXTRA_CA_CERTS");
-  expect([trusted.status, (await runs()).length]).toEqual([0, 1]);
+  expect([trusted.status, (await runs()).length, (await push(trust)).status]).toEqual([0, 1, 0]);
+  expect(trusted.stderr).not.toContain("experimental");
   expect(new Set(proxy.asked)).toEqual(new Set(["CONNECT board.invalid:443"]));
 
   const bundle = authorityBundle(trust);

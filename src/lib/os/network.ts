@@ -10,26 +10,43 @@ const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|\[::1\])$/;
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/;
 const SYSTEM_AUTHORITIES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 
+type ProxySettings = Record<"httpProxy" | "httpsProxy" | "noProxy", string>;
+
 const dispatchers = new Memo<Dispatcher>();
 
 /**
- * `fetch`, but through the proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose. Node itself trusts the
- * authorities in NODE_EXTRA_CA_CERTS. The `cause` of a failure says what to do about either.
+ * `fetch`, but through the proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose, and trusting SSL_CERT_FILE as well
+ * as NODE_EXTRA_CA_CERTS. The `cause` of a failure says what to do about either.
  */
 export async function proxiedFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
   const proxies = isLoopback(url) ? undefined : proxySettings();
+  const authorities = String(url).startsWith("https:") && process.env.SSL_CERT_FILE;
   try {
-    if (!proxies) return await fetch(url, init);
+    if (!proxies && !authorities) return await fetch(url, init);
+    const dispatcher = await dispatchers.get(JSON.stringify([proxies, authorities]), () =>
+      openDispatcher(proxies),
+    );
     // Node's own `fetch` takes only a dispatcher of the version of undici that it was built with.
     const undici = await import("undici");
-    const dispatcher = await dispatchers.get(
-      JSON.stringify(proxies),
-      // Many proxies allow a tunnel only to port 443.
-      async () => new undici.EnvHttpProxyAgent({ ...proxies, proxyTunnel: false }),
-    );
     return (await undici.fetch(url, { ...(init as object), dispatcher })) as unknown as Response;
   } catch (error) {
     throw withAdvice(error, proxies !== undefined);
+  }
+}
+
+async function openDispatcher(proxies: ProxySettings | undefined): Promise<Dispatcher> {
+  const { Agent, EnvHttpProxyAgent } = await import("undici");
+  const tls = process.env.SSL_CERT_FILE ? { ca: [...rootCertificates, authorityBundle(process.env)] } : {};
+  if (!proxies) return new Agent({ connect: tls });
+  // Many proxies allow a tunnel only to port 443, so plain HTTP goes without one.
+  const options = { ...proxies, connect: tls, proxyTls: tls, proxyTunnel: false };
+  // The last undici that runs on every Node 20 warns that this class is experimental.
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return new EnvHttpProxyAgent(options);
+  } finally {
+    process.emitWarning = emitWarning;
   }
 }
 
@@ -37,10 +54,12 @@ export function isLoopback(url: string | URL): boolean {
   return URL.canParse(String(url)) && LOOPBACK.test(new URL(url).hostname);
 }
 
-function proxySettings(): Record<"httpProxy" | "httpsProxy" | "noProxy", string> | undefined {
+function proxySettings(): ProxySettings | undefined {
   const [httpProxy, httpsProxy] = [proxyIn("HTTP_PROXY"), proxyIn("HTTPS_PROXY")];
   if (!httpProxy && !httpsProxy) return undefined;
-  return { httpProxy, httpsProxy, noProxy: variable("NO_PROXY") };
+  // As in curl, an entry stands for a host and its subdomains. undici wants one for each.
+  const noProxy = variable("NO_PROXY").replace(/\*?\.?([^\s,*]+)/g, "$1,.$1");
+  return { httpProxy, httpsProxy, noProxy };
 }
 
 function variable(name: string): string {
