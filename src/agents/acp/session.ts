@@ -65,7 +65,7 @@ export class AcpSession {
   async open(cwd: string, earlier: string | undefined): Promise<{ sessionId: string; isResumed: boolean }> {
     const hello = { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} };
     const greeting = await Promise.race([
-      this.#agent.request(AGENT.initialize, hello).catch(explain),
+      this.#agent.request<acp.InitializeResponse>(AGENT.initialize, hello).catch(explain),
       sleep(GREETING_LIMIT_SEC * 1000, null, { ref: false }),
     ]);
     if (!greeting)
