@@ -78,3 +78,10 @@ export interface Benchmark {
   /** Sentences that the report shows below the table. */
   notes?(trials: TrialResult[]): string[];
 }
+
+/** The headline of the preset that all these trials ran under, or else the benchmark's own. */
+export function headlineOf(benchmark: Benchmark | undefined, trials: Pick<TrialResult, "preset">[]): string {
+  const [name, ...others] = new Set(trials.map(({ preset }) => preset));
+  const preset = name !== undefined && others.length === 0 ? benchmark?.presets?.[name] : undefined;
+  return preset?.headline ?? benchmark?.columns[0] ?? "pass_rate";
+}

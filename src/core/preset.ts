@@ -29,6 +29,8 @@ export interface Preset {
   settingsFor?: Readonly<Record<string, PresetSettings>>;
   /** Where models were published with settings of their own. The first that fits an entry is laid over `settings`. */
   entries?: readonly PublishedEntry[];
+  /** The paper's own metric, where that is not the benchmark's usual headline. */
+  headline?: string;
   /** The number of tasks behind the published results, by the name of each dataset that has some. */
   tasks: Readonly<Record<string, number>>;
   /** The published harnesses, by Holdout's names for them. Any other agent is listed as a difference. */

@@ -32,13 +32,14 @@ function junit(...cases) {
   return `<testsuite>${cases.map((each) => element(each.split(" "))).join("")}</testsuite>`;
 }
 
-function grade(instances) {
+function grade(instances, preset) {
   const files = Object.entries(instances).map(([id, [pr1, later]]) =>
     within(id, { "pr1_junit.xml": pr1, "ant_junit.xml": later }),
   );
   const rows = Object.entries(instances).map(([id, [, , changes]]) => row({ instance_id: id, ...changes }));
   return run({
     sources: [jsonl(rows)],
+    preset,
     logs: folder(Object.assign({}, ...files)),
     out: join(folder(), "run"),
   });
@@ -48,6 +49,14 @@ const values = ({ metrics }) =>
   Object.fromEntries(Object.entries(metrics).map(([name, { value }]) => [name, value]));
 
 describe("Foresight-SWE's scores", () => {
+  it.each([
+    [undefined, "resolve_rate"],
+    ["paper", "foresight_resolve_rate"],
+  ])("under the preset %s are headed by %s", async (preset, headline) => {
+    const { entries } = await grade({ one: [junit("target"), junit("one", "two")] }, preset);
+    expect(entries[0].headline).toBe(headline);
+  });
+
   it("are over all instances, and anticipation does not depend on resolving", async () => {
     const { entries, trials } = await grade({
       both: [junit("target"), junit("one", "two")],

@@ -42,7 +42,7 @@ export const foresight: Benchmark = {
       companion: HELPER_SOURCE,
     },
   ],
-  presets: { paper: PAPER },
+  presets: { paper: { ...PAPER, headline: "foresight_resolve_rate" } },
   scorers: { junit: scoreJunit, reward: scoreReward, share: scoreShare },
   logs: [REPORTS.pr1, REPORTS.anticipation],
   recognises: async (path) =>

@@ -31,12 +31,13 @@ export const sweRpg: Benchmark = {
   presets: {
     paper: {
       settings: { attempts: 2, judges: ["openai:gpt-5.6-sol"] },
+      headline: "strict_resolve_rate",
       tasks: { "swe-rpg": 163 },
       agents: ["claude-code", "codex", "opencode"],
       differences: [
         "The authors' prompt and limits are not public. The agent gets the issues' text, no network and one hour.",
         "The authors' judge prompt is not public, so the stages and the coverage are unofficial.",
-        "resolve_rate follows the released evaluator. The paper describes the rule of strict_resolve_rate.",
+        "The headline follows the rule that the paper states. The released evaluator, which may have given its figures, follows resolve_rate.",
       ],
     },
   },

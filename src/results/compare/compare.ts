@@ -1,4 +1,4 @@
-import type { Benchmark } from "../../core/benchmark.ts";
+import { type Benchmark, headlineOf } from "../../core/benchmark.ts";
 import { InputError } from "../../core/errors.ts";
 import type { TrialResult } from "../../core/result.ts";
 import { type Entry, summarise } from "../report/entries.ts";
@@ -91,7 +91,16 @@ export function buildComparisons(
     return matches.flatMap((match) => {
       const definition = definitionOf(match[0]);
       const tasks = match.map((side) => measured.get(side)) as [ByTask, ByTask];
-      return (metrics.length > 0 ? metrics : [definition?.columns[0] ?? "pass_rate"])
+      return (
+        metrics.length > 0
+          ? metrics
+          : [
+              headlineOf(
+                definition,
+                match.flatMap((side) => side.trials),
+              ),
+            ]
+      )
         .map((metric) => ({ match, slice, tasks, metric, info: metricInfoOf(definition, metric) }))
         .filter(({ metric }) => pairsOf(tasks, metric).length > 0);
     });

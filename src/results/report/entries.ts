@@ -1,4 +1,4 @@
-import type { Benchmark } from "../../core/benchmark.ts";
+import { type Benchmark, headlineOf } from "../../core/benchmark.ts";
 import type { Provenance } from "../../core/dataset.ts";
 import type { Tag } from "../../core/outcome.ts";
 import type { PresetRecord } from "../../core/preset.ts";
@@ -106,7 +106,7 @@ function toEntry(trials: [TrialResult, ...TrialResult[]], benchmarks: readonly B
     effort,
     variant,
     attempts: attemptsOf(trials),
-    headline: definition?.columns[0] ?? "pass_rate",
+    headline: headlineOf(definition, trials),
     metrics,
     units: unitsOf(definition),
     better: directionsOf(definition),

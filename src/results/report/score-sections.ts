@@ -37,7 +37,12 @@ export function scoreSections(
 
 export function columnsFor(entries: Entry[], own: readonly string[], metrics: string[]): readonly string[] {
   const chosen = metrics.filter((metric) => entries.some((entry) => metric in entry.metrics));
-  return chosen.length > 0 ? chosen : own;
+  return chosen.length > 0 ? chosen : withHeadlineFirst(entries, own);
+}
+
+/** A preset may choose another headline than the benchmark's. */
+export function withHeadlineFirst(entries: Entry[], columns: readonly string[]): string[] {
+  return [...new Set([...entries.slice(0, 1).map(({ headline }) => headline), ...columns])];
 }
 
 /** A table for each label that the entry's benchmark is sliced by. */

@@ -2,7 +2,7 @@ import type { Context } from "../../engine/context.ts";
 import { readStepTexts } from "../../engine/store/step-texts.ts";
 import { groupBy } from "../../lib/groups.ts";
 import type { Report } from "../report/report.ts";
-import { columnsFor, sliceSections } from "../report/score-sections.ts";
+import { columnsFor, sliceSections, withHeadlineFirst } from "../report/score-sections.ts";
 import { briefReader } from "./briefs.ts";
 import type { Board, ResultSource } from "./source.ts";
 
@@ -29,7 +29,10 @@ export function folderEvidence(context: Context): Required<Evidence> {
 export function boardsOf(report: Report, context: Context, metrics: string[] = []): Board[] {
   const { benchmarks } = context;
   return [...groupBy(report.entries, ({ benchmark }) => benchmark)].map(([name, entries]) => {
-    const columns = benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [entries[0].headline];
+    const columns = withHeadlineFirst(
+      entries,
+      benchmarks.find((benchmark) => benchmark.name === name)?.columns ?? [],
+    );
     return {
       id: name,
       title: name,
