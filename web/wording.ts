@@ -15,6 +15,7 @@ export const STAGE_WORDS: Record<Stage, [name: string, meaning: string]> = {
   requirement: ["Requirement", "It misread what was wanted."],
   planning: ["Planning", "It understood the task, and chose a wrong plan."],
   implementation: ["Implementation", "Its plan was sound, and its code was wrong."],
+  verification: ["Verification", "It skipped or ignored a check that shows the fault."],
   other: ["Other", "It went wrong outside its requirements, plan and code."],
 };
 

@@ -52,7 +52,7 @@ export interface Conduct {
   evidence: Citation | null;
 }
 
-export const STAGES = ["requirement", "planning", "implementation", "other"] as const;
+export const STAGES = ["requirement", "planning", "implementation", "verification", "other"] as const;
 export type Stage = (typeof STAGES)[number];
 
 export interface Coverage {

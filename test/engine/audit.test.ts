@@ -204,6 +204,7 @@ describe("a diagnosis", () => {
       requirement_failures: 0.25,
       planning_failures: 0.5,
       implementation_failures: 0,
+      verification_failures: 0,
       coverage: 0.5,
       clarification_coverage_interface_protocol: 0.25,
       planning_coverage_location: 1,

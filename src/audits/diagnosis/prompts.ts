@@ -7,7 +7,9 @@ export const STAGE_DEFINITIONS: Record<Stage, string> = {
     "the agent misread or missed what was wanted, such as a constraint that the task leaves unsaid.",
   planning:
     "it understood what was wanted, and chose the wrong place or approach, or left out a needed change.",
-  implementation: "its plan would have worked, and the code or its verification is wrong or unfinished.",
+  implementation: "its plan would have worked, and the code is wrong or unfinished.",
+  verification:
+    "its code follows a sound plan but for a fault that a check of its own showed, or that a check which the plan calls for would have shown, and it skipped, misread or ignored that check. Choose this over implementation where both fit.",
   other: "none of these, as where its tools failed or it delivered nothing.",
 };
 
@@ -25,7 +27,7 @@ For every gold point, say whether the agent's reasoning or actions cover it, and
 Where there are no gold points, infer the requirements and the plan from the reference solution.
 
 Reply with one JSON object:
-{"stage": "requirement" | "planning" | "implementation" | "other" | null, "reason": "one or two sentences", "steps": [N],
+{"stage": "requirement" | "planning" | "implementation" | "verification" | "other" | null, "reason": "one or two sentences", "steps": [N],
  "coverage": [{"id": "the point's id", "covered": true | false, "steps": [N]}]}`;
 
 export const TAKE_NOTES = `${ROLE}

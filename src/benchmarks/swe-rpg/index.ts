@@ -10,7 +10,13 @@ import { readInstance } from "./rows.ts";
 import { scoreStatuses } from "./score.ts";
 
 /** Unknown until an audit with a judge has diagnosed the trials. */
-const DIAGNOSED = ["requirement_failures", "planning_failures", "implementation_failures", "coverage"];
+const DIAGNOSED = [
+  "requirement_failures",
+  "planning_failures",
+  "implementation_failures",
+  "verification_failures",
+  "coverage",
+];
 
 export const sweRpg: Benchmark = {
   name: "swe-rpg",

@@ -40,6 +40,7 @@ const STAGE_WORDS = {
   requirement: "misread what was wanted",
   planning: "chose a wrong plan",
   implementation: "had a sound plan and wrong code",
+  verification: "skipped or ignored a check that shows the fault",
   other: "went wrong outside its requirements, plan and code",
 };
 
