@@ -4,7 +4,7 @@ import type { Answer } from "./routes.ts";
 
 /**
  * - `transient`: a rate limit or an outage, which is worth another try
- * - `limit`: a usage limit or an empty account, which no short wait mends
+ * - `limit`: a usage limit or an empty account, which no short wait fixes
  * - `key`: the key is refused
  * - `access`: the model or the address is wrong or forbidden, unless other calls to it have gone well
  * - `content`: the model declines what it was sent, as too long or against its policy
@@ -32,7 +32,7 @@ const LONGEST_WAIT_SEC = 600;
 const LIMIT =
   /insufficient_quota|usage_limit_reached|usage_not_included|spend_limit_exceeded|credit.balance|insufficient.balance|credits are depleted|API usage limits|usage limit reached|PerDay/i;
 /** Alibaba's limit for a minute, and OpenRouter's on calls in flight, are worded as an empty account is. */
-const PASSING = /(?<!free )allocated quota exceeded|#token-limit|in_flight_budget/i;
+const TRANSIENT = /(?<!free )allocated quota exceeded|#token-limit|in_flight_budget/i;
 /** OpenAI answers 429 to one request that is larger than the limit for a minute, which no wait fixes. */
 const TOO_LARGE = /Request too large/i;
 /** Google answers a bad key with 400. */
@@ -81,7 +81,7 @@ function kindOf(answer: Answer<Buffer>, complaint: string, sent?: Buffer): Provi
   if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") return "limit";
   if (status === 413 || (status === 429 && TOO_LARGE.test(text))) return "content";
   // A provider that names a short wait says that waiting helps, whatever else it says.
-  if ([402, 429].includes(status) && (headerWaitOf(answer) || PASSING.test(text))) return "transient";
+  if ([402, 429].includes(status) && (headerWaitOf(answer) || TRANSIENT.test(text))) return "transient";
   if (status === 402 || ([400, 403, 429].includes(status) && says(LIMIT))) return "limit";
   if (status === 401 || (status === 400 && says(BAD_KEY))) return "key";
   if (status === 408 || status === 429 || status >= 500) return "transient";

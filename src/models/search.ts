@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Search } from "../core/search.ts";
+import { proxiedFetch } from "../lib/os/network.ts";
 import { Secrets } from "../lib/secrets/secrets.ts";
 
 export const SEARCH_KEY = "SERPER_API_KEY";
@@ -14,7 +15,7 @@ export function serper(env: NodeJS.ProcessEnv): Search {
   return async ({ kind, query, page }, signal) => {
     if (!key) throw new Error(`${SEARCH_KEY} is not set.`);
     for (let tries = 0; ; tries++) {
-      const response = await fetch(`${base}/${kind}`, {
+      const response = await proxiedFetch(`${base}/${kind}`, {
         method: "POST",
         headers: { "x-api-key": key, "content-type": "application/json" },
         body: JSON.stringify({ q: query, page }),

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { Dataset } from "../../core/dataset.ts";
+import { proxiedFetch } from "../../lib/os/network.ts";
 import { PermanentFailure } from "../../lib/os/transfer.ts";
 import { parseJson } from "../../lib/parse/json.ts";
 
@@ -169,7 +170,7 @@ export class Registry {
 
 const WAITS_MS = [250, 1000, 4000];
 
-/** A dataset takes a request for each task, so one passing fault must not cost them all. */
+/** A dataset takes a request for each task, so one transient fault must not cost them all. */
 async function askJson(
   url: string,
   credentials: Record<string, string>,
@@ -178,7 +179,7 @@ async function askJson(
 ): Promise<unknown> {
   for (let failures = 0; ; failures++) {
     try {
-      const response = await fetch(url, {
+      const response = await proxiedFetch(url, {
         method: body ? "POST" : "GET",
         headers: { ...credentials, "content-type": "application/json" },
         body: body && JSON.stringify(body),
@@ -187,8 +188,8 @@ async function askJson(
       const reply = parseJson(await response.text());
       if (response.ok) return reply;
       const said = z.object({ message: z.string() }).safeParse(reply).data?.message.slice(0, 200);
-      const isPassing = response.status >= 500 || response.status === 429;
-      throw new (isPassing ? Error : PermanentFailure)(
+      const isTransient = response.status >= 500 || response.status === 429;
+      throw new (isTransient ? Error : PermanentFailure)(
         `the server answered ${response.status}${said ? ` (${said})` : ""}`,
       );
     } catch (error) {

@@ -6,7 +6,7 @@ import { Memo } from "../memo.ts";
 import { quietly } from "../quietly.ts";
 
 /** A proxy on another machine cannot reach this one's loopback. */
-const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|\[::1\])$/;
+const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/;
 const SYSTEM_AUTHORITIES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 
@@ -34,12 +34,19 @@ export async function proxiedFetch(url: string | URL, init: RequestInit = {}): P
   }
 }
 
-async function openDispatcher(proxies: ProxySettings | undefined): Promise<Dispatcher> {
+/** Connects through these proxies, or directly, and trusts the certificate authorities that `env` names. */
+export async function openDispatcher(
+  proxies: ProxySettings | undefined,
+  env: NodeJS.ProcessEnv = process.env,
+  socket: { keepAlive?: boolean; keepAliveInitialDelay?: number } = {},
+): Promise<Dispatcher> {
   const { Agent, EnvHttpProxyAgent } = await import("undici");
-  const tls = process.env.SSL_CERT_FILE ? { ca: [...rootCertificates, authorityBundle(process.env)] } : {};
-  if (!proxies) return new Agent({ connect: tls });
+  // Node reads NODE_EXTRA_CA_CERTS by itself, but not the variable that OpenSSL, Python and curl read.
+  const tls = env.SSL_CERT_FILE ? { ca: [...rootCertificates, authorityBundle(env)] } : {};
+  const connect = { ...tls, ...socket };
+  if (!proxies) return new Agent({ connect });
   // Many proxies allow a tunnel only to port 443, so plain HTTP goes without one.
-  const options = { ...proxies, connect: tls, proxyTls: tls, proxyTunnel: false };
+  const options = { ...proxies, connect, proxyTls: tls, proxyTunnel: false };
   // The last undici that runs on every Node 20 warns that this class is experimental.
   const { emitWarning } = process;
   process.emitWarning = () => {};
@@ -54,21 +61,21 @@ export function isLoopback(url: string | URL): boolean {
   return URL.canParse(String(url)) && LOOPBACK.test(new URL(url).hostname);
 }
 
-function proxySettings(): ProxySettings | undefined {
-  const [httpProxy, httpsProxy] = [proxyIn("HTTP_PROXY"), proxyIn("HTTPS_PROXY")];
+export function proxySettings(env: NodeJS.ProcessEnv = process.env): ProxySettings | undefined {
+  const [httpProxy, httpsProxy] = [proxyIn(env, "HTTP_PROXY"), proxyIn(env, "HTTPS_PROXY")];
   if (!httpProxy && !httpsProxy) return undefined;
   // As in curl, an entry stands for a host and its subdomains. undici wants one for each.
-  const noProxy = variable("NO_PROXY").replace(/\*?\.?([^\s,*]+)/g, "$1,.$1");
+  const noProxy = variable(env, "NO_PROXY").replace(/\*?\.?([^\s,*]+)/g, "$1,.$1");
   return { httpProxy, httpsProxy, noProxy };
 }
 
-function variable(name: string): string {
-  return (process.env[name.toLowerCase()] || process.env[name] || "").trim();
+function variable(env: NodeJS.ProcessEnv, name: string): string {
+  return (env[name.toLowerCase()] || env[name] || "").trim();
 }
 
 /** The error does not quote the address, which may hold a password. */
-function proxyIn(name: string): string {
-  const given = variable(name);
+function proxyIn(env: NodeJS.ProcessEnv, name: string): string {
+  const given = variable(env, name);
   const address = given && !given.includes("://") ? `http://${given}` : given;
   if (!address || (/^https?:/i.test(address) && URL.canParse(address))) return address;
   throw new InputError(

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
 import type { Logger } from "../../core/logger.ts";
 import { Memo } from "../../lib/memo.ts";
+import { proxiedFetch } from "../../lib/os/network.ts";
 import type { Change } from "./changes.ts";
 import { settledBy, type Thread } from "./github.ts";
 import type { Repository } from "./repository.ts";
@@ -86,7 +87,7 @@ export class Trac {
   async #request(body: string): Promise<unknown> {
     if (this.#lost) return undefined;
     try {
-      const response = await fetch(`${this.#url}/jsonrpc`, {
+      const response = await proxiedFetch(`${this.#url}/jsonrpc`, {
         method: "POST",
         body,
         headers: { "content-type": "application/json" },
