@@ -5,7 +5,6 @@ import {
   condition,
   continueAsNew,
   defineSignal,
-  defineUpdate,
   executeChild,
   getExternalWorkflowHandle,
   proxyActivities,
@@ -87,8 +86,6 @@ const ASK = defineSignal<[request: BudgetRequest, replyTo: string]>("ask");
 const REPLY = defineSignal<[allowedUsd: number]>("reply");
 
 export async function holdoutPurse(sharedBudget: SharedBudget): Promise<void> {
-  // Workers of an older version ask by an update, and a job that they began has those in its history.
-  setHandler(defineUpdate<number, [BudgetRequest]>("draw"), (request) => grant(sharedBudget, request));
   setHandler(ASK, async (request, replyTo) => {
     // A request that has run out of time takes no reply, and its worker asks again.
     await getExternalWorkflowHandle(replyTo)
