@@ -127,6 +127,15 @@ describe("doctor", () => {
     ]);
   });
 
+  it("names the settings to check when a provider that has no key refuses", async () => {
+    const server = await serve((_request, response) => response.writeHead(403).end("{}"));
+    onTestFinished(server.close);
+    const [finding] = await checkKeys(new Providers({}, { house: { openai: server.url } }));
+    expect(finding.status).toBe("fault");
+    expect(finding.message).toContain("Check key_env and headers under [providers.house]");
+    expect(JSON.stringify(finding)).not.toContain("undefined");
+  });
+
   it("calls each configured model once, on request, with its effort", async () => {
     const error = { message: "This model does not support the effort parameter." };
     const server = await scriptedModel(

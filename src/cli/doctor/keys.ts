@@ -78,7 +78,12 @@ async function checkKey(providers: Providers, name: string): Promise<DoctorFindi
       return ok(name, upstream.variable ? `${origin} takes ${variable}` : `${origin} answers with no key`);
     const { kind, message } = readRefusal({ ...reply, body });
     if (kind === "key" || reply.status === 403)
-      return fault(name, `${origin} refuses ${variable} (${message})`, `export ${variable}=...`);
+      return variable
+        ? fault(name, `${origin} refuses ${variable} (${message})`, `export ${variable}=...`)
+        : fault(
+            name,
+            `${origin} refuses a call with no key (${message}). Check key_env and headers under [providers.${name}] in holdout.toml`,
+          );
     if (reply.status === 404)
       return warning(name, `${origin} lists no models, so the key and the address are not tested`);
     return (reply.status >= 500 ? fault : warning)(name, message, `curl -i ${origin}`);
