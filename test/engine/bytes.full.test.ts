@@ -49,6 +49,10 @@ for (const [index, { up }] of JSON.parse(readFileSync("exchanges.json")).entries
 const hash = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const bytesOf = (length, seed) =>
   createHash("shake128", { outputLength: length }).update(String(seed)).digest();
+const asJson = (chunks) =>
+  ['{ "pad": "', ...chunks.map((bytes) => bytes.toString("hex").slice(bytes.length)), 'é" }'].map((text) =>
+    Buffer.from(text),
+  );
 
 for (const [sandbox, isThere] of [
   ["bubblewrap", HAS_BUBBLEWRAP],
@@ -61,7 +65,8 @@ for (const [sandbox, isThere] of [
         const received = await buffer(request);
         const { index } = JSON.parse(received);
         const { down, status, hasLength } = EXCHANGES[index];
-        const chunks = down.map(bytesOf);
+        // The gateway takes a success that is not JSON for a wrong address.
+        const chunks = status === 200 ? asJson(down.map(bytesOf)) : down.map(bytesOf);
         const whole = Buffer.concat(chunks);
         seen.push(`${index} ${status} ${hash(received)} ${hash(whole)}`);
         response.writeHead(status, hasLength ? { "content-length": whole.length } : {});
