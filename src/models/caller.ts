@@ -162,9 +162,10 @@ export class Caller {
   /** A client can do without a side call or a token count, so it is not held up for long. */
   #backoffOf({ model, isSide, exchange: { request } }: Call): Backoff {
     const { policy } = this.#shared;
-    const most = request.isBilled ? isSide && SIDE_WAIT_SEC : UNBILLED_WAIT_SEC;
+    const mostIfBilled = isSide ? SIDE_WAIT_SEC : Number.POSITIVE_INFINITY;
+    const most = request.isBilled ? mostIfBilled : UNBILLED_WAIT_SEC;
     const key = `${modelLabel(model)} ${most}`;
-    const waitSec = Math.min(policy.waitSec, most || policy.waitSec);
+    const waitSec = Math.min(policy.waitSec, most);
     const backoff = this.#backoffs.get(key) ?? new Backoff({ ...policy, waitSec });
     this.#backoffs.set(key, backoff);
     return backoff;

@@ -45,9 +45,9 @@ export function screenRequest(wire: Wire, body: Buffer, { offline, oneModel }: S
 
   const blocked: string[] = [];
   const dropFields = (fields: Fields, isBlocked: (key: string) => boolean): void => {
-    for (const key of Object.keys(fields).filter(isBlocked)) {
-      if (fields[key] && JSON.stringify(fields[key]) !== "[]") blocked.push(key);
-      if (fields[key]) delete fields[key];
+    for (const key of Object.keys(fields).filter((each) => fields[each] && isBlocked(each))) {
+      if (JSON.stringify(fields[key]) !== "[]") blocked.push(key);
+      delete fields[key];
     }
   };
   const dropTools = (holder: Fields): void => {
