@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Checkout, upFrom } from "./checkout.ts";
+import { type Checkout, isIn, upFrom } from "./checkout.ts";
 import { type Ecosystem, type InstallRecipe, type Package, type Recipe, script, words } from "./recipe.ts";
 import { newestOf, toolchainFor } from "./toolchains/versions.ts";
 
@@ -28,9 +28,12 @@ export const cmake: Ecosystem = {
 function recipe(of: Package): Recipe | null {
   const { checkout, folder, root, store } = of;
   const files = checkout.below(folder).filter((path) => BUILD_FILES.test(path));
-  const text = files.map((path) => checkout.text(path).replace(/#.*/g, "")).join("\n");
-  if (folder !== root || !/\b(add_test|\w+_(discover|add)_tests)\s*\(/i.test(text)) return null;
-  const options = [...text.matchAll(/option\s*\(\s*(\w+)/gi)].flatMap(([, name = ""]) =>
+  const textOf = (paths: string[]): string =>
+    paths.map((path) => checkout.text(path).replace(/#.*/g, "")).join("\n");
+  if (folder !== root || !/\b(add_test|\w+_(discover|add)_tests)\s*\(/i.test(textOf(files))) return null;
+  const vendored = vendoredFolders(checkout, folder);
+  const own = files.filter((path) => !vendored.some((other) => isIn(path, other)));
+  const options = [...textOf(own).matchAll(/option\s*\(\s*(\w+)/gi)].flatMap(([, name = ""]) =>
     TESTS_OPTION.test(name) ? name : [],
   );
   const configure = words(
@@ -47,7 +50,7 @@ function recipe(of: Package): Recipe | null {
     runner: "ctest",
     tools: ["cc", "c++", "make"],
     toolchains: [toolchainFor("cmake", checkout, folder, requiredVersion(checkout, folder))],
-    install: /\b(FetchContent_Declare|CPMAddPackage)\b/i.test(text)
+    install: /\b(FetchContent_Declare|CPMAddPackage)\b/i.test(textOf(files))
       ? fetchContent(of, configure, files)
       : undefined,
     env: {},
@@ -69,6 +72,15 @@ function recipe(of: Package): Recipe | null {
         'cat "$reports"/*.xml >"$HOLDOUT_REPORT"; rm -r "$reports"',
       ),
   };
+}
+
+/** Other projects that lie in this one, whose own tests are not to be built. A copy comes with its licence. */
+function vendoredFolders(checkout: Checkout, root: string): string[] {
+  const licensed = checkout
+    .below(root)
+    .filter((path) => /(^|\/)(LICEN[CS]E|COPYING)[^/]*$/i.test(path))
+    .map(posix.dirname);
+  return [...licensed, ...checkout.submodules].filter((folder) => !isIn(root, folder));
 }
 
 function requiredVersion(checkout: Checkout, folder: string): { file: string; least?: string } {

@@ -16,6 +16,7 @@ const SKIPS = [
   "enforcer",
   "checkstyle",
   "spotless.check",
+  "spring-javaformat",
   "spotbugs",
   "pmd",
   "rat",

@@ -4,7 +4,7 @@ import { ciSetupOf } from "./ci-setup.ts";
 import { installRecipe, packagesOf, workspaceGlobs } from "./node-install.ts";
 import { type Invocation, invocationsOf, NODE_RUNNERS, type NodeRunner } from "./node-scripts.ts";
 import { type Ecosystem, type Package, type Recipe, script, words } from "./recipe.ts";
-import { type Declared, leastOf, toolchainFor } from "./toolchains/versions.ts";
+import { type Declared, leastOf, newestOf, toolchainFor } from "./toolchains/versions.ts";
 
 const TESTS =
   /^(?!.*(\.d\.ts$|-d\.ts$|(^|\/)(_*(fixtures?|helpers?|mocks?|snapshots?)_*|support|node_modules)\/)).*([._-](test|spec)|(^|\/)test(-[^/]*)?|(^|\/)(tests?|__tests__)\/.*)\.[cm]?[jt]sx?$/;
@@ -28,7 +28,7 @@ export const node: Ecosystem = {
   sources: /\.([cm]?[jt]sx?|vue|svelte)$/,
   manifests: /^(?!(.*\/)?node_modules\/)(.*\/)?package\.json$/,
   settings:
-    /(^|\/)(package\.json|pnpm-(lock|workspace)\.yaml|\.npmrc|\.yarnrc\.yml|vitest\.config\.[cm]?[jt]s)$/,
+    /(^|\/)(package(-lock)?\.json|pnpm-(lock|workspace)\.yaml|\.npmrc|\.yarnrc\.yml|vitest\.config\.[cm]?[jt]s)$/,
   tests: TESTS,
   needsManifest: false,
   rootOf: (checkout, folder) =>
@@ -83,7 +83,16 @@ function declaredNode(checkout: Checkout, root: string): Declared {
   // A range such as `^20.9 || 22.x` names its series, and one such as `>=20` does not.
   const supported = range.includes(">") ? [] : range.split("||").map((each) => each.trim());
   const [pinned] = textsOf(tableOf(manifest, "volta").node);
-  return { file: posix.join(root, "package.json"), pinned, least: leastOf(range), supported };
+  const file = posix.join(root, "package.json");
+  return { file, pinned, least: leastOf(range), supported, leastOfDependencies: lockedNode(checkout, root) };
+}
+
+/** The oldest Node that every locked package supports. The lock files of npm and pnpm have each one's `engines`. */
+function lockedNode(checkout: Checkout, root: string): string {
+  const locks = checkout.text(root, "package-lock.json") + checkout.text(root, "pnpm-lock.yaml");
+  return [...locks.matchAll(/\bengines"?: \{[^}]*?\bnode"?: ["']?([^"',}]+)/g)]
+    .map(([, range]) => leastOf(range) ?? "0")
+    .reduce(newestOf, "0");
 }
 
 function dependenciesOf(manifest: Data): string[] {

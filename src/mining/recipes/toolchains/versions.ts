@@ -25,6 +25,8 @@ export interface Declared {
   least?: string;
   /** The series that it supports, which count where nothing else names one. */
   supported?: string[];
+  /** What its locked dependencies ask for. Most run on less, so it only chooses among the versions that are named. */
+  leastOfDependencies?: string;
 }
 
 /** Versions as they are written, and where. */
@@ -56,7 +58,7 @@ export function toolchainFor(
 ): Toolchain {
   const kind: ToolchainKind = TOOLCHAINS[name];
   const seriesOf = (version: string): string => version.split(".").slice(0, kind.seriesLength).join(".");
-  const { least = "0" } = declared;
+  const { least = "0", leastOfDependencies = "0" } = declared;
   const oldest = newestOf(seriesOf(least), kind.oldest ?? "0");
   const mentions: Mention[] = [
     ...upFrom(folder).flatMap((above) => inVersionFiles(kind, checkout, above)),
@@ -65,16 +67,22 @@ export function toolchainFor(
     ...inContainers(kind, checkout, folder),
     [declared.file, declared.supported ?? []],
   ];
-  for (const [source, written] of mentions) {
-    const versions = written.map((text) => versionIn(text, kind));
-    // As `stable` and `lts/*` do.
-    if (versions.includes("")) break;
-    const series = [...new Set(versions.map(seriesOf))].filter((each) => newestFirst(each, oldest) <= 0);
-    const [only = "", ...others] = new Set(versions);
-    const release = others.length === 0 && only !== seriesOf(only) ? newestOf(only, least) : undefined;
-    if (series.length > 0) return { name, series: series.sort(newestFirst), least, release, source };
-  }
-  return { name, series: [], least, source: declared.file };
+  const firstNamed = (from: string): Toolchain | undefined => {
+    for (const [source, written] of mentions) {
+      const versions = written.map((text) => versionIn(text, kind));
+      // As `stable` and `lts/*` do.
+      if (versions.includes("")) break;
+      const series = [...new Set(versions.map(seriesOf))].filter((each) => newestFirst(each, from) <= 0);
+      const [only = "", ...others] = new Set(versions);
+      const release = others.length === 0 && only !== seriesOf(only) ? newestOf(only, least) : undefined;
+      if (series.length > 0) return { name, series: series.sort(newestFirst), least, release, source };
+    }
+    return undefined;
+  };
+  return (
+    firstNamed(newestOf(oldest, seriesOf(leastOfDependencies))) ??
+    firstNamed(oldest) ?? { name, series: [], least, source: declared.file }
+  );
 }
 
 /** What `toolchains` in holdout.toml says takes the place of what was found. */
