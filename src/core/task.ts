@@ -160,6 +160,8 @@ export interface DeliveredPatch {
   path: string;
   /** Whether the verifier applies it to the starting files, or to git's index, which lacks the untracked ones. */
   appliesTo: "files" | "index";
+  /** Set where the agent has other guidance than the verifier, so that a change to it would not apply. */
+  omitsGuidance?: boolean;
 }
 
 export interface Step {

@@ -9,10 +9,11 @@ import { describeWith, HAS_BUBBLEWRAP } from "../support/needs.ts";
 
 const code = (sign) => `exports.add = (a, b) => a ${sign} b;\n`;
 
-/** It shows all that git holds, and what a new agent reads. Then it solves the task, and leaves a note of its own. */
-const AGENT = `cmd:git cat-file --batch --batch-all-objects | grep -ao 'MARK-[a-z]*' | sort -u | xargs
+/** It shows all that either repository holds, and what a new agent reads. Then it solves the task, and leaves a note of its own. */
+const AGENT = `cmd:for each in .git /holdout-deps/start.git; do git --git-dir=$each cat-file --batch --batch-all-objects; done |
+  grep -ao 'MARK-[a-z]*' | sort -u | xargs
   cat GEMINI.md .claude/skills/*/SKILL.md 2>/dev/null | xargs; git status --short; git rev-list --count HEAD
-  sed -i 's/-/+/' index.js; echo Learnt >>AGENTS.md`;
+  sed -i 's/-/+/' index.js; echo Learnt | tee -a AGENTS.md >>CLAUDE.md`;
 
 describeWith("bubblewrap", HAS_BUBBLEWRAP, "run --guidance", () => {
   const made = {};

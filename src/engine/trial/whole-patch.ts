@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
+import { isGuidance } from "../../agents/guidance.ts";
 import type { Snapshot, StoredFile } from "../../core/files.ts";
 import { hiddenBy, isUnder, isWithin } from "../../core/files.ts";
 import type { ObjectStore } from "../../core/store.ts";
@@ -33,7 +34,7 @@ const MOST_NAMED = 20;
  */
 export async function withWholePatch(
   trial: Trial,
-  { path: place, appliesTo }: DeliveredPatch,
+  { path: place, appliesTo, omitsGuidance }: DeliveredPatch,
   artifacts: CollectedArtifact[],
   snapshot: Snapshot,
   workdir: string,
@@ -51,6 +52,7 @@ export async function withWholePatch(
   const isWork = (path: string): boolean => {
     const name = posix.relative(workdir, path);
     if (!isWithin(path, workdir) || /(^|\/)\.git(\/|$)/.test(name)) return false;
+    if (omitsGuidance && isGuidance(name)) return false;
     return taken.has(path) || !(DERIVED.test(name) || isUnder(path, derived));
   };
   const filesBy = (files: StoredFile[]): Map<string, StoredFile> =>
@@ -60,8 +62,9 @@ export async function withWholePatch(
   const current = filesBy(snapshot.files);
   const hidden = [...hiddenBy(snapshot)].filter(isWork);
   const missed = [...current.keys(), ...hidden].filter((path) => !taken.has(path));
-  // The index keeps bytes as they are, so git's patch is right unless it lacks a file.
-  if (appliesTo === "index" && missed.length === 0 && sections.every(({ isPlain }) => isPlain))
+  // The index keeps bytes as they are, so git's patch is right unless it lacks a file or has one too many.
+  const hasRightFiles = missed.length === 0 && [...taken].every(isWork);
+  if (appliesTo === "index" && hasRightFiles && sections.every(({ isPlain }) => isPlain))
     return { artifacts, leftOut: [] };
 
   const old = filesBy(await readBase(trial, hidden, isWork));

@@ -1,4 +1,5 @@
 import { FOREIGN_PATH, GUIDANCE_PATH } from "../../agents/guidance.ts";
+import { MINED_START } from "../../benchmarks/shared/harbor/setup.ts";
 import { gatherProblems, InputError } from "../../core/errors.ts";
 import type { Upload } from "../../core/files.ts";
 import type { Logger } from "../../core/logger.ts";
@@ -16,6 +17,7 @@ const ARCHIVE = ".holdout-guidance";
 
 const REPLACE = scriptText(replaceGuidanceSh, {
   ARCHIVE,
+  START: MINED_START,
   GUIDANCE: shellQuote(GUIDANCE_PATH),
   FOREIGN: shellQuote(FOREIGN_PATH),
 });
@@ -67,7 +69,11 @@ async function replacing(label: string, files: Upload[]): Promise<Variant> {
         throw new InputError(
           `${task.source}: --guidance replaces files in a repository that "holdout mine" laid out, and this task has none. Leave it out with --exclude, or add text with --prompt.`,
         );
-      return { ...task, steps: [{ ...first, setup }, ...later] };
+      const steps = [{ ...first, setup }, ...later].map((step) => ({
+        ...step,
+        patch: step.patch && { ...step.patch, omitsGuidance: true },
+      }));
+      return { ...task, steps };
     },
   };
 }

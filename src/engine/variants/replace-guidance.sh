@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Runs in a mined task's workspace, which is a repository of one commit. It leaves a repository of one commit with
-# the guidance of an archive, and no object of the guidance that was there.
+# the guidance of an archive, and no object of the guidance that was there. Nor has its copy, against which
+# the delivery is collected.
 
 set -e
 archive=$(mktemp)
@@ -15,3 +16,5 @@ git update-ref HEAD "$(git commit-tree -m Start "$(git write-tree)")"
 rm -rf .git/logs .git/ORIG_HEAD
 git repack -adq --threads=1
 git prune
+rm -rf __START__
+cp -R .git __START__

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { MINED_PATCH } from "../../benchmarks/shared/harbor/setup.ts";
+import { MINED_PATCH, MINED_START } from "../../benchmarks/shared/harbor/setup.ts";
 import { DEFAULT_WORKDIR, PATHS } from "../../core/paths.ts";
 import { PLACE_RESET } from "../databases/for-agent.ts";
 import type { TestedPackage } from "../recipes/packages.ts";
@@ -10,8 +10,6 @@ import type { Tree } from "../verifier/trees.ts";
 
 export const VERIFIER = `${PATHS.tests}/verifier/main.js`;
 
-/** The workspace's repository as it began, since the agent may do what it likes to its own. */
-export const START = `${PATHS.dependencies}/start.git`;
 const BASH = "#!/bin/bash";
 
 /** An empty repository that keeps every file's bytes as they are, and ignores what was installed into it. */
@@ -53,7 +51,7 @@ export function workspaceScript(packages: TestedPackage[]): string {
     "git -c core.quotePath=false ls-files --others --exclude-standard --directory | sed 's|^|/|' >>.git/info/exclude",
     `mkdir -p ${PATHS.dependencies}`,
     packages.some(({ recipe }) => recipe.databases) && PLACE_RESET,
-    `cp -R .git ${START}\n`,
+    `cp -R .git ${MINED_START}\n`,
   );
 }
 
@@ -89,8 +87,8 @@ export function installScript({ root, store }: TestedPackage, install: InstallRe
 
 /** Saves all that differs from the start, committed or not, as one patch. */
 export const COLLECT_DELIVERY = [
-  `rm -rf ${MINED_PATCH} ${START}/index.lock`,
-  `export GIT_DIR=${START} GIT_WORK_TREE=${DEFAULT_WORKDIR} GIT_CONFIG_GLOBAL=/dev/null`,
+  `rm -rf ${MINED_PATCH} ${MINED_START}/index.lock`,
+  `export GIT_DIR=${MINED_START} GIT_WORK_TREE=${DEFAULT_WORKDIR} GIT_CONFIG_GLOBAL=/dev/null`,
   `cd ${DEFAULT_WORKDIR}`,
   "git read-tree HEAD",
   "{ git add --all --ignore-errors || true; }",

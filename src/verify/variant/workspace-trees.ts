@@ -1,13 +1,13 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { MINED_START } from "../../benchmarks/shared/harbor/setup.ts";
 import type { CheckSite } from "../../core/change-checker.ts";
 import { Tail } from "../../lib/streams.ts";
 import { scriptText } from "../../lib/text/script-file.ts";
-import { START } from "../../mining/tasks/scripts.ts";
 import { type Tree, Trees } from "../../mining/verifier/trees.ts";
 import packWorkspaceSh from "./pack-workspace.sh?raw";
 
-const PACK_WORKSPACE = scriptText(packWorkspaceSh, { START });
+const PACK_WORKSPACE = scriptText(packWorkspaceSh, { START: MINED_START });
 const LONGEST_SEC = 600;
 const LARGEST_PACK = 2 ** 30;
 

@@ -15,6 +15,9 @@ export const MINED_FORMAT = 2;
 /** Where a mined task's hook leaves the patch that its verifier applies. */
 export const MINED_PATCH: string = `${PATHS.artifacts}/delivery.patch`;
 
+/** A mined task's repository as it began, since the agent may do what it likes to the workspace's own. */
+export const MINED_START: string = `${PATHS.dependencies}/start.git`;
+
 /** The folders of a setup, within a task's environment/. */
 export const SETUP_FOLDERS = { system: "system", workspace: "workspace", installs: "installs" } as const;
 
