@@ -79,6 +79,12 @@ describeWith("bubblewrap and PostgreSQL", HAS_BUBBLEWRAP && HAS_POSTGRES, "a tas
     expect(readFileSync(join(task.path, "instruction.md"), "utf8")).toContain("PostgreSQL on localhost:5433");
   });
 
+  it("still counts a process that the agent leaves as its service", async () => {
+    const agent = "cmd:reset-databases; sleep 600 >/dev/null 2>&1 &";
+    const { out } = await run([task.path, "-a", agent], { sandbox: "bubblewrap" });
+    expect(readFileSync(join(out, "journal.jsonl"), "utf8")).toContain("hadServices");
+  });
+
   it("is refused on the host, where its tests could reach a real database", async () => {
     const { status, stderr } = await holdout(["run", task.path, "-a", "nop", "--sandbox", "host"]);
     expect([status, stderr]).toEqual([2, expect.stringContaining("PostgreSQL on ports of their own")]);

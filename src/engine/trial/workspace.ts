@@ -16,6 +16,7 @@ import {
   runHooks,
 } from "./artifacts.ts";
 import { whileSuspended } from "./clock.ts";
+import { databaseHolders } from "./database-holders.ts";
 import { awaitHealthy } from "./healthcheck.ts";
 import { LargeArtifacts } from "./large-artifacts.ts";
 import { Recorder, relativeTo, toUploads } from "./recorder.ts";
@@ -130,11 +131,11 @@ export class Workspace {
       : this.sandbox.setNetwork(network));
   }
 
-  /** Whether a turn or a step's setup has left a process. */
-  async hasProcesses(): Promise<boolean> {
+  /** Whether a turn or a step's setup has left a process, other than those of `except` and their descendants. */
+  async hasProcesses(except: number[] = []): Promise<boolean> {
     const parents = new Map((await this.sandbox.processes()).map(({ pid, parent }) => [pid, parent]));
     const isOwn = (pid: number | undefined): boolean =>
-      pid !== undefined && (this.#ownProcesses.has(pid) || isOwn(parents.get(pid)));
+      pid !== undefined && (this.#ownProcesses.has(pid) || except.includes(pid) || isOwn(parents.get(pid)));
     return ![...parents.keys()].every(isOwn);
   }
 
@@ -185,8 +186,7 @@ export class Workspace {
     await folder.write("artifacts/manifest.json", `${JSON.stringify(manifestOf(artifacts), null, 2)}\n`);
 
     const leftOut = [...this.#recorder.takeLeftOut(), ...notInPatch];
-    // Databases that the agent has reset are new processes, but start again with any sandbox, and are never graded.
-    const leftServices = hasProcesses && !task.environment.setup?.databases;
+    const leftServices = hasProcesses && !(await this.#hasOnlyDatabases());
     const hadServices = leftServices || Boolean(task.environment.compose?.sidecars.length);
     const isShared = probesOf(task).some(({ place }) => place.kind === "shared");
     if (isShared && !agent.usesSolution)
@@ -210,6 +210,15 @@ export class Workspace {
     const { delivery } = await this.freeze(step, message, before, 0);
     this.#toolChanges = toolChanges;
     return delivery;
+  }
+
+  /** Databases that the agent has reset are new processes, but start again with any sandbox, and are never graded. */
+  async #hasOnlyDatabases(): Promise<boolean> {
+    const { task, signal } = this.#trial;
+    if (!task.environment.setup?.databases) return false;
+    return this.#retryWithoutLeftovers(
+      async () => !(await this.hasProcesses(await databaseHolders(this.sandbox, signal))),
+    );
   }
 
   #readArtifacts(step: Step): Promise<CollectedArtifact[]> {
