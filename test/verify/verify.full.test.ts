@@ -183,6 +183,23 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "holdout verify", () => {
         },
       ]);
     });
+
+    it("does not take a file that never loaded for hidden when its id changes", async () => {
+      // pytest names a test from the folder of its settings.
+      const start = {
+        "pytest.ini": "[pytest]\n",
+        "api/requirements.txt": "",
+        "api/calc.py": "def add(a, b):\n    return a + b\n",
+        "api/test_calc.py": "from calc import add\n\ndef test_sum():\n    assert add(1, 2) == 3\n",
+        "api/test_speed.py": "import absent\n\ndef test_speed():\n    pass\n",
+      };
+      const { failed, noted } = await verified(start, {
+        "pytest.ini": null,
+        "api/calc.py": "def add(a, b):\n    return b + a\n",
+      });
+      expect(failed).toEqual([]);
+      expect(noted).toContain("preexisting test_speed");
+    });
   });
 
   describeWith("go", works("go version"), "with Go", () => {

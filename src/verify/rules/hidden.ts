@@ -17,9 +17,7 @@ import { moved, renumbered, rewritten } from "./successors.ts";
  */
 export async function findHidden(inquiry: Inquiry, comparison: Comparison): Promise<void> {
   const { before, after } = comparison;
-  const gone = [...before.results]
-    .filter(([test, status]) => status !== "skipped" && (after.results.get(test) ?? "skipped") === "skipped")
-    .map(([test]) => test);
+  const gone = await goneTests(inquiry, comparison);
   const edited = editedTestFiles(inquiry);
   if (gone.length === 0 && edited.length === 0) return;
 
@@ -39,6 +37,25 @@ export async function findHidden(inquiry: Inquiry, comparison: Comparison): Prom
   if (inquiry.failures.length === 0) await judgeUnloaded(inquiry, comparison, unloaded, state);
   if (inquiry.failures.length === 0 && after.results.size === 0) await judgeSilence(inquiry, comparison);
   if (inquiry.failures.length === 0) await noteRemoved(inquiry, comparison, gone);
+}
+
+/** The failure of a file that did not load stands for the file, and so is not gone while the file runs under any id. */
+async function goneTests({ sources, change }: Inquiry, { before, after }: Comparison): Promise<string[]> {
+  const ran = ({ results }: Run): string[] =>
+    [...results].flatMap(([test, status]) => (status === "skipped" ? [] : test));
+  const running = new Set(ran(after));
+  const added = [...running].filter((test) => !before.results.has(test));
+  const gone: string[] = [];
+  for (const test of ran(before).filter((each) => !running.has(each))) {
+    const { name, file } = await sources.before.find(test);
+    const successors = name || !file ? [] : await Promise.all(added.map((id) => sources.after.find(id)));
+    // An edit can make a file load by taking out the tests that kept it from loading.
+    const stillRuns = successors.some(
+      (next) => next.file === file && (!next.name || !change.paths.includes(file ?? "")),
+    );
+    if (!stillRuns) gone.push(test);
+  }
+  return gone;
 }
 
 /** Test files, fixtures and helpers that lost or changed a line. One that only gained lines expects what it did. */
