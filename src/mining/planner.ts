@@ -29,7 +29,7 @@ export interface PlannerOptions {
   sandboxes: SandboxProvider;
   /** A folder of its own, which outlives it. */
   scratch: string;
-  /** Is told, perhaps many times, of what the clone lacks. */
+  /** Is told, perhaps many times, of what the clone lacks and of files that cannot be read. */
   warn?(message: string): void;
 }
 
@@ -67,6 +67,7 @@ export class Planner {
   readonly settings: RepositorySettings;
   readonly sandboxes: SandboxProvider;
   readonly #head: Checkout;
+  readonly #warn: PlannerOptions["warn"];
   readonly #packages = new Map<Tree, Promise<Packages>>();
 
   static async open(repository: Repository, options: PlannerOptions): Promise<Planner> {
@@ -79,21 +80,22 @@ export class Planner {
 
   /** `head` is the newest commit in `trees`. */
   static async on(trees: Trees, head: Tree, options: PlannerOptions): Promise<Planner> {
-    return new Planner(trees, await Checkout.open(trees, head, isSettingsFile), options);
+    return new Planner(trees, await Checkout.open(trees, head, isSettingsFile, options.warn), options);
   }
 
-  private constructor(trees: Trees, head: Checkout, { settings, sandboxes, scratch }: PlannerOptions) {
+  private constructor(trees: Trees, head: Checkout, { settings, sandboxes, scratch, warn }: PlannerOptions) {
     this.trees = trees;
     this.settings = settings;
     this.sandboxes = sandboxes;
     this.environments = new TestEnvironments(trees, settings, sandboxes, scratch);
     this.#head = head;
+    this.#warn = warn;
   }
 
   packagesAt(tree: Tree): Promise<Packages> {
     const packages =
       this.#packages.get(tree) ??
-      Checkout.open(this.trees, tree, isSettingsFile).then(
+      Checkout.open(this.trees, tree, isSettingsFile, this.#warn).then(
         (checkout) => new Packages(checkout, this.#head, this.settings),
       );
     this.#packages.delete(tree);

@@ -43,6 +43,8 @@ export async function runSmokeTest(
     tested.recipe.runner === "command"
       ? "The test command left no JUnit XML with a test in it."
       : "No test ran.";
+  const { advice } = testEnvironment;
+  const needsAdvice = advice && !("problem" in run) && having("passed").length === 0;
   return {
     path: tested.folder,
     runner: tested.recipe.runner,
@@ -51,7 +53,7 @@ export async function runSmokeTest(
     failed: having("failed"),
     seconds: (performance.now() - start) / 1000,
     problem: "problem" in run ? run.problem : run.results.size === 0 ? nothing : null,
-    output: run.output,
+    output: needsAdvice ? `${run.output}\n${advice}` : run.output,
   };
 }
 

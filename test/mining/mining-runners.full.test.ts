@@ -271,6 +271,20 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "what a repository installs", () => {
     expect(readFileSync(rejected[0].log, "utf8")).toContain(named);
   });
 
+  it("names the system packages that the CI installs and the machine lacks, where the install fails", async () => {
+    const steps = [{ run: "sudo apt-get install -y bash libabsent-dev" }, { run: "npm test" }];
+    const start = {
+      "package.json": json({ dependencies: { addon: "file:absent.tar" } }),
+      ".github/workflows/ci.yml": json({ jobs: { test: { steps } } }),
+    };
+    const { rejected } = await mined(
+      fixed(start, { "index.js": js("+"), "test/a.js": nodeTest(["sum", "lib.add()"]) }),
+    );
+    expect(rejected).toMatchObject([{ reason: "install-fails" }]);
+    for (const text of [rejected[0].message, readFileSync(rejected[0].log, "utf8")])
+      expect(text).toMatch(/"sudo apt-get install libabsent-dev"/);
+  });
+
   it("gives no task where a dependency's install script fails", async () => {
     const manifest = json({
       name: "addon",

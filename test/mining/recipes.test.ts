@@ -15,7 +15,9 @@ import { repositoryOf } from "../support/history.ts";
 async function open(commits, settings = {}) {
   const made = repositoryOf(commits, { bare: true });
   const repository = await Repository.open(made.path);
+  const warnings = [];
   const options = {
+    warn: (message) => warnings.push(message),
     settings: repositorySchema.parse(settings),
     sandboxes: { capabilities: { hostSystem: true } },
     scratch: folder(),
@@ -23,7 +25,7 @@ async function open(commits, settings = {}) {
   const planner = await Planner.open(repository, options);
   const plan = (files, commit = repository.head) =>
     planner.plan({ tests: commit, dependencies: commit, files });
-  return { ...made, planner, plan, head: repository.head };
+  return { ...made, planner, plan, warnings, head: repository.head };
 }
 
 const of = (files, settings) => open([["Start", files]], settings);
@@ -127,6 +129,18 @@ describe("finding a recipe", () => {
     expect(commands.map(({ folder }) => folder)).toEqual([".", "web"]);
   });
 
+  it("turns on a CMake project's own tests, and not those of a project that it holds a copy of", async () => {
+    const { plan } = await of({
+      LICENSE: "",
+      "CMakeLists.txt": "option(CALC_BUILD_TESTS x OFF)\nadd_test(a a)",
+      "test/a.cpp": "",
+      "test/framework/LICENSE.txt": "",
+      "test/framework/core/CMakeLists.txt": "option(framework_build_tests x OFF)",
+    });
+    const [{ build }] = (await plan(["test/a.cpp"])).commands;
+    expect(build.match(/\w+(?==ON -D)/g)).toEqual(["DBUILD_TESTING", "DCALC_BUILD_TESTS"]);
+  });
+
   it("restores the script that a written test command runs", async () => {
     const { plan } = await of(
       { "ci/all.sh": "", "tests/a.bats": "", "lib.sh": "" },
@@ -149,6 +163,7 @@ describe("choosing a toolchain", () => {
   const RUST = { "Cargo.toml": '[package]\nname = "a"\nrust-version = "1.70"', "src/lib.rs": "" };
   const JAVA = { "pom.xml": "<java.version>17</java.version>", "src/test/java/ATest.java": "" };
   const tested = (input, version, run) => job({ uses: "setup", with: { [input]: version } }, { run });
+  const OUTGROWN = { ...NODE, ...tested("node-version", "18.18", "npm test"), Dockerfile: "FROM node:22" };
 
   it.each([
     [
@@ -185,6 +200,12 @@ describe("choosing a toolchain", () => {
     ["Node.js 20.9 or newer", { ...NODE, "package.json": json({ engines: { node: "^20.9 || >=22" } }) }],
     ["", { ...NODE, ...tested("node-version", "18.x\nlts/*", "npm test") }],
     ["", { ...NODE, ".nvmrc": "12" }],
+    ["Node.js 22", { ...OUTGROWN, "pnpm-lock.yaml": "  a@7.0.0:\n    engines: {node: ^20.19 || >=22.12}\n" }],
+    [
+      "Node.js 22",
+      { ...OUTGROWN, "package-lock.json": json({ packages: { a: { engines: { node: ">=20" } } } }, null, 2) },
+    ],
+    ["Node.js 18", { ...OUTGROWN, "pnpm-lock.yaml": "  a@7.0.0:\n    engines: {node: '>=24'}\n" }],
     ["Go 1.24.3 or newer", { "go.mod": "module a\ngo 1.24.3", "a_test.go": "" }],
     ["Go 1.23", { "go.mod": "module a\ngo 1.22\ntoolchain go1.23.4", "a_test.go": "" }],
     ["Rust 1.80", { ...RUST, "rust-toolchain.toml": '[toolchain]\nchannel = "1.80.1"' }],
@@ -349,6 +370,37 @@ jobs:
     expect(ciJobs(await checkoutOf({ ".gitlab-ci.yml": pipeline }))).toMatchObject([
       { image: "node:22", services: [{ name: "redis" }], steps: [{ run: "npm ci\nnpm test" }] },
     ]);
+  });
+
+  it.each([
+    [".github/workflows/ci.yml", "jobs:\n  test:\n    steps: [\n  lint: {}\n", /ci\.yml: .* at line 4/],
+    ["pyproject.toml", "[project]\nname = calc\n", /^pyproject\.toml:2: this cannot be read/],
+  ])("is not passed over in silence where %s is broken", async (path, text, expected) => {
+    const { plan, warnings } = await of({ ...PYTHON, [path]: text });
+    await plan(Object.keys(PYTHON));
+    expect(warnings).toEqual([expect.stringMatching(expected)]);
+  });
+
+  it("is read from a GitLab pipeline that has a header", async () => {
+    const pipeline = "spec: {}\n---\ntest: { image: 'python:3.13', script: pytest }\n";
+    const { toolchains } = await recipeOf({ ...PYTHON, ".gitlab-ci.yml": pipeline });
+    expect(toolchains.map(describeToolchain)).toEqual(["Python 3.13"]);
+  });
+
+  it("gives Docker the system packages that are installed before the tests, unless an image is named", async () => {
+    const steps = job(
+      {
+        run: "sudo apt-get update && sudo apt-get -qq install -y libvips-dev=8.1 gcc-14 \\\n  gettext # docs",
+      },
+      { run: "apt install $EXTRA 'zsh' >log; pip install ." },
+      { run: "pytest" },
+      { run: "apt-get install lcov" },
+    );
+    const dockerfileOf = async (settings) =>
+      (await (await of({ ...PYTHON, ...steps }, settings)).plan(Object.keys(PYTHON))).testEnvironment
+        .dockerfile;
+    expect(await dockerfileOf()).toContain("for each in gettext libvips-dev zsh;");
+    expect(await dockerfileOf({ image: "alpine" })).not.toContain("gettext");
   });
 
   it("is read from a Compose file, with the variables of .env", async () => {

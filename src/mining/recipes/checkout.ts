@@ -1,14 +1,16 @@
 import { posix } from "node:path";
-import { parse as parseToml } from "smol-toml";
-import { parse as parseYaml } from "yaml";
+import { parse as parseToml, TomlError } from "smol-toml";
+import { parseAllDocuments } from "yaml";
+import { messageOf } from "../../core/errors.ts";
 import { isWithin } from "../../core/files.ts";
-import { parseJson } from "../../lib/parse/json.ts";
 import { decodeText } from "../../lib/parse/text-file.ts";
-import { quietly } from "../../lib/quietly.ts";
+import { roleOf } from "../../lib/text/file-roles.ts";
 import { SUBMODULE, type Tree, type TreeFile, type Trees } from "../verifier/trees.ts";
 
 /** Parsed JSON, TOML or YAML, in which nothing can be counted on. */
 export type Data = Record<string, unknown>;
+
+type Warn = (message: string) => void;
 
 /** The files of one tree, read without checking it out. A folder is named from the top, which is `.`. */
 export class Checkout {
@@ -17,20 +19,39 @@ export class Checkout {
   readonly files: Map<string, TreeFile>;
   readonly submodules: string[];
   readonly #trees: Trees;
+  readonly #warn: Warn;
   readonly #texts = new Map<string, string>();
   readonly #data = new Map<string, Data>();
 
   /** The files that match `wanted` are read at once, and are the ones that `text` knows. */
-  static async open(trees: Trees, tree: Tree, wanted: (path: string) => boolean): Promise<Checkout> {
+  static async open(
+    trees: Trees,
+    tree: Tree,
+    wanted: (path: string) => boolean,
+    warn: Warn = () => {},
+  ): Promise<Checkout> {
     const [own, filled] = await Promise.all([trees.files(tree), trees.filled(tree)]);
     const submodules = [...own].flatMap(([path, { mode }]) => (mode === SUBMODULE ? path : []));
-    const checkout = new Checkout(trees, tree, filled === tree ? own : await trees.files(filled), submodules);
+    const checkout = new Checkout(
+      trees,
+      tree,
+      filled === tree ? own : await trees.files(filled),
+      submodules,
+      warn,
+    );
     for (const [path, content] of await checkout.read(checkout.below(".").filter(wanted)))
       checkout.#texts.set(path, decodeText(content));
     return checkout;
   }
 
-  private constructor(trees: Trees, tree: Tree, files: Map<string, TreeFile>, submodules: string[]) {
+  private constructor(
+    trees: Trees,
+    tree: Tree,
+    files: Map<string, TreeFile>,
+    submodules: string[],
+    warn: Warn,
+  ) {
+    this.#warn = warn;
     this.#trees = trees;
     this.tree = tree;
     this.files = files;
@@ -56,25 +77,43 @@ export class Checkout {
     return this.#texts.get(posix.join(...parts)) ?? "";
   }
 
-  /** A JSON, TOML or YAML file's data. One that is missing or broken has none. */
+  /** A JSON, TOML or YAML file's data. One that is missing has none, and nor has a broken one, which gets a warning. */
   data(...parts: string[]): Data {
     const path = posix.join(...parts);
-    const data = this.#data.get(path) ?? tableOf(quietly(() => parsed(path, this.text(path))));
+    const data = this.#data.get(path) ?? tableOf(this.#parse(path));
     this.#data.set(path, data);
     return data;
   }
+
+  #parse(path: string): unknown {
+    const text = this.text(path);
+    try {
+      return text.trim() ? parsed(path, text) : undefined;
+    } catch (error) {
+      const cause = messageOf(error).split("\n")[0]?.replace(/:$/, "");
+      const place = error instanceof TomlError ? `${path}:${error.line}` : path;
+      // A test's own data may be broken on purpose.
+      if (roleOf(path) !== "test")
+        this.#warn(
+          `${place}: this cannot be read (${cause}). Where a commit has it so, its versions, databases and variables are not used. Fix it, or write them under [repository] in holdout.toml.`,
+        );
+      return undefined;
+    }
+  }
 }
 
-/** Every scalar of YAML stays text, or the version 3.10 would be read as 3.1. */
 function parsed(path: string, text: string): unknown {
-  if (/\.ya?ml$/.test(path))
-    return parseYaml(text.replace(/\r\n?/g, "\n"), {
-      schema: "failsafe",
-      merge: true,
-      uniqueKeys: false,
-      logLevel: "error",
-    });
-  return path.endsWith(".json") ? parseJson(withoutComments(text)) : parseToml(text);
+  if (/\.ya?ml$/.test(path)) return parseYaml(text);
+  return path.endsWith(".json") ? JSON.parse(withoutComments(text)) : parseToml(text);
+}
+
+/** Every scalar stays text, or the version 3.10 would be read as 3.1. GitLab allows a header as a document of its own. */
+function parseYaml(text: string): unknown {
+  const options = { schema: "failsafe", merge: true, uniqueKeys: false, logLevel: "error" } as const;
+  const documents = parseAllDocuments(text.replace(/\r\n?/g, "\n"), options);
+  const [error] = documents.flatMap(({ errors }) => errors);
+  if (error) throw error;
+  return Object.assign({}, ...documents.map((document) => tableOf(document.toJS())));
 }
 
 /** Some settings files, such as a dev container's, may have comments and trailing commas. */

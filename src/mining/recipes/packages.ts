@@ -14,6 +14,7 @@ import { node } from "./node.ts";
 import { python } from "./python.ts";
 import type { Ecosystem, Recipe } from "./recipe.ts";
 import { rust } from "./rust.ts";
+import { systemPackagesOf } from "./system-packages.ts";
 import { mayNameToolchain } from "./toolchains/versions.ts";
 import { withSettings } from "./written.ts";
 
@@ -42,6 +43,8 @@ export interface TestedPackage {
   recipe: Recipe;
   /** Files that its commands name, which grading restores. */
   sealed: string[];
+  /** What its CI installs with apt. */
+  systemPackages: string[];
 }
 
 /** Finds the packages of one checkout. Every commit is asked anew, since repositories change their tools. */
@@ -146,6 +149,7 @@ export class Packages {
       folder,
       root,
       store,
+      systemPackages: systemPackagesOf({ ...of, ciJob }, language),
       ...withSettings(of, detected, settings, databases),
     };
   }

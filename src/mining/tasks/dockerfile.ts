@@ -47,6 +47,14 @@ export function systemDockerfile(from: string, tools: string[], more: DebianPack
   return `FROM ${from}\nUSER root\nRUN ${[...checks, install].join(" \\\n    ")}\n`;
 }
 
+/** A line for a Dockerfile. The names are as a rule Ubuntu's, so any that Debian does not have is passed over. */
+export function installWhereKnown(names: string[]): string {
+  if (names.length === 0) return "";
+  return `RUN apt-get update && for each in ${names.join(" ")}; do \\
+      if apt-get install --simulate "$each" >/dev/null; then wanted="$wanted $each"; fi; done && \\
+    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $wanted\n`;
+}
+
 /** Does by Docker what Holdout does by itself, for harnesses that know nothing of `[metadata.holdout]`. */
 export function exportedDockerfile(system: string, { installs, path }: SetupTable): string {
   const run = `RUN bash ${PATHS.tests}/${SETUP_SCRIPT} && rm -rf ${PATHS.tests}`;

@@ -15,10 +15,17 @@ import { debianPackagesOf, serverInstallScript } from "../databases/install.ts";
 import type { Checkout } from "../recipes/checkout.ts";
 import type { TestedPackage } from "../recipes/packages.ts";
 import type { InstallRecipe } from "../recipes/recipe.ts";
+import { describeMissing } from "../recipes/system-packages.ts";
 import { debianPackagesFor, toolchainScript } from "../recipes/toolchains/install.ts";
 import type { Toolchain } from "../recipes/toolchains/versions.ts";
 import type { Tree, Trees } from "../verifier/trees.ts";
-import { type DebianPackage, defaultImage, makersImage, systemDockerfile } from "./dockerfile.ts";
+import {
+  type DebianPackage,
+  defaultImage,
+  installWhereKnown,
+  makersImage,
+  systemDockerfile,
+} from "./dockerfile.ts";
 import { type Files, within, writeFiles } from "./files.ts";
 import { installScript, unpackScript, workspaceScript } from "./scripts.ts";
 
@@ -35,6 +42,8 @@ export interface TestEnvironment {
   installs: PlannedInstall[];
   env: Env;
   path: string[];
+  /** What may be the cause if its install or all of its tests fail. */
+  advice?: string;
 }
 
 export function databasesFor(packages: TestedPackage[]): Databases | undefined {
@@ -73,13 +82,15 @@ export class TestEnvironments {
     const servers = databasesFor(packages)?.servers ?? [];
     installs.push(...(await Promise.all(servers.map((server) => this.#serverInstall(server)))));
     const programs = servers.flatMap(({ engine }) => [programsOf(engine), RESET_FOLDER]);
+    const needed = [...servers.flatMap(debianPackagesOf), ...toolchains.flatMap(debianPackagesFor)];
+    const ofCi = [...new Set(packages.flatMap(({ systemPackages }) => systemPackages))].sort();
     return {
       packages,
       tools,
-      dockerfile: await this.#dockerfile(tools, [
-        ...servers.flatMap(debianPackagesOf),
-        ...toolchains.flatMap(debianPackagesFor),
-      ]),
+      // An image that the user chose may have no apt.
+      dockerfile:
+        (await this.#dockerfile(tools, needed)) + (this.#settings.image ? "" : installWhereKnown(ofCi)),
+      advice: this.#sandboxes.capabilities.hostSystem ? describeMissing(ofCi) : undefined,
       installs: [...new Map(installs.map((install) => [install.name, install])).values()],
       env: Object.assign({}, ...recipes.map(({ env }) => env).reverse()),
       path: [...new Set([...recipes.flatMap(({ path }) => path), ...programs])],

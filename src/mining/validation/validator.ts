@@ -132,13 +132,17 @@ export class Validator implements TestRunner {
   ): Promise<Value> {
     const start = performance.now();
     let warm: WarmSandbox | undefined;
+    let advice: string | undefined;
     try {
       const plan = await makePlan();
+      ({ advice } = plan.testEnvironment);
       const taken = await this.#take(plan);
       warm = taken;
       return await work((code, tests, limitSec) => this.#runner(taken, plan, code, tests, limitSec));
     } catch (error) {
-      if (error instanceof SetupFailure) throw new Rejection("install-fails", error.summary, error.output);
+      if (error instanceof SetupFailure)
+        throw advised(new Rejection("install-fails", error.summary, error.output), advice);
+      if (error instanceof Rejection && error.reason === "tests-fail") throw advised(error, advice);
       if (!(error instanceof Rejection)) {
         await warm?.close();
         warm = undefined;
@@ -187,6 +191,12 @@ export class Validator implements TestRunner {
       return { results: byTest(results), output, seconds };
     };
   }
+}
+
+/** The log gets the advice too, since a summary of rejections names only that. */
+function advised(rejection: Rejection, advice: string | undefined): Rejection {
+  const { reason, message, output = "" } = rejection;
+  return advice ? new Rejection(reason, `${message} ${advice}`, `${output}\n${advice}\n`) : rejection;
 }
 
 function passing({ results }: TestRun): string[] {
