@@ -1,69 +1,39 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { assertPeers, which } from "./internals.mjs";
 import { AT_ONCE, folder, holdoutRun, MAIN, ms, row, timed, works } from "./measure.mjs";
 import { FILES } from "./one-line-task.mjs";
+import { cpuMs, family, memoryMb, read, until, whileRunning } from "./processes.mjs";
 
-const [TRIALS, HELD, OPEN] = [500, 200, 8000];
-const [SILENCE_SEC, MS_PER_TICK] = [300, 10];
-const BETWEEN_HEARTBEATS_MS = (SILENCE_SEC * 1000) / 3;
+const [TRIALS, HELD, OPEN, WORKERS] = [500, 200, 8000, 5];
+/** Longer than the default `--worker-timeout`, so that a worker which is wrongly taken for dead shows. */
+const WATCHED_MS = 45_000;
+const ORACLE = ["-a", "oracle"];
+const NO_SANDBOX_TASKS = fileURLToPath(new URL("../examples/swe-lancer/sample.json", import.meta.url));
 
-const read = (pid, name) => readFileSync(`/proc/${pid}/${name}`, "utf8");
-
-function cpuMs({ pid }) {
-  const [user, system] = read(pid, "stat").split(") ")[1].split(" ").slice(11);
-  return (Number(user) + Number(system)) * MS_PER_TICK;
-}
-
-function family(pid) {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap((thread) =>
-    read(pid, `task/${thread}/children`).split(" ").filter(Boolean),
-  );
-  return [pid, ...children.flatMap(family)];
-}
-
-/** With all that it has started, and shared pages counted once. */
-function memoryMb({ pid }) {
-  const kbOf = (each) => Number(/^Pss: +(\d+)/m.exec(read(each, "smaps_rollup"))?.[1] ?? 0);
-  return family(pid).reduce((sum, each) => sum + kbOf(each), 0) / 1024;
-}
-
-async function until(isSo) {
-  for (let tries = 0; !(await isSo()); tries++) {
-    if (tries === 2400) throw new Error("It did not come up in ten minutes.");
-    await sleep(250);
-  }
-}
-
-async function whileRunning(child, work) {
-  const ended = once(child, "exit");
-  try {
-    return await work(child);
-  } finally {
-    child.kill("SIGKILL");
-    await ended;
-  }
-}
-
-async function withServer(storage, work) {
-  if (!which("temporal")) throw new Error("Temporal's command line must be on PATH.");
-  assertPeers("@temporalio/", "It");
+async function freePort() {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();
   await once(probe.close(), "close");
+  return port;
+}
+
+async function withServer(own, work) {
+  if (!which("temporal")) throw new Error("Temporal's command line must be on PATH.");
+  assertPeers("@temporalio/", "It");
+  const port = await freePort();
   // The user's own settings could lead to a team's real server.
   for (const name of Object.keys(process.env)) if (name.startsWith("TEMPORAL_")) delete process.env[name];
   Object.assign(process.env, {
     TEMPORAL_ADDRESS: `127.0.0.1:${port}`,
     TEMPORAL_CONFIG_FILE: join(folder(), "none.toml"),
   });
-  const flags = ["--headless", "--ip", "127.0.0.1", "--port", String(port), ...storage];
+  const flags = ["--headless", "--ip", "127.0.0.1", "--port", String(port), ...own];
   return whileRunning(
     spawn("temporal", ["server", "start-dev", ...flags], { stdio: "ignore" }),
     async (server) => {
@@ -73,14 +43,14 @@ async function withServer(storage, work) {
   );
 }
 
-function withWorker(slots, work) {
+function withWorker(slots, work, env = process.env) {
   const args = [MAIN, "worker", "-n", String(slots), "--queue", `of-${slots}`];
   return whileRunning(
-    spawn(process.execPath, args, { stdio: ["ignore", "pipe", "ignore"] }),
+    spawn(process.execPath, args, { stdio: ["ignore", "pipe", "ignore"], env }),
     async (worker) => {
       await once(worker.stdout, "readable");
       if (!worker.stdout.read()) throw new Error('"holdout worker" did not start. Run it to see why.');
-      return work(worker, ["-a", "oracle", "--engine", "temporal", "--queue", `of-${slots}`]);
+      return work(worker, ["--engine", "temporal", "--queue", `of-${slots}`]);
     },
   );
 }
@@ -89,9 +59,9 @@ function withWorker(slots, work) {
 function throughput(server) {
   return withWorker(AT_ONCE, async (worker, flags) => {
     const task = folder(FILES);
-    await holdoutRun(task, "bubblewrap", 1, flags);
+    await holdoutRun(task, "bubblewrap", 1, [...ORACLE, ...flags]);
     const before = [server, worker].map(cpuMs);
-    const client = await holdoutRun(task, "bubblewrap", TRIALS, flags);
+    const client = await holdoutRun(task, "bubblewrap", TRIALS, [...ORACLE, ...flags]);
     const [ofServer, ofWorker] = [server, worker].map(
       (each, index) => (cpuMs(each) - before[index]) / TRIALS,
     );
@@ -112,6 +82,7 @@ function holding() {
       "bubblewrap",
       "-k",
       String(HELD),
+      ...ORACLE,
       ...flags,
       "-o",
       join(folder(), "run"),
@@ -131,49 +102,72 @@ function holding() {
   });
 }
 
-/** The real workflows, with activities that only send a worker's heartbeats. */
-async function manyOpen(server) {
-  const { heartbeat } = await import("@temporalio/activity");
-  const { Client } = await import("@temporalio/client");
-  const { DefaultLogger, NativeConnection, Runtime, Worker } = await import("@temporalio/worker");
-  Runtime.install({ logger: new DefaultLogger("ERROR"), shutdownSignals: [] });
-  const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
-  let started = 0;
-  let end;
-  const ended = new Promise((resolve) => {
-    end = resolve;
+function withWorkers(count, slots, env, work, workers = []) {
+  const next = (worker, flags) =>
+    count === 1
+      ? work([...workers, worker], flags)
+      : withWorkers(count - 1, slots, env, work, [...workers, worker]);
+  return withWorker(slots, next, env);
+}
+
+/** A model that never answers, so that each trial stays open in its one call. */
+async function withSilentModel(work) {
+  const calls = { made: 0, open: 0 };
+  const server = createServer({ requestTimeout: 0 }, (request, response) => {
+    calls.made += 1;
+    calls.open += 1;
+    response.on("close", () => calls.open--);
+    request.resume();
   });
-  const attempt = () => {
-    started += 1;
-    const beating = setInterval(heartbeat, BETWEEN_HEARTBEATS_MS);
-    return ended.finally(() => clearInterval(beating));
-  };
-  const workflowsPath = fileURLToPath(new URL("../dist/cluster/workflows.js", import.meta.url));
-  const worker = await Worker.create({
-    connection,
-    maxConcurrentActivityTaskExecutions: OPEN,
-    maxHeartbeatThrottleInterval: "1s",
-    taskQueue: "open",
-    workflowsPath,
-    activities: { attempt },
-  });
-  const ticket = {
-    ...{ job: "open", depot: "", queue: "open", phases: ["attempt"] },
-    ...{ trials: OPEN, atOnce: OPEN, silenceSec: SILENCE_SEC },
-  };
-  const watch = async () => {
-    const terms = { workflowId: "open", taskQueue: "open", args: [ticket] };
-    await new Client({ connection }).workflow.start("holdoutRun", terms);
-    const rise = await timed(() => until(() => started >= OPEN));
-    const before = cpuMs(server);
-    await sleep(BETWEEN_HEARTBEATS_MS);
-    const [cores, memory] = [(cpuMs(server) - before) / BETWEEN_HEARTBEATS_MS, memoryMb(server)];
-    const figures = `${memory.toFixed(0)} MB; all open in ${(rise / 1000).toFixed(0)} s; ${started - OPEN} taken for dead`;
-    return row("The server's cores with 8,000 trials open", figures, cores);
-  };
-  const result = await worker.runUntil(watch().finally(() => end(null)));
-  await connection.close();
-  return result;
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const env = { OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1`, OPENAI_API_KEY: "dummy" };
+  return work(calls, { ...process.env, ...env }).finally(() => server.close().closeAllConnections());
+}
+
+/** How many requests Temporal's front end has had, by the server's own count. */
+async function requestsTo(metricsPort) {
+  const metrics = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
+  const counts = metrics.matchAll(/^service_requests\{.*service_name="frontend".*\} (\S+)$/gm);
+  return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
+}
+
+/** The real client and workers, with no flag for the timeout. One worker is then killed, and then the run is stopped. */
+async function manyOpen({ server, metricsPort, workers, client, calls, open }) {
+  const secondsUntil = async (isSo) => (await timed(() => until(isSo))) / 1000;
+  const rise = await secondsUntil(() => calls.open >= open);
+  const usage = async () => [
+    cpuMs(server),
+    workers.reduce((sum, worker) => sum + cpuMs(worker), 0),
+    await requestsTo(metricsPort),
+  ];
+  const before = await usage();
+  await sleep(WATCHED_MS);
+  const [ofServer, ofWorkers, requests] = (await usage()).map(
+    (now, index) => (now - before[index]) / WATCHED_MS,
+  );
+  const steady = `${(requests * 1000).toFixed(0)} requests a second, ${memoryMb(server).toFixed(0)} MB; workers ${ofWorkers.toFixed(2)} cores`;
+  const rows = [
+    row(
+      `Trials open at the defaults`,
+      `all in ${rise.toFixed(0)} s; ${calls.made - open} done twice`,
+      calls.open,
+      { atLeast: OPEN },
+    ),
+    row("The server's cores while they wait", steady, ofServer),
+  ];
+
+  workers[0].kill("SIGKILL");
+  await until(() => calls.open < open);
+  const first = await secondsUntil(() => calls.made > open);
+  const lost = calls.made - calls.open;
+  const last = first + (await secondsUntil(() => calls.open >= open));
+  const moved = `the first after ${first.toFixed(0)} s; it had ${lost}, and ${calls.made - open} were done again`;
+  rows.push(row("Seconds until a killed worker's trials all run again", moved, last));
+  client.kill("SIGINT");
+  return [
+    ...rows,
+    row("Seconds until Ctrl-C has stopped them all", "", await secondsUntil(() => calls.open === 0)),
+  ];
 }
 
 export function cluster() {
@@ -181,6 +175,19 @@ export function cluster() {
   return withServer(onDisk, async (server) => [await throughput(server), await holding()]);
 }
 
-export async function crowd() {
-  return [await withServer([], manyOpen)];
+export async function crowd(open = OPEN) {
+  const metricsPort = await freePort();
+  // Each worker has room for its share of a dead one's trials.
+  const slots = Math.ceil(open / (WORKERS - 1));
+  const args = [MAIN, "run", NO_SANDBOX_TASKS, "-m", "openai:m", "--limit", "1", "-k", String(open)];
+  return withServer(["--metrics-port", String(metricsPort)], (server) =>
+    withSilentModel((calls, env) =>
+      withWorkers(WORKERS, slots, env, (workers, flags) =>
+        whileRunning(
+          spawn(process.execPath, [...args, ...flags, "-o", join(folder(), "run")], { stdio: "ignore" }),
+          (client) => manyOpen({ server, metricsPort, workers, client, calls, open }),
+        ),
+      ),
+    ),
+  );
 }

@@ -85,6 +85,8 @@ export interface SessionOptions {
   caps?: Caps;
   /** The variable of a subscription token that this client may use. */
   subscription?: string;
+  /** Each paid call waits for this, off the client's clock. It is refused if this rejects. */
+  beforeCall?(): Promise<void>;
   onCall(call: ModelCall): void;
   /** Is told when the client begins to wait for a retry or for room in the budget, and when that ends. */
   onWaiting?(isWaiting: boolean): void;

@@ -9,6 +9,7 @@ import {
   VENDORS,
 } from "../core/model.ts";
 import type { Secrets } from "../lib/secrets/secrets.ts";
+import { untilStopped } from "../lib/until-stopped.ts";
 import type { Budget } from "./budget.ts";
 import { controlCall } from "./control-call.ts";
 import { type Exchange, forwardAnswer, reject } from "./exchange.ts";
@@ -176,7 +177,12 @@ export class Caller {
     const missing = this.#limits.needsPrices && (await this.#shared.prices.missingPrice(model));
     if (missing && !isSide) this.#end({ kind: "stop-run", message: missing });
     if (missing) return missing;
-    const stop = await this.waiting.hold(this.#limits.admit(exchange.signal)).catch(() => undefined);
+    const admit = async (): Promise<SessionEnd | null> => {
+      const { beforeCall } = this.#options;
+      if (beforeCall) await untilStopped(beforeCall(), exchange.signal);
+      return this.#limits.admit(exchange.signal);
+    };
+    const stop = await this.waiting.hold(admit()).catch(() => undefined);
     if (stop) this.#end(stop);
     return stop === undefined ? "The client has left." : (stop?.message ?? null);
   }

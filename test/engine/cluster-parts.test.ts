@@ -16,6 +16,7 @@ import { Secrets } from "../../src/lib/secrets/secrets.ts";
 import { Budget } from "../../src/models/budget.ts";
 import { addFiles, CHECKOUT, filesContaining, folder, task } from "../support/files.ts";
 import { holdout } from "../support/holdout.ts";
+import { journalOf } from "../support/runs.ts";
 
 describe("a job's lanes", () => {
   it("hold every trial once, as many at once as was asked, and no more than Temporal takes", () => {
@@ -87,10 +88,13 @@ describe("a trial's log", () => {
     const blobStore = new FolderBlobStore(out);
     let run = await RunFolder.open(out, { secrets });
     run.plan([plan]);
+    let writer = 0;
     const takeOver = () =>
       WorkerStore.open({
         blobStore,
         job: "j",
+        writer: ++writer,
+        isRetry: writer > 1,
         item: { record: newRecord(plan) },
         secrets,
         scratch: folder(),
@@ -131,6 +135,42 @@ describe("a trial's log", () => {
     }
     run.close();
   });
+
+  it.each([1, 2, 3, 4, 5])(
+    "has each step once, though a cut-off worker delivers before request %i of the one that takes over",
+    async (moment) => {
+      const out = folder();
+      const disk = new FolderBlobStore(out);
+      const run = await RunFolder.open(out, { secrets });
+      run.plan([plan]);
+      const collector = new Collector(disk, "j", run, async () => {});
+      const open = (blobStore, writer) => {
+        const options = { blobStore, job: "j", writer, isRetry: writer > 1, secrets, scratch: folder() };
+        return WorkerStore.open({ ...options, item: { record: newRecord(plan) }, onFailure() {} });
+      };
+      const deliver = (store, step, excerpt) => {
+        store.append({ type: "delivered", step, turn: { excerpt }, delivery: {} });
+        return store.readyForWork();
+      };
+      const cutOff = await open(disk, 1);
+      await deliver(cutOff, "s1", "first");
+
+      let requests = 0;
+      const raced =
+        (method) =>
+        async (...args) => {
+          if (++requests === moment) await deliver(cutOff, "s2", "late").then(() => collector.takeNews());
+          return disk[method](...args);
+        };
+      const next = await open({ put: raced("put"), get: raced("get"), list: raced("list") }, 2);
+      if (!next.record.steps.has("s2")) await deliver(next, "s2", "second");
+      await collector.takeAll(true);
+      expect(requests).toBeGreaterThanOrEqual(moment);
+      expect(run.trial("t").record.steps).toEqual(next.record.steps);
+      run.close();
+      expect(journalOf(out).match(/"delivered"/g)).toHaveLength(2);
+    },
+  );
 });
 
 describe("a task on its way to a worker", () => {

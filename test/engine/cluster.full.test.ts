@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
-import { HAS_CLUSTER, startS3, startTemporal, startWorker } from "../support/cluster.ts";
+import { HAS_CLUSTER, startRelays, startS3, startTemporal, startWorker } from "../support/cluster.ts";
 import {
   filesBelow,
   filesContaining,
@@ -58,15 +58,21 @@ describeWith("temporal, weed, bubblewrap and root", isReady, "a cluster", () => 
   async function cluster(model, { env = {}, keys = KEYS, workerEnv = {}, ...options } = {}) {
     const queue = ["--queue", `queue-${++queues}`];
     const common = { ...temporal.env, ...env };
-    const start = (key) =>
+    const start = (key, own) =>
       startWorker(
-        { ...common, ...workerEnv, ...(key && model.envOf(key)) },
+        { ...common, ...own, ...(key && model.envOf(key)) },
         { ...options, flags: [...queue, "-n", "2"] },
       );
-    const workers = await Promise.all(keys.map(start));
+    const workers = await Promise.all(keys.map((key) => start(key, workerEnv)));
+    const startAnother = async (key) => workers.push(await start(key));
     onTestFinished(() => Promise.all(workers.map((worker) => worker.kill())));
     const client = { sandbox: "bubblewrap", env: common, cwd: folder({ "holdout.toml": PRICES }) };
-    return { workers, client, flags: ["--engine", "temporal", ...queue, "--worker-timeout", "9"] };
+    return {
+      workers,
+      startAnother,
+      client,
+      flags: ["--engine", "temporal", ...queue, "--worker-timeout", "9"],
+    };
   }
 
   it("sends a run with --until-decided in batches, which stop at a budget and, on resume, at the verdict", async () => {
@@ -149,6 +155,44 @@ describeWith("temporal, weed, bubblewrap and root", isReady, "a cluster", () => 
       const regraded = await again("regrade", out, ["--all", "--engine", engine], client);
       expect(regraded.report.trials.map(statuses)).toEqual(report.trials.map(statuses));
     }
+  });
+
+  it("has a cut-off worker spend nothing more, and another finish its trial with the services that it needs", async () => {
+    const [model, s3] = [await provider(), await startS3()];
+    onTestFinished(s3.kill);
+    const relays = await startRelays({ ...temporal.env, ...s3.env });
+    const own = { env: s3.env, keys: KEYS.slice(0, 1), workerEnv: relays.env };
+    const { workers, client, flags, startAnother } = await cluster(model, own);
+    const source = steps([
+      { run: "sleep 1000 & echo $! >pid" },
+      { run: `${PAUSE}; ${ASK}; ${ASK}; ${ASK}`, test: rewardIf('grep -q sleep /proc/"$(cat pid)"/cmdline') },
+    ]);
+    const callsBy = (key) =>
+      model.calls().filter(({ headers }) => headers.authorization.endsWith(key)).length;
+
+    const out = join(folder(), "run");
+    model.holding = true;
+    const running = run([source, ...SHELL_AGENT, "-m", "openai:m", ...flags, "--store", "s3://runs"], {
+      ...client,
+      out,
+    });
+    await until(() => model.held.length === 1);
+    const mend = relays.cut();
+    const [{ response }] = model.held.splice(0);
+    response.end("{}");
+    await startAnother(KEYS[1]);
+    await until(() => model.held.length === 1);
+    const before = callsBy(KEYS[0]);
+    mend();
+    await until(() => workers[0].said().includes("Gave up a trial"));
+    model.release();
+
+    const { trial, status, stderr } = await running;
+    expect([status, statuses(trial)], stderr).toEqual([0, ["passed", "passed"]]);
+    expect([before, callsBy(KEYS[0])]).toEqual([1, 1]);
+    expect(trial.cost_usd).toBeCloseTo(model.calls().length * CALL_USD, 9);
+    expect(journalOf(out).match(/"finished"/g)).toHaveLength(1);
+    await until(async () => (await s3.keysLeft()).length === 0);
   });
 
   it("goes on without its client, which resume picks up with nothing counted twice", async () => {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { folder } from "./files.ts";
 import { holdout, until } from "./holdout.ts";
@@ -97,6 +97,35 @@ export async function startS3() {
 }
 
 /**
+ * Relays to Temporal and the storage, with the variables that lead through them. While they are cut they hold every
+ * byte, and close nothing.
+ */
+export async function startRelays({ TEMPORAL_ADDRESS, AWS_ENDPOINT_URL }) {
+  let mended = Promise.resolve();
+  const carry = async (from, to) => {
+    for await (const chunk of from) await mended.then(() => to.write(chunk));
+    to.end();
+  };
+  const relayTo = async (address) => {
+    const server = createServer((near) => {
+      const far = connect(Number(address.split(":").at(-1)), "127.0.0.1");
+      Promise.all([carry(near, far), carry(far, near)]).catch(() => [near.destroy(), far.destroy()]);
+    });
+    await once(server.listen(0, "127.0.0.1").unref(), "listening");
+    return address.replace(/\d+$/, server.address().port);
+  };
+  const cut = () => {
+    let mend = null;
+    mended = new Promise((resolve) => {
+      mend = resolve;
+    });
+    return mend;
+  };
+  const [temporal, storage] = await Promise.all([TEMPORAL_ADDRESS, AWS_ENDPOINT_URL].map(relayTo));
+  return { env: { TEMPORAL_ADDRESS: temporal, AWS_ENDPOINT_URL: storage }, cut };
+}
+
+/**
  * A worker with a home and a cache of its own, once it is ready. With `hidden`, it has a mount namespace in which
  * those folders are empty.
  */
@@ -107,8 +136,12 @@ export async function startWorker(env, { flags = [], hidden = [] } = {}) {
     prefix,
     env: { HOLDOUT_CACHE: join(folder(), "cache"), ...env },
   });
+  let said = "";
+  running.child.stderr.on("data", (text) => {
+    said += text;
+  });
   const ready = once(running.child.stdout, "data").then(() => null);
   const failure = await Promise.race([ready, running]);
   if (failure) throw new Error(failure.stderr);
-  return { child: running.child, ended: () => running, kill: () => kill(running.child) };
+  return { child: running.child, ended: () => running, said: () => said, kill: () => kill(running.child) };
 }

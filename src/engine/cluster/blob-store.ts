@@ -12,14 +12,22 @@ export interface BlobStore {
   /** The keys below a folder, named from there. */
   list(folder: string): Promise<string[]>;
   remove(key: string): Promise<void>;
-  /** Removes all that a run folder has no use for once its job has ended. */
-  clear(): Promise<void>;
+  /** Removes what is left of a job whose manifest has been removed. */
+  clear(job: string): Promise<void>;
   /** Whether its objects are the run folder's own. */
   readonly isRunFolder: boolean;
 }
 
-/** A request to the storage server failed, and may succeed if it is repeated. */
-export class StorageFailure extends Error {}
+/** A request to the storage server failed. */
+export class StorageFailure extends Error {
+  /** Whether the server was down or out of reach, as opposed to refusing the request. */
+  readonly isOutage: boolean;
+
+  constructor(message: string, isOutage: boolean) {
+    super(message);
+    this.isOutage = isOutage;
+  }
+}
 
 /** The part of a run folder, or of a bucket, that holds jobs. */
 export const JOBS = "cluster";
@@ -28,6 +36,7 @@ export const JOBS = "cluster";
 export function keysOf(job: string) {
   const root = `${JOBS}/${job}`;
   return {
+    root,
     job: `${root}/job.json`,
     items: (page: number): string => `${root}/orders/${page}.json`,
     task: (digest: string): string => `${root}/tasks/${digest}.json`,
@@ -35,6 +44,8 @@ export function keysOf(job: string) {
     logs: `${root}/logs`,
     /** A key with the trial's name exists here while its log has entries that the client has not read. */
     inbox: `${root}/inbox`,
+    /** Each worker's latest heartbeat. */
+    heartbeats: `${root}/heartbeats`,
     /** Why no more trials should start. */
     stopKey: `${root}/halt.json`,
   } as const;

@@ -4,7 +4,7 @@ import { groupBy } from "../../lib/groups.ts";
 import { Memo } from "../../lib/memo.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { type BlobStore, forEachKey, keysOf, objectKey } from "./blob-store.ts";
-import { type Chunk, isEvent, LogReader, type WorkerNote } from "./log.ts";
+import { type Chunk, isChangingHands, isChunkName, isEvent, LogReader, type WorkerNote } from "./log.ts";
 
 /** Brings what workers have logged into the run folder, once, however often its client has died meanwhile. */
 export class Collector {
@@ -35,7 +35,8 @@ export class Collector {
     await forEachKey(await this.#blobStore.list(inbox), async (trial) => {
       // The inbox key is removed before reading, so that entries which arrive meanwhile are announced again.
       await this.#blobStore.remove(`${inbox}/${trial}`);
-      await this.#take(trial, await this.#reader(trial).names(), fetches);
+      const names = await this.#reader(trial).names();
+      if (!isChangingHands(names)) await this.#take(trial, names, fetches);
     });
   }
 
@@ -47,8 +48,9 @@ export class Collector {
     );
     await forEachKey(logs, async ([trial, keys]) => {
       const names = keys.map((key) => key.slice(trial.length + 1));
+      if (!hasEnded && isChangingHands(names)) return;
       const taken = await this.#take(trial, names, fetches);
-      for (const name of hasEnded ? names.filter((each) => !taken.has(each)) : []) {
+      for (const name of hasEnded ? names.filter((each) => isChunkName(each) && !taken.has(each)) : []) {
         const { entries } = await this.#reader(trial).read(name);
         const spent = entries.filter(isEvent).filter(({ type }) => type === "spent");
         if (!this.#relayed.has(name)) this.#store.relay(trial, spent, this.#job, name);

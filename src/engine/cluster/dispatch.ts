@@ -9,6 +9,7 @@ import { type BlobStore, getJson, keysOf, StorageFailure } from "./blob-store.ts
 import { Collector } from "./collector.ts";
 import { DEFAULT_QUEUE, type JobSpec } from "./job-spec.ts";
 import { closeJob, type OpenJob, writeOpenJob } from "./open-job.ts";
+import { Outage } from "./outage.ts";
 
 /** `stopped` is from outside, at a time in milliseconds. Its workers may not know yet. */
 export type JobStatus =
@@ -33,7 +34,6 @@ export interface WatchOptions {
 }
 
 const LOOK_EVERY_MS = 500;
-const PATIENCE_MS = 5000;
 
 /** `open` means that the job is still running, and the next `resume` collects its results. */
 export type JobEnd = "finished" | "halted" | "open";
@@ -60,7 +60,7 @@ export function resumeJob(
 ): Promise<JobEnd> {
   return unlessStorageFails(watch, async () => {
     if (isPublished) return follow(spec, blobStore, watch);
-    await removeJob(blobStore, watch);
+    await removeJob(spec, blobStore, watch);
     return "finished";
   });
 }
@@ -103,7 +103,7 @@ async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions):
     if (status?.kind === "ended") tell(status.stopReason);
     if (status?.kind === "ended" || (status?.kind === "stopped" && haveWorkersStopped(spec, status.at))) {
       await collector.takeAll(true);
-      await removeJob(blobStore, watch);
+      await removeJob(spec, blobStore, watch);
       return stopReason ? "halted" : "finished";
     }
     if (status && !workers.wasEverOver) {
@@ -116,10 +116,11 @@ async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions):
 }
 
 /** The note is removed first, since a job whose storage is half cleared could not be resumed. */
-async function removeJob(blobStore: BlobStore, { out, log }: WatchOptions): Promise<void> {
+async function removeJob({ job }: JobSpec, blobStore: BlobStore, { out, log }: WatchOptions): Promise<void> {
   closeJob(out);
   await blobStore
-    .clear()
+    .remove(keysOf(job).job)
+    .then(() => blobStore.clear(job))
     .catch((error) => log.warn(`${messageOf(error)}. The run has all its results, so remove the rest.`));
 }
 
@@ -136,31 +137,4 @@ async function stop(spec: JobSpec, collector: Collector, { dispatcher, log }: Wa
 /** Workers hear of a stop at their next heartbeat, and then log what they have spent. */
 function haveWorkersStopped({ silenceSec }: JobSpec, stoppedAt: number): boolean {
   return Date.now() > stoppedAt + silenceSec * 500;
-}
-
-/** Tells the user, once, of something that the run has been waiting for. */
-class Outage {
-  wasEverOver = false;
-  readonly #what: string;
-  readonly #log: Logger;
-  #since: number | undefined;
-  #isTold = false;
-
-  constructor(what: string, log: Logger) {
-    this.#what = what;
-    this.#log = log;
-  }
-
-  readonly lasts = (cause: unknown): undefined => {
-    this.#since ??= Date.now();
-    if (this.#isTold || Date.now() - this.#since < PATIENCE_MS) return;
-    this.#isTold = true;
-    this.#log.info(`Waiting for ${this.#what}: ${messageOf(cause)}.`);
-  };
-
-  readonly over = <Value>(value: Value): Value => {
-    if (this.#isTold) this.#log.info(`Done waiting for ${this.#what}.`);
-    [this.#since, this.#isTold, this.wasEverOver] = [undefined, false, true];
-    return value;
-  };
 }

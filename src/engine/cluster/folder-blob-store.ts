@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { constants, existsSync } from "node:fs";
+import { constants, existsSync, rmdirSync } from "node:fs";
 import { copyFile, mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Bytes } from "../../core/files.ts";
 import { readChunks } from "../../lib/os/folders.ts";
-import { type BlobStore, JOBS } from "./blob-store.ts";
+import { quietly } from "../../lib/quietly.ts";
+import { type BlobStore, JOBS, keysOf } from "./blob-store.ts";
 
 const DRAFT = /\.draft-[\w-]{36}$/;
 
@@ -58,7 +59,8 @@ export class FolderBlobStore implements BlobStore {
     return rm(join(this.#root, key), { force: true });
   }
 
-  clear(): Promise<void> {
-    return rm(join(this.#root, JOBS), { recursive: true, force: true, maxRetries: 3 });
+  async clear(job: string): Promise<void> {
+    await rm(join(this.#root, keysOf(job).root), { recursive: true, force: true, maxRetries: 3 });
+    quietly(() => rmdirSync(join(this.#root, JOBS)));
   }
 }

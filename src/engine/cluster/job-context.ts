@@ -6,6 +6,7 @@ import { BENCHMARKS } from "../../benchmarks/registry.ts";
 import type { Agent, AgentRecipe } from "../../core/agent.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Logger } from "../../core/logger.ts";
+import type { Gateway } from "../../core/model.ts";
 import type { TrialPlan } from "../../core/records.ts";
 import { NO_SANDBOX, type SandboxProvider } from "../../core/sandbox.ts";
 import { environmentUses, type Task } from "../../core/task.ts";
@@ -27,6 +28,7 @@ import { runDependencies, secretsBeside, secretsOf } from "../run-dependencies.t
 import { newRunCaches, type RunCaches, type RunDependencies } from "../to-trial.ts";
 import { variantsIn } from "../variants/registry.ts";
 import { type BlobStore, getJson, keysOf } from "./blob-store.ts";
+import { Heartbeat } from "./heartbeat.ts";
 import {
   type AgentSpec,
   decode,
@@ -37,8 +39,9 @@ import {
   type TrialSpec,
   type WorkItem,
 } from "./job.ts";
-import type { Assignment } from "./job-spec.ts";
+import type { JobAddress } from "./job-spec.ts";
 import { openBlobStore } from "./open-blob-store.ts";
+import { retrying } from "./retrying-blob-store.ts";
 import type { RequestBudget } from "./shared-budget.ts";
 import { TaskUnbundler } from "./task-bundle.ts";
 
@@ -55,9 +58,8 @@ const ASK_AGAIN_MS = 1000;
 export class JobContext {
   readonly blobStore: BlobStore;
   readonly dependencies: RunDependencies;
+  readonly heartbeat: Heartbeat;
   caches: RunCaches;
-  /** How many of its activities this worker has. */
-  active = 0;
   readonly #id: string;
   readonly #job: JobManifest;
   readonly #host: WorkerHost;
@@ -68,7 +70,10 @@ export class JobContext {
   readonly #tasks = new Memo<{ value: Task; secrets: Secret[] }>("forget failures");
   readonly #agents = new Memo<{ value: Agent; secrets: Secret[] }>("forget failures");
 
-  static async open({ job: id, depot: address }: Assignment, host: WorkerHost): Promise<JobContext> {
+  static async open(
+    { job: id, depot: address, silenceSec }: JobAddress,
+    host: WorkerHost,
+  ): Promise<JobContext> {
     const blobStore = await openBlobStore(address);
     const job = await getJson<JobManifest>(blobStore, keysOf(id).job);
     if (!job)
@@ -81,14 +86,23 @@ export class JobContext {
       throw new Error(
         `it takes jobs of format ${JOB_FORMAT}, and not ${job.format}. Install the client's Holdout on it`,
       );
-    return new JobContext(id, blobStore, job, host);
+    // Heartbeats have connections of their own, so that they never wait behind uploads.
+    const heartbeat = new Heartbeat(await openBlobStore(address), id, silenceSec * 1000);
+    return new JobContext(id, retrying(blobStore, host.log), heartbeat, job, host);
   }
 
-  private constructor(id: string, blobStore: BlobStore, job: JobManifest, host: WorkerHost) {
+  private constructor(
+    id: string,
+    blobStore: BlobStore,
+    heartbeat: Heartbeat,
+    job: JobManifest,
+    host: WorkerHost,
+  ) {
     const { prices, gateway, judges, hidden, budgetUsd } = job;
     const providers = { ...job.providers, ...host.config.providers };
     const models = new Models({ prices, gateway, providers, agents: [] }, host.log);
     [this.#id, this.blobStore, this.#job, this.#host, this.#models] = [id, blobStore, job, host, models];
+    this.heartbeat = heartbeat;
     this.#hostEnv = models.providers.shield(process.env);
     this.#unbundler = new TaskUnbundler(blobStore, id, this.#hostEnv);
     this.#sandboxes = new Sandboxes({ hidden, hostEnv: this.#hostEnv, log: host.log });
@@ -118,6 +132,13 @@ export class JobContext {
    */
   clearCaches(): void {
     this.caches = newRunCaches(this.dependencies, this.#job.kept);
+  }
+
+  /** The gateway and the judges for one trial, each of whose calls waits for `beforeCall`. */
+  modelsBehind(beforeCall: () => Promise<void>): Pick<RunDependencies, "gateway" | "judges"> {
+    const shared = this.dependencies.gateway;
+    const gateway: Gateway = { ...shared, open: (options) => shared.open({ ...options, beforeCall }) };
+    return { gateway, judges: this.#models.judges(this.#job.judges, gateway) };
   }
 
   /** Throws an `InputError` that names what this machine lacks for the judges. */
@@ -187,7 +208,7 @@ export class JobContext {
       for (;;) {
         const allowed = await this.#host.draw(this.#id, { holder, takenUsd, callUsd }).catch(() => undefined);
         if (allowed !== undefined) return allowed;
-        if (this.active === 0) throw new Error("The budget cannot be reached.");
+        if (this.heartbeat.isIdle) throw new Error("The budget cannot be reached.");
         await sleep(ASK_AGAIN_MS);
       }
     }, budgetUsd);

@@ -18,18 +18,34 @@ export interface JobSpec {
   budgetUsd?: number;
 }
 
-export interface Assignment extends Pick<JobSpec, "job" | "depot"> {
+export type JobAddress = Pick<JobSpec, "job" | "depot" | "silenceSec">;
+
+export interface Assignment extends JobAddress {
   index: number;
+  /** Grows with each phase and each try of the trial. */
+  writer: number;
+  /** Whether an earlier try at this phase failed. Its worker may still be running. */
+  isRetry: boolean;
 }
 
 /** Each resolves to why no more trials should start, or to `null`. */
 export type Activities = Record<PhaseName, (assignment: Assignment) => Promise<string | null>>;
+
+export interface MonitorActivities {
+  /** Runs until the job ends. */
+  monitor(address: JobAddress): Promise<never>;
+}
 
 export const DEFAULT_QUEUE = "holdout";
 
 /** Grading has a queue of its own, or it would wait behind every attempt of the run. */
 export function gradingQueue(queue: string): string {
   return `${queue}-grading`;
+}
+
+/** So has the monitor, which must run while every worker is full. */
+export function monitorQueue(queue: string): string {
+  return `${queue}-monitor`;
 }
 
 export function workflowIdOf(job: string, part?: string): string {

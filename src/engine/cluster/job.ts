@@ -8,7 +8,7 @@ import type { IdRule } from "../plan/id-rule.ts";
 import type { PlannedTrial } from "../plan/plan.ts";
 
 /** A worker takes only jobs of its own format. */
-export const JOB_FORMAT = 2;
+export const JOB_FORMAT = 3;
 
 const ITEMS_PER_PAGE = 50;
 

@@ -25,14 +25,25 @@ export interface Chunk {
   entries: LogEntry[];
 }
 
+/**
+ * A writer that takes over from another first puts an empty key of this name in the log, and only then reads it. So the
+ * client cannot take a late chunk of the other's that the new writer has not seen.
+ */
+export function claimName(writer: number): string {
+  return String(writer).padStart(4, "0");
+}
+
+export function isChunkName(name: string): boolean {
+  return name.includes("_");
+}
+
 export function chunkName(writer: string, number: number): string {
   return `${writer}_${String(number).padStart(7, "0")}`;
 }
 
-/** A name for a writer that sorts after all who wrote these chunks. */
-export function nextWriter(names: string[], unique: string): string {
-  const last = Math.max(0, ...names.map((name) => Number.parseInt(name, 10)));
-  return `${String(last + 1).padStart(4, "0")}-${unique}`;
+/** Whether a new writer has claimed the log, and not yet said which chunks it continues from. */
+export function isChangingHands(names: string[]): boolean {
+  return !isChunkName(names.toSorted().at(-1) ?? "_");
 }
 
 export class LogReader {
@@ -54,7 +65,7 @@ export class LogReader {
    * presumed dead may have written more, and those are ignored.
    */
   async current(names: string[]): Promise<string[]> {
-    const [writer] = names.toSorted().at(-1)?.split("_") ?? [];
+    const [writer] = names.filter(isChunkName).sort().at(-1)?.split("_") ?? [];
     if (!writer) return [];
     const own: string[] = [];
     const present = new Set(names);

@@ -11,11 +11,12 @@ import {
   PutObjectCommand,
   paginateListObjectsV2,
   S3Client,
+  type S3ServiceException,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
 import { messageOf } from "../../core/errors.ts";
 import type { Bytes } from "../../core/files.ts";
-import { type BlobStore, parseBucket, StorageFailure } from "./blob-store.ts";
+import { type BlobStore, keysOf, parseBucket, StorageFailure } from "./blob-store.ts";
 
 /** Each request's body is held in memory, since the client can send a buffer again and a stream it cannot. */
 const PART = 16 * 2 ** 20;
@@ -60,7 +61,7 @@ export class S3BlobStore implements BlobStore {
     const found = await this.#ask(() =>
       this.#client.send(new GetObjectCommand(this.#place(key))).catch(ifMissing),
     );
-    return found?.Body as Bytes | undefined;
+    return found && this.#read(found.Body as Bytes);
   }
 
   async has(key: string): Promise<boolean> {
@@ -86,8 +87,11 @@ export class S3BlobStore implements BlobStore {
     await this.#ask(() => this.#client.send(new DeleteObjectCommand(this.#place(key))));
   }
 
-  async clear(): Promise<void> {
-    const keys = (await this.list("")).map((key) => ({ Key: this.#prefix + key }));
+  async clear(job: string): Promise<void> {
+    const names = await this.list("");
+    // One wrong answer about the manifest must not cost a running job its results.
+    if (names.includes(keysOf(job).job)) return;
+    const keys = names.map((key) => ({ Key: this.#prefix + key }));
     while (keys.length > 0) {
       const batch = { Objects: keys.splice(0, MOST_DELETED_AT_ONCE), Quiet: true };
       await this.#ask(async () => {
@@ -120,6 +124,14 @@ export class S3BlobStore implements BlobStore {
     }
   }
 
+  async *#read(body: Bytes): AsyncIterable<Buffer> {
+    try {
+      yield* body;
+    } catch (error) {
+      throw this.#failure(error);
+    }
+  }
+
   #place(key: string): { Bucket: string; Key: string } {
     return { Bucket: this.#bucket, Key: this.#prefix + key };
   }
@@ -128,11 +140,18 @@ export class S3BlobStore implements BlobStore {
     try {
       return await request();
     } catch (error) {
-      const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
-      throw new StorageFailure(
-        `${this.#address}: the storage fails (${cause}). Check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION and the AWS keys`,
-      );
+      throw this.#failure(error);
     }
+  }
+
+  #failure(error: unknown): StorageFailure {
+    const { code, $metadata } = error as NodeJS.ErrnoException & Partial<S3ServiceException>;
+    // A request that was sent and got no answer has no status.
+    const status = $metadata ? ($metadata.httpStatusCode ?? 500) : 0;
+    return new StorageFailure(
+      `${this.#address}: the storage fails (${messageOf(error) || code}). Check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION and the AWS keys`,
+      status >= 500 || status === 429,
+    );
   }
 }
 

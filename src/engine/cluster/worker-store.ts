@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { TrialEvent, TrialRecord } from "../../core/records.ts";
@@ -10,16 +9,16 @@ import { DiskStepFolder } from "../store/step-folder.ts";
 import { BlobObjects } from "./blob-objects.ts";
 import { type BlobStore, keysOf, putJson } from "./blob-store.ts";
 import type { WorkItem } from "./job.ts";
-import { type Chunk, chunkName, isEvent, type LogEntry, LogReader, nextWriter } from "./log.ts";
+import type { Assignment } from "./job-spec.ts";
+import { type Chunk, chunkName, claimName, isEvent, type LogEntry, LogReader } from "./log.ts";
 
-export interface WorkerStoreOptions {
+export interface WorkerStoreOptions extends Pick<Assignment, "job" | "writer" | "isRetry"> {
   blobStore: BlobStore;
-  job: string;
   item: WorkItem;
   secrets: Secrets;
   /** A folder of this machine that lasts as long as the store. */
   scratch: string;
-  /** Is called when the storage fails. That is not the trial's outcome, so the trial must stop and be retried. */
+  /** Is called when the storage refuses a request. That is not the trial's outcome, so the trial must stop and be retried. */
   onFailure(error: unknown): void;
 }
 
@@ -38,21 +37,25 @@ export class WorkerStore implements TrialStore {
 
   /** Goes on from all that earlier phases, and workers that died, have logged. */
   static async open(options: WorkerStoreOptions): Promise<WorkerStore> {
-    const { record } = options.item;
-    const reader = new LogReader(options.blobStore, keysOf(options.job).logs, record.plan.id);
-    const names = await reader.names();
-    const follows = await reader.current(names);
-    for (const name of follows)
-      for (const event of (await reader.read(name)).entries.filter(isEvent)) applyEvent(record, event);
-    return new WorkerStore(options, nextWriter(names, randomBytes(8).toString("hex")), follows);
+    const { blobStore, item, writer, isRetry } = options;
+    const [{ logs }, trial] = [keysOf(options.job), item.record.plan.id];
+    if (isRetry) await blobStore.put(`${logs}/${trial}/${claimName(writer)}`, Buffer.alloc(0));
+    const reader = new LogReader(blobStore, logs, trial);
+    const follows = await reader.current(await reader.names());
+    const events: TrialEvent[] = [];
+    for (const name of follows) events.push(...(await reader.read(name)).entries.filter(isEvent));
+    for (const event of events) applyEvent(item.record, event);
+    const store = new WorkerStore(options, follows, events.length === 0);
+    if (isRetry) await store.#send();
+    return store;
   }
 
-  private constructor(options: WorkerStoreOptions, writer: string, follows: string[]) {
+  private constructor(options: WorkerStoreOptions, follows: string[], isFirst: boolean) {
     this.#options = options;
-    this.#writer = writer;
+    this.#writer = claimName(options.writer);
     this.#follows = follows;
     this.record = options.item.record;
-    this.isFirst = follows.length === 0;
+    this.isFirst = isFirst;
     this.objects = new BlobObjects(options.blobStore, join(options.scratch, "objects"), this.#fail);
   }
 

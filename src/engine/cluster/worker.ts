@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { diagnosisByJudge } from "../../audits/diagnosis/judge.ts";
 import { endingsByJudge } from "../../audits/endings/judge.ts";
 import { InputError, isStopRun, messageOf, StopRun } from "../../core/errors.ts";
+import type { Judge } from "../../core/judge.ts";
 import type { Logger } from "../../core/logger.ts";
 import { removeAbandonedScratch, withScratch } from "../../lib/os/cache.ts";
 import { assertPeers } from "../../lib/os/peers.ts";
@@ -13,10 +14,10 @@ import { causeOf } from "../local.ts";
 import { NO_NEED, ResourcePool } from "../resource-pool.ts";
 import { trialNeed } from "../schedule.ts";
 import { toTrial } from "../to-trial.ts";
-import { attempt } from "../trial/attempt.ts";
-import { gradeAndFinish, recordStart, reopenErrors } from "../trial/phases.ts";
+import { gradeAndFinish, recordStart, reopenErrors, takeTurns } from "../trial/phases.ts";
 import type { Trial } from "../trial/trial.ts";
 import { keysOf, putJson } from "./blob-store.ts";
+import type { Activity, Lease } from "./heartbeat.ts";
 import type { WorkItem } from "./job.ts";
 import { JobContext, type WorkerHost } from "./job-context.ts";
 import { type Assignment, DEFAULT_QUEUE, type PhaseName } from "./job-spec.ts";
@@ -65,7 +66,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
 const TRIAL_PHASES: Record<Exclude<PhaseName, "audit">, (trial: Trial, isFirst: boolean) => Promise<void>> = {
   attempt(trial, isFirst) {
     if (isFirst) recordStart(trial);
-    return attempt(trial);
+    return takeTurns(trial);
   },
   grade: gradeAndFinish,
   regrade(trial, isFirst) {
@@ -86,91 +87,89 @@ class PhaseRunner {
   }
 
   /**
-   * Temporal retries whatever this throws. A problem that no retry would fix is returned instead, as the reason to
-   * stop the run.
+   * Whatever this throws is tried again. A problem that no retry would fix is returned instead, as the reason to stop
+   * the run.
    */
   readonly perform = async (
     phase: PhaseName,
     assignment: Assignment,
-    signal: AbortSignal,
+    activity: Activity,
     draw: RequestBudget,
   ): Promise<string | null> => {
-    const blame = (error: unknown): never => {
-      signal.throwIfAborted();
+    try {
+      const context = await this.#contextFor(assignment, draw);
+      return await context.heartbeat.during(activity, (lease) =>
+        this.#unlessHalted(phase, context, assignment, lease),
+      );
+    } catch (error) {
       this.#host.log.info(`Gave up a trial: ${messageOf(error)}.`);
       throw new Error(`the worker on ${hostname()}: ${messageOf(error)}`);
-    };
-    const context = await this.#contextFor(assignment, draw).catch(blame);
+    } finally {
+      this.#sites.get(assignment.job)?.expiry.refresh();
+    }
+  };
+
+  async #unlessHalted(
+    phase: PhaseName,
+    context: JobContext,
+    assignment: Assignment,
+    lease: Lease,
+  ): Promise<string | null> {
     const { stopKey } = keysOf(assignment.job);
-    context.active += 1;
+    // A trial that was attempted has been paid for, so it is graded even when the run is stopping.
+    if (phase !== "grade" && (await context.blobStore.has(stopKey)))
+      return "another trial has halted the run.";
     try {
-      // A trial that was attempted has been paid for, so it is graded even when the run is stopping.
-      if (phase !== "grade" && (await context.blobStore.has(stopKey)))
-        return "another trial has halted the run.";
-      await this.#do(phase, context, assignment, signal);
+      await this.#do(phase, context, assignment, lease);
       return null;
     } catch (error) {
       context.clearCaches();
-      if (signal.aborted || !(error instanceof InputError || isStopRun(error))) return blame(error);
+      lease.signal.throwIfAborted();
+      if (!(error instanceof InputError || isStopRun(error))) throw error;
       const cause =
         error instanceof InputError
           ? `the worker on ${hostname()} cannot take it. ${error.message}`
           : causeOf(error);
       if (!(await context.blobStore.has(stopKey))) await putJson(context.blobStore, stopKey, cause);
       return cause;
-    } finally {
-      context.active -= 1;
-      this.#sites.get(assignment.job)?.expiry.refresh();
     }
-  };
+  }
 
-  async #do(
-    phase: PhaseName,
-    context: JobContext,
-    { job, index }: Assignment,
-    taken: AbortSignal,
-  ): Promise<void> {
-    const item = await context.item(index);
+  async #do(phase: PhaseName, context: JobContext, assignment: Assignment, lease: Lease): Promise<void> {
+    const item = await context.item(assignment.index);
     const { planned, secrets: given = [] } = item.work
       ? await context.ready(item.record.plan, item.work)
       : {};
+    if (!planned) context.assertJudges();
     // A regrade has no agent, and its delivery may hold the agent's secrets all the same.
     const stored = item.record.secrets.map((name) => ({ name, value: process.env[name] ?? "" }));
-    const dependencies = {
-      ...context.dependencies,
-      secrets: context.dependencies.secrets.with([...given, ...stored]),
-    };
-    const lost = new AbortController();
-    const signal = AbortSignal.any([taken, lost.signal]);
+    const secrets = context.dependencies.secrets.with([...given, ...stored]);
+    const refused = new AbortController();
+    const signal = AbortSignal.any([lease.signal, refused.signal]);
     setMaxListeners(0, signal);
     const leave = await this.#pool.enter(planned ? trialNeed(planned) : NO_NEED);
     await withScratch(async (scratch) => {
       signal.throwIfAborted();
-      const stopReason = phase !== "grade" && dependencies.gateway.stopReason();
+      const stopReason = phase !== "grade" && context.dependencies.gateway.stopReason();
       if (stopReason) throw new StopRun(stopReason);
       const { blobStore, caches } = context;
-      const onFailure = (error: unknown): void => lost.abort(error);
-      const store = await WorkerStore.open({
-        blobStore,
-        job,
-        item,
-        scratch,
-        onFailure,
-        secrets: dependencies.secrets,
-      });
+      const onFailure = (error: unknown): void => refused.abort(error);
+      const store = await WorkerStore.open({ ...assignment, blobStore, item, scratch, onFailure, secrets });
+      // A worker that is cut off spends nothing more: its last call is not on record, and another may have the trial.
+      const models = context.modelsBehind(() => store.readyForWork().then(lease.whenValid));
       this.#host.log.info(`${phase.padEnd(7)} ${item.record.plan.id}`);
       try {
-        if (phase === "audit" || !planned) return await label(context, item, store, signal);
+        if (phase === "audit" || !planned) return await label(models.judges, item, store, signal);
         const { warnings } = planned.plan;
         if (phase === "attempt" && warnings.join() !== item.record.plan.warnings.join())
           store.tell({ type: "warned", warnings });
         await TRIAL_PHASES[phase](
-          toTrial(planned, dependencies, { ...caches, store, signal }),
+          toTrial(planned, { ...context.dependencies, ...models, secrets }, { ...caches, store, signal }),
           store.isFirst,
         );
       } finally {
         await store.readyForWork();
-        lost.signal.throwIfAborted();
+        refused.signal.throwIfAborted();
       }
     }).finally(leave);
   }
@@ -184,7 +183,10 @@ class PhaseRunner {
       clearTimeout(expiry);
       this.#sites.delete(job);
     };
-    const expiry = setTimeout(() => context.then(({ active }) => active === 0 && forget()), IDLE_MS).unref();
+    const expiry = setTimeout(
+      () => context.then(({ heartbeat }) => heartbeat.isIdle && forget()),
+      IDLE_MS,
+    ).unref();
     context.catch(forget);
     this.#sites.set(job, { context, expiry });
     return context;
@@ -192,13 +194,11 @@ class PhaseRunner {
 }
 
 async function label(
-  context: JobContext,
+  [judge]: Judge[],
   { questions = [] }: WorkItem,
   store: WorkerStore,
   signal: AbortSignal,
 ): Promise<void> {
-  context.assertJudges();
-  const [judge] = context.dependencies.judges;
   const audits = judge ? [endingsByJudge(judge), diagnosisByJudge(judge)] : [];
   for (const { step, audit: name, reference } of questions)
     await labelStep(

@@ -7,6 +7,12 @@ import { verdictOf } from "./verdict.ts";
 /** Each phase does only what the trial's record lacks, so running it again finishes it and repeats nothing. */
 export async function runTrial(trial: Trial): Promise<void> {
   recordStart(trial);
+  await takeTurns(trial);
+  await gradeAndFinish(trial);
+}
+
+/** Takes the turns that the trial lacks, and takes again those that failed only because a restart ended their services. */
+export async function takeTurns(trial: Trial): Promise<void> {
   const { record } = trial.store;
   const hadServices = [...record.steps.values()].some(({ delivered }) => delivered?.delivery.hadServices);
   await attempt(trial);
@@ -16,7 +22,6 @@ export async function runTrial(trial: Trial): Promise<void> {
     recordStart(trial);
     await attempt(trial);
   }
-  await gradeAndFinish(trial);
 }
 
 /** Grades what is stored, and calls no agent. A trial that still lacks a turn stays unfinished. */

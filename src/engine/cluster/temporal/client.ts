@@ -6,9 +6,8 @@ import {
 } from "@temporalio/client";
 import type { Dispatcher, JobStatus } from "../dispatch.ts";
 import { type JobSpec, workflowIdOf } from "../job-spec.ts";
-import { temporalSettings, unreachable } from "./settings.ts";
+import { ANSWER_LIMIT_MS, temporalSettings, unreachable } from "./settings.ts";
 
-const ANSWER_LIMIT_MS = 5000;
 const WORKFLOW_QUEUE = 1;
 
 export async function connectToTemporal(): Promise<Dispatcher> {

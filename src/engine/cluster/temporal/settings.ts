@@ -1,6 +1,8 @@
 import { type ClientConnectConfig, loadClientConnectConfig } from "@temporalio/envconfig";
 import { InputError, messageOf } from "../../../core/errors.ts";
 
+export const ANSWER_LIMIT_MS = 5000;
+
 export interface TemporalSettings extends ClientConnectConfig {
   address: string;
   namespace: string;

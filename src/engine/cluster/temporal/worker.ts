@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { activityInfo, cancellationSignal, heartbeat } from "@temporalio/activity";
+import { cancellationSignal, heartbeat } from "@temporalio/activity";
 import { Client } from "@temporalio/client";
 import {
   DefaultLogger,
@@ -12,19 +12,31 @@ import {
 } from "@temporalio/worker";
 import type { Logger } from "../../../core/logger.ts";
 import { PACKAGE_ROOT } from "../../../lib/os/package.ts";
-import { type Activities, type Assignment, gradingQueue, type PhaseName, workflowIdOf } from "../job-spec.ts";
+import type { Activity } from "../heartbeat.ts";
+import {
+  type Activities,
+  type Assignment,
+  gradingQueue,
+  type MonitorActivities,
+  monitorQueue,
+  type PhaseName,
+  workflowIdOf,
+} from "../job-spec.ts";
+import { monitorWorkers } from "../monitor.ts";
+import { openBlobStore } from "../open-blob-store.ts";
 import type { RequestBudget } from "../shared-budget.ts";
+import { currentActivity, startedActivities } from "./activities.ts";
 import { temporalSettings, unreachable } from "./settings.ts";
 
 export interface WorkerSetup {
   queue: string;
   /** How many activities it takes from each of its two queues. */
   slots: number;
-  /** Resolves as an activity does. `signal` aborts when the trial is no longer this worker's. */
+  /** Resolves as an activity does. */
   perform(
     phase: PhaseName,
     assignment: Assignment,
-    signal: AbortSignal,
+    activity: Activity,
     draw: RequestBudget,
   ): Promise<string | null>;
   /** Takes no more work. What is under way is finished. */
@@ -33,7 +45,8 @@ export interface WorkerSetup {
   log: Logger;
 }
 
-const HEARTBEATS_PER_SILENCE = 3;
+/** Temporal may hand a task to each open poll of a worker that is cut off, where it is stuck for a timeout. */
+const POLLS = 2;
 
 export async function workForTemporal({
   queue,
@@ -56,23 +69,17 @@ export async function workForTemporal({
   };
   const connection = await NativeConnection.connect(settings.connectionOptions).catch(refuse);
   await connection.workflowService.describeNamespace({ namespace }).catch(refuse);
-  const { workflow } = new Client({ connection, namespace });
+  const client = new Client({ connection, namespace, identity });
   const draw: RequestBudget = (job, request) =>
-    workflow.execute("holdoutDraw", {
+    client.workflow.execute("holdoutDraw", {
       workflowId: workflowIdOf(job, `draw-${randomUUID()}`),
       taskQueue: queue,
       workflowExecutionTimeout: "1 minute",
       args: [workflowIdOf(job, "purse"), request],
     });
 
-  const activity = (phase: PhaseName) => async (assignment: Assignment) => {
-    const beating = setInterval(heartbeat, (activityInfo().heartbeatTimeoutMs ?? 0) / HEARTBEATS_PER_SILENCE);
-    try {
-      return await perform(phase, assignment, cancellationSignal(), draw);
-    } finally {
-      clearInterval(beating);
-    }
-  };
+  const activity = (phase: PhaseName) => (assignment: Assignment) =>
+    perform(phase, assignment, currentActivity(client), draw);
   const activities: Activities = {
     attempt: activity("attempt"),
     grade: activity("grade"),
@@ -85,8 +92,7 @@ export async function workForTemporal({
     identity,
     activities,
     maxConcurrentActivityTaskExecutions: slots,
-    maxConcurrentActivityTaskPolls: Math.min(slots, 10),
-    maxHeartbeatThrottleInterval: "1s",
+    maxConcurrentActivityTaskPolls: Math.min(slots, POLLS),
     shutdownGraceTime: "20 days",
   } as const;
   const workflowsPath = join(PACKAGE_ROOT, "dist/cluster/workflows.js");
@@ -98,6 +104,16 @@ export async function workForTemporal({
       stickyQueueScheduleToStartTimeout: "2s",
     }),
     await Worker.create({ ...common, taskQueue: gradingQueue(queue) }),
+    // At a shutdown, a monitor is cancelled at once, and another worker takes it.
+    await Worker.create({
+      connection,
+      namespace,
+      identity,
+      taskQueue: monitorQueue(queue),
+      activities: monitorActivities(client),
+      maxConcurrentActivityTaskPolls: 1,
+      maxHeartbeatThrottleInterval: "1s",
+    }),
   ];
   const stopped = new Promise((resolve) => {
     if (signal.aborted) resolve(null);
@@ -106,4 +122,18 @@ export async function workForTemporal({
   onReady({ address, namespace, identity });
   await Promise.all(workers.map((worker) => worker.runUntil(stopped)));
   await connection.close();
+}
+
+function monitorActivities(client: Client): MonitorActivities {
+  return {
+    monitor: async ({ job, depot, silenceSec }) =>
+      monitorWorkers({
+        blobStore: await openBlobStore(depot),
+        job,
+        timeoutMs: silenceSec * 1000,
+        startedActivities: () => startedActivities(client, job, heartbeat),
+        onProgress: () => heartbeat(),
+        signal: cancellationSignal(),
+      }),
+  };
 }
