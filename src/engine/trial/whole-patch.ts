@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
-import { isGuidance } from "../../agents/guidance.ts";
 import type { Snapshot, StoredFile } from "../../core/files.ts";
 import { hiddenBy, isUnder, isWithin } from "../../core/files.ts";
 import type { ObjectStore } from "../../core/store.ts";
@@ -8,6 +7,7 @@ import type { DeliveredPatch } from "../../core/task.ts";
 import { parseDiff } from "../../lib/parse/diff.ts";
 import { gather } from "../../lib/streams.ts";
 import { decodeName } from "../../lib/text/file-names.ts";
+import { isGuidance } from "../../lib/text/guidance-paths.ts";
 import type { CollectedArtifact } from "./artifacts.ts";
 import { readBase } from "./base-files.ts";
 import { contentOf } from "./diff.ts";

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
-import { isGuidance, type ReadText, sharedNotes } from "../../agents/guidance.ts";
+import { type ReadText, sharedNotes } from "../../agents/guidance.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Upload } from "../../core/files.ts";
 import { type Finished, outputOf, runUnchecked } from "../../lib/os/programs.ts";
 import { decodeText } from "../../lib/parse/text-file.ts";
+import { isGuidance } from "../../lib/text/guidance-paths.ts";
 
 const LINK = "120000";
 const EXECUTABLE = "100755";

@@ -1,4 +1,3 @@
-import { FOREIGN_PATH, GUIDANCE_PATH } from "../../agents/guidance.ts";
 import { MINED_START } from "../../benchmarks/shared/harbor/setup.ts";
 import { gatherProblems, InputError } from "../../core/errors.ts";
 import type { Upload } from "../../core/files.ts";
@@ -7,6 +6,7 @@ import type { Variant } from "../../core/variant.ts";
 import { packUploads } from "../../lib/os/archive.ts";
 import { shellQuote } from "../../lib/os/programs.ts";
 import { gather } from "../../lib/streams.ts";
+import { FOREIGN_PATH, GUIDANCE_PATH } from "../../lib/text/guidance-paths.ts";
 import { scriptText } from "../../lib/text/script-file.ts";
 import { GuidanceCommit } from "./guidance-commit.ts";
 import replaceGuidanceSh from "./replace-guidance.sh?raw";
