@@ -17,7 +17,7 @@ export class Memo<Value> {
   }
 }
 
-export function once<Value>(compute: () => Promise<Value>): () => Promise<Value> {
-  const memo = new Memo<Value>();
+export function once<Value>(compute: () => Promise<Value>, mode?: "forget failures"): () => Promise<Value> {
+  const memo = new Memo<Value>(mode);
   return () => memo.get("", compute);
 }

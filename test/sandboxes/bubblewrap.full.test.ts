@@ -12,6 +12,23 @@ const oneUser = process.getuid() !== 0;
 describeWith("bubblewrap", HAS_BUBBLEWRAP, "the bubblewrap sandbox", () => {
   describeContract({ sandbox, oneUser, limits: process.env.CI && !oneUser ? true : undefined });
 
+  it("gives a trial an earlier one's network only if no socket is left in it", async () => {
+    const leaveTimeWait = `node -e 'const s = net.createServer((c) => c.end()).listen(8080, "127.0.0.1", () => net.connect(8080, "127.0.0.1").on("close", () => s.close()).resume())'`;
+    const seen = async (instruction) => {
+      const flags = ["-k", "5", "-n", "1"];
+      const { report } = await run([task({ "instruction.md": instruction }), ...SHELL_AGENT, ...flags], {
+        sandbox,
+      });
+      return report.trials.map(({ steps: [step] }) => step.message);
+    };
+    // A namespace's number is used again once it is gone, but the count of packets on its loopback is not kept.
+    const sendPacket = "echo >/dev/udp/127.0.0.1/9; awk '/lo:/ { print $3 }' /proc/net/dev";
+    expect(new Set(await seen(sendPacket)).size).toBeGreaterThan(1);
+    expect(await seen(`tail -n +2 /proc/net/tcp; ${leaveTimeWait} && echo bound`)).toEqual(
+      Array(5).fill("bound"),
+    );
+  });
+
   it("shows a toolchain in the home, but not its credentials or a task inside it", async () => {
     const home = folder({
       ".tool/bin/greet": '#!/bin/sh\ncat "${0%/*}/../lib/greeting"',

@@ -5,13 +5,14 @@ import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { directory } from "../../src/core/files.ts";
 import { quietly } from "../../src/lib/quietly.ts";
+import { DirectFiles } from "../../src/sandboxes/bubblewrap/direct-files.ts";
+import { HostFolder } from "../../src/sandboxes/bubblewrap/host-folder.ts";
 import { textFile } from "../../src/sandboxes/bubblewrap/root.ts";
-import { DirectFiles } from "../../src/sandboxes/linux/direct-files.ts";
-import { find, relocate } from "../../src/sandboxes/linux/overlay.ts";
 import { folder } from "../support/files.ts";
 
 const identity = process.getuid() === 0 ? "root" : "single";
 const filesIn = (root, access) => new DirectFiles({ root: () => root, identity, ...access });
+const byFind = (root) => new HostFolder({ prefix: () => [] }, root).list();
 
 describe.runIf(process.platform === "linux")("a sandbox's files, reached from the host", () => {
   it("are listed as find lists them", async () => {
@@ -21,18 +22,14 @@ describe.runIf(process.platform === "linux")("a sandbox's files, reached from th
     });
     const sorted = (files) =>
       files.map(({ uid: _uid, gid: _gid, ...file }) => file).sort((a, b) => (a.path < b.path ? -1 : 1));
-    expect(sorted(filesIn(root).list(["/app", "/missing/too"]))).toEqual(
-      sorted(relocate(await find({ prefix: [] }, [join(root, "app")]), root, "/")),
-    );
+    expect(sorted(filesIn(root).list(["/app", "/missing/too"]))).toEqual(sorted(await byFind(root)));
   });
 
   it("are left to find where a name is not UTF-8", async () => {
     const root = folder();
     execFileSync("sh", ["-c", "touch \"$(printf '\\377')\""], { cwd: root });
     expect(() => filesIn(root).list(["/"])).toThrow("not UTF-8");
-    expect(await find({ prefix: [] }, [root], ["-type", "f"])).toMatchObject([
-      { path: `${root}/\u{10ffff}` },
-    ]);
+    expect(await byFind(root)).toMatchObject([{ path: "/\u{10ffff}" }]);
   });
 
   it("are never reached through a link or a path that climbs", async () => {

@@ -6,7 +6,7 @@ import { expect, it } from "vitest";
 import { folder, NO_SOLUTION, rewardIf, steps, task } from "../support/files.ts";
 import { holdout, run, SHELL_AGENT, statuses } from "../support/holdout.ts";
 import { describeWith, HAS_DOCKER, works } from "../support/needs.ts";
-import { asUser } from "../support/targets.ts";
+import { asUser, pathWith } from "../support/targets.ts";
 import { describeContract } from "./contract/index.ts";
 
 const sandbox = "docker";
@@ -39,6 +39,32 @@ describeWith("Docker", HAS_DOCKER, "the docker sandbox", () => {
   it("keeps the tests from an agent that left no process, and gives it none to hide in", () =>
     expectPrivateWithoutHelper({ sandbox }));
 
+  it.each([
+    ["without walking the image", 'if [ "$1" = diff ]; then exit 1; fi'],
+    [
+      "although the engine's clock was set back",
+      `if [ "$2" = inspect ]; then $docker "$@" | sed 's/"Created": "2/"Created": "3/'; exit; fi`,
+    ],
+  ])("finds changes deep in an image, also one that keeps its size and time, %s", async (_, wrapper) => {
+    const docker = String(execFileSync("sh", ["-c", "command -v docker"])).trim();
+    const env = { PATH: pathWith({ docker: `docker=${docker}\n${wrapper}\nexec $docker "$@"` }) };
+    const edits =
+      "cp -p motd /tmp/was; tr a-y b-z </tmp/was >motd; touch -r /tmp/was motd; rm profile; echo odd >$'z\\377'; mv /usr/share/base-passwd moved";
+    const source = task({
+      "task.toml": '[environment]\ndocker_image = "debian:bookworm-slim"\nworkdir = "/usr/share/base-files"',
+      "instruction.md": edits,
+    });
+    const { read } = await run([source, ...SHELL_AGENT], { sandbox, env });
+    expect(read("diff.patch").match(/^(---|\+\+\+) "?[ab].*/gm)).toEqual([
+      "--- a/motd",
+      "+++ b/motd",
+      "+++ b/moved/group.master",
+      "+++ b/moved/passwd.master",
+      "--- a/profile",
+      '+++ "b/z\\377"',
+    ]);
+  });
+
   it("builds an image once for all the trials that wait on it, and clean frees it with its run and spares the user's", async () => {
     const env = { HOLDOUT_CACHE: join(folder(), "cache") };
     const source = task({ "environment/Dockerfile": `FROM debian:bookworm-slim\nENV ONCE=${randomUUID()}` });
@@ -61,7 +87,7 @@ describeWith(
   HAS_DOCKER && process.getuid() === 0 && user,
   "Docker for an ordinary user",
   () => {
-    it("does the same through the usher, as it must where the engine's files are out of reach", () => {
+    it("keeps the tests from an agent that left no process", () => {
       const { prefix, ...target } = asUser(user);
       const group = String(execFileSync("getent", ["group", "docker"])).split(":")[2];
       return expectPrivateWithoutHelper({

@@ -1,5 +1,6 @@
 import { chmodSync, chownSync, lchownSync, mkdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { isWithin, type ListedFile } from "../../core/files.ts";
 import { PRIVATE_PATHS } from "../../core/paths.ts";
 import type { StartOptions } from "../../core/sandbox.ts";
@@ -15,30 +16,29 @@ import {
   SHIELD_CAPABILITY,
 } from "../linux/backend.ts";
 import { createCgroup } from "../linux/cgroups.ts";
-import { DirectFiles, type DirectFilesOptions, KERNEL_PATHS } from "../linux/direct-files.ts";
-import { find, type Readers, relocate } from "../linux/overlay.ts";
 import { SIGNAL_ALL } from "../linux/processes.ts";
 import { systemProgram } from "../linux/toolbox.ts";
-import { ifSupported } from "../linux/unsupported.ts";
 import { splitVariables } from "../supervise.ts";
 import { changesIn, type Layout } from "./changes.ts";
-import { type Confinement, capability, openConfinement } from "./confinement.ts";
+import { type Confinement, capability, confinementOf } from "./confinement.ts";
+import { DirectFiles, type DirectFilesOptions, KERNEL_PATHS } from "./direct-files.ts";
 import { mountPointsOf, rootMounts, scratchPointsOf } from "./flags.ts";
+import { HostFolder, type Readers } from "./host-folder.ts";
 import { type Identity, removeAsOwner } from "./identity.ts";
-import type { InitProcess } from "./init-process.ts";
+import { type InitProcess, startInitProcess } from "./init-process.ts";
 import type { MachineSupport } from "./machine-support.ts";
-import { startInitProcess } from "./namespaces.ts";
+import type { Network, NetworkPool } from "./network.ts";
 import { pipes } from "./pipes.ts";
 import type { Root } from "./root.ts";
-import { slirpRoute } from "./slirp.ts";
 
 /**
- * Starts two bubblewraps, one inside the other. The outer one keeps the host's view, assembles the root and owns the
- * network. The inner one holds the process namespace. Each command is one more bubblewrap, started from the outer
+ * Starts two bubblewraps, one inside the other. The outer one keeps the host's view and assembles the root.
+ * The inner one holds the process namespace. Each command is one more bubblewrap, started from the outer
  * one, so nothing that an agent can write ever runs with privileges.
  */
 export async function openBackend(
   support: MachineSupport,
+  networks: NetworkPool,
   root: Root,
   environment: Environment,
   options: StartOptions,
@@ -55,9 +55,14 @@ export async function openBackend(
   const mounts = rootMounts(support, root, layout, options);
   const direct = (path: string, access?: Partial<DirectFilesOptions>): DirectFiles =>
     new DirectFiles({ root: () => path, identity: support.identity.kind, idOffset, ...access });
+  let network: Network | undefined;
   const discard = async (): Promise<void> => {
-    const isGone = await ifSupported(() => direct(dirname(folder)).remove([`/${basename(folder)}`]) ?? true);
-    await Promise.all([limits.remove(), isGone || removeAsOwner(support.identity, folder)]);
+    if (network) networks.giveBack(network);
+    // Other users' files take a program that runs as the sandbox's root.
+    await Promise.all([
+      limits.remove(),
+      rm(folder, { recursive: true }).catch(() => removeAsOwner(support.identity, folder)),
+    ]);
   };
   let init: InitProcess;
   let confinement: Confinement;
@@ -65,11 +70,9 @@ export async function openBackend(
   try {
     for (const name of ["root", "upper", "work", "logs"]) makeFolder(join(folder, name), idOffset);
     if (!support.overlays) initial = await copyLayers(support.identity, layout);
-    confinement = await openConfinement(support, layout, folder);
-    init = await startInitProcess(support, limits, confinement, mounts).catch((error) => {
-      confinement.close();
-      throw error;
-    });
+    network = await networks.take();
+    confinement = confinementOf(support, layout, network.shiftedUsers);
+    init = await startInitProcess(support, limits, network, confinement, mounts);
   } catch (error) {
     await discard();
     throw error;
@@ -115,17 +118,16 @@ export async function openBackend(
     mountPoints: [...KERNEL_PATHS, ...mountPointsOf(mounts, layout)],
   });
   const readers: Readers = {
-    prefix: init.nsenter("mnt"),
+    prefix: () => init.nsenter("mnt"),
     idOffset,
     direct: (path) => (path === layout.merged ? inside : direct(path)),
   };
-  const route = support.slirp ? slirpRoute(support.slirp, init) : null;
   const signalAll = (script: string): string[] => [...init.nsenter("pid"), systemProgram("sh"), "-c", script];
   let views = 0;
   return {
     main: handle([], inside),
     sidecars: new Map(),
-    route,
+    route: network.route,
     async enterPrivately() {
       const view = join(folder, `view-${views++}`);
       const binds = PRIVATE_PATHS.flatMap((path) => ["--bind", makeFolder(view + path, idOffset), path]);
@@ -138,18 +140,13 @@ export async function openBackend(
         close: async () => {},
       };
     },
-    startNode: (program) => start([...init.nsenter("net"), process.execPath, "--eval", program], { env: {} }),
+    listen: network.listen,
     suspension: { suspend: signalAll(SIGNAL_ALL.suspend), resume: signalAll(SIGNAL_ALL.resume) },
     disk: folder,
     selfInflictedFault: async () => (limits.hasRunOutOfMemory() ? OUT_OF_MEMORY : null),
-    changes: () => changesIn(readers, layout, initial),
+    changes: changesIn(readers, layout, initial),
     // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
-    close: () =>
-      inBackground(
-        Promise.all([route?.(false), init.stop()])
-          .finally(confinement.close)
-          .then(discard),
-      ),
+    close: () => inBackground(init.stop().then(discard)),
   };
 }
 
@@ -163,7 +160,7 @@ async function copyLayers({ asOwner, idOffset }: Identity, { layers, upper }: La
       `${layer}/.`,
       upper,
     ]);
-  return relocate(await find({ prefix: asOwner, idOffset }, [upper]), upper, "/");
+  return new HostFolder({ prefix: () => asOwner, idOffset }, upper).list();
 }
 
 function makeFolder(path: string, idOffset: number): string {

@@ -1,11 +1,8 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, openSync } from "node:fs";
 import { processLimit } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import type { Layout } from "./changes.ts";
 import type { MachineSupport } from "./machine-support.ts";
-import { seccompFilter } from "./seccomp.ts";
-import { openUserNamespace } from "./shifted-ids.ts";
 
 /** Enough for root to install packages and switch users. SETFCAP lets it map itself into a user namespace. */
 const CAPABILITIES = [
@@ -31,20 +28,13 @@ export interface Confinement {
     command: { flags: string[]; argv: string[]; firstFree: number },
     start: (command: string[], descriptors: number[]) => Value,
   ): Value;
-  close(): void;
 }
 
-export async function openConfinement(
-  support: MachineSupport,
+export function confinementOf(
+  { bwrap, cgroups, seccompFile }: MachineSupport,
   { merged }: Layout,
-  folder: string,
-): Promise<Confinement> {
-  const { bwrap, identity, cgroups } = support;
-  // A user with no subordinate ids becomes a task's user by a user namespace.
-  const filter = seccompFilter({ userNamespaces: identity.kind === "single" });
-  const filterFile = join(folder, "seccomp");
-  if (filter) writeFileSync(filterFile, filter);
-  const users = identity.idOffset > 0 ? await openUserNamespace() : undefined;
+  users: number | undefined,
+): Confinement {
   const prefix = cgroups.parents.pids ? [] : processLimit();
   const fixed = [
     "--bind",
@@ -68,7 +58,7 @@ export async function openConfinement(
   const becomeRoot = users === undefined ? [] : tool("setpriv", "--reuid=0", "--regid=0", "--clear-groups");
   return {
     launch({ flags, argv, firstFree }, start) {
-      const seccomp = filter && openSync(filterFile, "r");
+      const seccomp = seccompFile === undefined ? undefined : openSync(seccompFile, "r");
       const given = Object.entries({ "--seccomp": seccomp, "--userns2": users }).flatMap(
         ([flag, descriptor]) => (descriptor === undefined ? [] : { flag, descriptor }),
       );
@@ -81,9 +71,6 @@ export async function openConfinement(
       } finally {
         if (seccomp !== undefined) closeSync(seccomp);
       }
-    },
-    close() {
-      if (users !== undefined) closeSync(users);
     },
   };
 }

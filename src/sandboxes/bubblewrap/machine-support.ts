@@ -1,4 +1,4 @@
-import { mkdir } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { SandboxUnavailable } from "../../core/errors.ts";
 import { digestOf } from "../../lib/digest.ts";
@@ -9,6 +9,7 @@ import { type Cgroups, findCgroups } from "../linux/cgroups.ts";
 import { hostToolbox, systemProgram, TOOLS } from "../linux/toolbox.ts";
 import { findIdentity, type Identity, removeAsOwner } from "./identity.ts";
 import { textFile } from "./root.ts";
+import { seccompFilter } from "./seccomp.ts";
 import { findSlirp, type Slirp } from "./slirp.ts";
 
 /** What this machine offers bubblewrap. */
@@ -20,6 +21,8 @@ export interface MachineSupport {
   toolbox: string;
   /** An empty file, which covers a file that is hidden. */
   empty: string;
+  /** Absent on an architecture for which there is no filter. */
+  seccompFile: string | undefined;
   slirp: Slirp | undefined;
   cgroups: Cgroups;
 }
@@ -58,6 +61,7 @@ export async function findMachineSupport(): Promise<MachineSupport> {
   );
   return {
     empty: join(blanks, "empty"),
+    seccompFile: await seccompFile(identity),
     bwrap,
     identity,
     overlays,
@@ -65,6 +69,14 @@ export async function findMachineSupport(): Promise<MachineSupport> {
     slirp: findSlirp(),
     cgroups,
   };
+}
+
+async function seccompFile({ kind }: Identity): Promise<string | undefined> {
+  // A user with no subordinate ids becomes a task's user by a user namespace.
+  const filter = seccompFilter({ userNamespaces: kind === "single" });
+  if (!filter) return undefined;
+  const fill = (folder: string): Promise<void> => writeFile(join(folder, "seccomp"), filter);
+  return join(await cachedFolder("roots", digestOf(filter.toString("hex")), fill), "seccomp");
 }
 
 /** They take bubblewrap 0.11, Linux 5.11, and a cache on a file system that can be an upper layer. */

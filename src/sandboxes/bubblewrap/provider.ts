@@ -30,6 +30,7 @@ import { imageRoot, unpackedImage } from "./image-root.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
 import { findMachineSupport, type MachineSupport, NAMESPACE_ADVICE } from "./machine-support.ts";
 import { withCovers } from "./machine-view.ts";
+import { NetworkPool } from "./network.ts";
 import type { Root } from "./root.ts";
 import { isMachineRoot, readableByAll, shiftOwners } from "./shifted-ids.ts";
 
@@ -67,6 +68,7 @@ async function tryOut(provider: SandboxBackend): Promise<void> {
 class Bubblewrap implements SandboxBackend {
   readonly #support: MachineSupport;
   readonly #system: MachineSystem;
+  readonly #networks: NetworkPool;
   readonly #roots = new Memo<Root>();
   readonly #shifted = new Memo<void>();
   readonly #agentFiles = new Memo<AgentFiles>();
@@ -77,6 +79,7 @@ class Bubblewrap implements SandboxBackend {
   constructor(support: MachineSupport, system: MachineSystem, options: ProviderOptions) {
     this.#support = support;
     this.#system = system;
+    this.#networks = new NetworkPool(support);
     this.#images = once(() => findEngine().then((engine) => new Images(engine, options.log), messageOf));
   }
 
@@ -151,7 +154,10 @@ class Bubblewrap implements SandboxBackend {
         ? await this.#agentFiles.get(given.path, () => readableByAll(given))
         : given;
     const sandbox = await linuxSandbox(
-      await openBackend({ ...this.#support, toolbox }, root, environment, { ...options, agentFiles }),
+      await openBackend({ ...this.#support, toolbox }, this.#networks, root, environment, {
+        ...options,
+        agentFiles,
+      }),
       environment,
     );
     try {

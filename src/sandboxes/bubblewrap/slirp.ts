@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { once } from "../../lib/memo.ts";
 import { type Child, canAccess, run, SYSTEM_PATH, start, whenEnded, which } from "../../lib/os/programs.ts";
 import type { Route } from "../linux/backend.ts";
-import type { InitProcess } from "./init-process.ts";
+import type { Namespaces } from "./namespaces.ts";
 
 export const SLIRP_NAMESERVER = "10.0.2.3";
 
@@ -26,13 +26,13 @@ export function findSlirp(): Slirp | undefined {
 }
 
 /** Opens and cuts the route of a sandbox's network namespace. No process inside may change its routes. */
-export function slirpRoute({ program, ip }: Slirp, init: InitProcess): Route {
+export function slirpRoute({ program, ip }: Slirp, network: Namespaces): Route {
   let running: { child: Child; result: ReturnType<typeof whenEnded>; allowed: string } | undefined;
   const setRoutes = (routes: string[]): Promise<unknown> =>
-    run("set the sandbox's routes", [...init.nsenter("net"), ip, "-batch", "-"], {
+    run("set the sandbox's routes", [...network.nsenter("net"), ip, "-batch", "-"], {
       stdin: routes.map((route) => `route replace ${route}\n`).join(""),
     });
-  const denyLinkLocal = once(() => setRoutes([`prohibit ${LINK_LOCAL} metric 100`]));
+  const denyLinkLocal = once(() => setRoutes([`prohibit ${LINK_LOCAL} metric 100`]), "forget failures");
   return async (open, linkLocal = []) => {
     const allowed = linkLocal.join();
     if (open ? running?.allowed === allowed : !running) return;
@@ -47,15 +47,23 @@ export function slirpRoute({ program, ip }: Slirp, init: InitProcess): Route {
     await denyLinkLocal();
     // It ends when descriptor 4 closes, so it cannot outlive Holdout.
     const flags = ["--configure", "--mtu=65520", "--disable-host-loopback", "--ready-fd=3", "--exit-fd=4"];
-    const users = init.hasUserNamespace ? [`--userns-path=${init.namespace("user")}`] : [];
-    const child = start([program, ...flags, ...users, "--netns-type=path", init.namespace("net"), "tap0"], {
-      descriptors: ["pipe", "pipe"],
+    const users = network.hasUserNamespace ? [`--userns-path=${network.namespace("user")}`] : [];
+    const child = start(
+      [program, ...flags, ...users, "--netns-type=path", network.namespace("net"), "tap0"],
+      {
+        descriptors: ["pipe", "pipe"],
+      },
+    );
+    const started = { child, result: whenEnded(child), allowed };
+    running = started;
+    // The network outlasts its sandbox, so the next one must not count on a route that has died.
+    started.result.then(() => {
+      if (running === started) running = undefined;
     });
-    running = { child, result: whenEnded(child), allowed };
     const ready = new Promise<null>((resolve) =>
       (child.stdio[3] as Readable).on("data", () => resolve(null)),
     );
-    const failure = await Promise.race([ready, running.result]);
+    const failure = await Promise.race([ready, started.result]);
     if (failure) throw new Error(`Could not give the sandbox a network: ${failure.stderr}`);
     if (allowed) await setRoutes(linkLocal.map((range) => `${range} via ${SLIRP_GATEWAY}`));
   };

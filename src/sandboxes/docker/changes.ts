@@ -1,14 +1,14 @@
-import { isWithin } from "../../core/files.ts";
+import { isUnder, isWithin } from "../../core/files.ts";
 import { PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type { Changes } from "../../core/sandbox.ts";
 import { runToEnd } from "../../lib/os/programs.ts";
-import { hasEscapes } from "../../lib/text/file-names.ts";
-import { isGarbled, isPortable, LONGEST_PATH } from "../linux/listing.ts";
+import type { BaseFolders } from "../linux/base-folders.ts";
+import { type Found, isPortable, LONGEST_PATH, PRINT_LISTING, parseListing } from "../linux/listing.ts";
 import { LinuxShell } from "../linux/shell.ts";
 import { TOOLBOX, tool } from "../linux/toolbox.ts";
-import { ifSupported } from "../linux/unsupported.ts";
 import type { Main } from "./container.ts";
 import type { Engine } from "./engine.ts";
+import { overlayChanges } from "./overlay-changes.ts";
 
 const NOT_THE_AGENTS = [
   TOOLBOX,
@@ -18,36 +18,47 @@ const NOT_THE_AGENTS = [
   "/sys",
   "/etc/hosts",
   "/etc/hostname",
+  "/etc/mtab",
   "/etc/resolv.conf",
+  "/.dockerenv",
   "/run/.containerenv",
 ];
 
-export async function containerChanges(engine: Engine, main: Main): Promise<Changes> {
-  const { handle, volumes, directAccess } = main;
-  const skipped = [...NOT_THE_AGENTS, ...PRIVATE_PATHS, ...volumes];
-  const counts = (path: string): boolean =>
-    isPortable(path) && !skipped.some((folder) => isWithin(path, folder));
+/** Gives the function that lists a container's changes to its image. */
+export function containerChanges(
+  engine: Engine,
+  main: Main,
+  image: BaseFolders<Found>,
+): () => Promise<Changes> {
+  const { handle, volumes, createdAt } = main;
+  const shell = new LinuxShell(handle);
+  const skipped = new Set([...NOT_THE_AGENTS, ...PRIVATE_PATHS, ...volumes]);
+  const counts = (path: string): boolean => isPortable(path) && !isUnder(path, skipped);
   const outermost = volumes.filter(
     (volume) => !volumes.some((other) => other !== volume && isWithin(volume, other)),
   );
-  const layer = (await ifSupported(() => directAccess?.changes())) ?? (await askEngine(engine, main, counts));
-  return {
-    files: [
-      ...layer.files.filter(({ path }) => counts(path)),
-      ...(await new LinuxShell(handle).list(outermost)),
-    ],
-    replaced: layer.replaced.filter(counts),
-    // A volume is listed whole, and so takes the place of all that the image has there.
-    deleted: [
-      ...layer.deleted.filter(counts),
-      ...outermost.filter((volume) => !isWithin(volume, PATHS.logs)),
-    ],
+  const fromInside = overlayChanges(shell, image, createdAt);
+  return async () => {
+    const [layer, inVolumes] = await Promise.all([
+      fromInside().then((found) => found ?? askEngine(engine, main, counts)),
+      shell.list(outermost),
+    ]);
+    return {
+      files: [...layer.files.filter(({ path }) => counts(path)), ...inVolumes],
+      replaced: layer.replaced.filter(counts),
+      // A volume is listed whole, and so takes the place of all that the image has there.
+      deleted: [
+        ...layer.deleted.filter(counts),
+        ...outermost.filter((volume) => !isWithin(volume, PATHS.logs)),
+      ],
+    };
   };
 }
 
+/** For storage drivers that are no overlay, such as vfs, btrfs and zfs. */
 async function askEngine(
   engine: Engine,
-  { name, handle }: Main,
+  { name, handle, startedAt }: Main,
   counts: (path: string) => boolean,
 ): Promise<Changes> {
   const diff = (): Promise<string> => engine.run("list the container's changes", ["diff", name]);
@@ -67,11 +78,15 @@ async function askEngine(
   // Podman reports a folder that was removed and made anew as deleted.
   const shell = new LinuxShell(handle);
   const files = await shell.stat(pathsOf("ACD"));
-  // The engine garbles a name that is not UTF-8, so such a file is looked for in the folder that holds it.
-  const folders = pathsOf("AC")
-    .filter(isGarbled)
-    .map((path) => path.replace(/\/[^/]*\uFFFD.*/s, "") || "/");
-  if (folders.length > 0)
-    files.push(...(await shell.list([...new Set(folders)])).filter(({ path }) => hasEscapes(path)));
-  return { files, replaced: pathsOf("C"), deleted: pathsOf("D") };
+  // The engine garbles a name that is not UTF-8, and misses an edit that keeps a file's size and time.
+  const since = ["-xdev", "-newerct", `@${startedAt.getTime() / 1000}`, ...PRINT_LISTING];
+  const reported = new Set(files.map(({ path }) => path));
+  const missed = parseListing(await shell.find(["/"], since)).filter(
+    ({ path }) => path !== "/" && counts(path) && !reported.has(path),
+  );
+  return {
+    files: [...files, ...missed].sort((a, b) => (a.path < b.path ? -1 : 1)),
+    replaced: [...pathsOf("C"), ...missed.map(({ path }) => path)],
+    deleted: pathsOf("D"),
+  };
 }

@@ -84,8 +84,8 @@ function projectOf(template: ComposeModel, spec: ContainerSpec, project: string)
   // Compose would read a dollar as the start of a variable.
   const literal = Object.entries(spec.env).map(([name, value]) => [name, value.split("$").join("$$")]);
   main.environment = { ...main.environment, ...Object.fromEntries(literal) };
-  main.image = spec.image;
-  main.platform = spec.platform;
+  main.image = spec.image.name;
+  main.platform = spec.image.platform;
   if (spec.workdir) main.working_dir = spec.workdir;
   limit(main, spec);
 

@@ -2,20 +2,17 @@ import type { Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import { type Child, start } from "../../lib/os/programs.ts";
 import type { ContainerBackend, ExecHandle } from "../linux/backend.ts";
+import { ExecServer, RESUME_EXEC_SERVER } from "../linux/exec-server.ts";
 import { MOST_PROCESSES, SIGNAL_ALL } from "../linux/processes.ts";
 import { tool } from "../linux/toolbox.ts";
 import { splitVariables } from "../supervise.ts";
-import { type ContainerLocation, type DirectAccess, findDirectAccess } from "./direct-access.ts";
 import type { Engine } from "./engine.ts";
-import { ExecServer, RESUME_EXEC_SERVER } from "./exec-server.ts";
 import { containerFault } from "./faults.ts";
-import { type Config, readConfig } from "./images.ts";
+import { type Config, type Image, readConfig } from "./images.ts";
 
 /** How the agent's container is to be run, by `docker run` or by Compose. */
 export interface ContainerSpec {
-  image: string;
-  /** The image's, if it is not the engine's own. */
-  platform: string | undefined;
+  image: Image;
   workdir: string | undefined;
   env: Env;
   /** Read-only volumes, by where they are mounted. */
@@ -69,7 +66,8 @@ export interface Container {
   handle: ExecHandle;
   /** Writable mounts, whose changes the engine does not track. */
   volumes: string[];
-  location: ContainerLocation;
+  createdAt: Date;
+  startedAt: Date;
 }
 
 /**
@@ -89,8 +87,13 @@ export async function inspectContainer(
   shell: ExecHandle["shell"],
 ): Promise<Container> {
   const json = await engine.run("inspect a container", ["container", "inspect", name]);
-  const [{ Config, Mounts, State, GraphDriver }]: [
-    ContainerLocation & { Config: Config; Mounts: { Type: string; Destination: string; RW: boolean }[] },
+  const [{ Config, Mounts, Created, State }]: [
+    {
+      Created: string;
+      State: { StartedAt: string };
+      Config: Config;
+      Mounts: { Type: string; Destination: string; RW: boolean }[];
+    },
   ] = JSON.parse(json);
   const { env, workdir, user } = readConfig(Config);
   // Podman records the first process's home, which is not every user's.
@@ -98,7 +101,8 @@ export async function inspectContainer(
   const forceKillAll = async (): Promise<void> => void (await restart(engine, name));
   return {
     name,
-    location: { State, GraphDriver },
+    createdAt: new Date(Created),
+    startedAt: new Date(State.StartedAt),
     handle: {
       env,
       workdir,
@@ -113,7 +117,7 @@ export async function inspectContainer(
 
 /** The agent's container. */
 export interface Main extends Container {
-  directAccess: DirectAccess | undefined;
+  listen: ContainerBackend["listen"];
   suspension: Suspension;
   selfInflictedFault(): Promise<string | null>;
   release(): void;
@@ -122,27 +126,27 @@ export interface Main extends Container {
 /** The exec server's own memory would count against a limit as small as this. */
 const LEAST_MEMORY_MB = 128;
 
-/**
- * `docker exec` takes a tenth of a second, so files are reached directly where they can be, and otherwise through the
- * exec server.
- */
+const NODE_ENV: Env = { LD_PRELOAD: "", NODE_OPTIONS: "", OPENSSL_CONF: "/dev/null" };
+
 export async function enterMain(engine: Engine, name: string, spec: ContainerSpec): Promise<Main> {
-  const { handle, ...container } = await inspectContainer(engine, name, "bash");
-  const directAccess = findDirectAccess(container.location);
-  const hasRoom = (spec.memoryMb ?? LEAST_MEMORY_MB) >= LEAST_MEMORY_MB;
-  const commandFor = (program: string): string[] =>
-    execCommand(engine, name, tool("node", "--eval", program), NODE_ENV);
-  const execServer = !directAccess && hasRoom ? new ExecServer(commandFor) : undefined;
-  const release = (): void => {
-    directAccess?.release();
-    execServer?.dismiss();
+  const startExecServer = (): ExecServer =>
+    new ExecServer((program) => execCommand(engine, name, tool("node", "--eval", program), NODE_ENV));
+  const execServer = (spec.memoryMb ?? LEAST_MEMORY_MB) >= LEAST_MEMORY_MB ? startExecServer() : undefined;
+  const release = (): void => execServer?.dismiss();
+  const { handle, ...container } = await inspectContainer(engine, name, "bash").catch((error) => {
+    release();
+    throw error;
+  });
+  const listenApart: Main["listen"] = async (accept) => {
+    const { listen, dismiss } = startExecServer();
+    return { ...(await listen(accept)), close: dismiss };
   };
   const signalAll = (script: string): string[] =>
     execCommand(engine, name, tool("sh", "-c", script), { LD_PRELOAD: "" });
   let wasRestarted = false;
   return {
     ...container,
-    directAccess,
+    listen: execServer?.listen ?? listenApart,
     release,
     suspension: {
       suspend: signalAll(`${SIGNAL_ALL.suspend}\n${RESUME_EXEC_SERVER}`),
@@ -154,9 +158,7 @@ export async function enterMain(engine: Engine, name: string, spec: ContainerSpe
       env: { ...handle.env, ...spec.env },
       user: spec.isPlain ? spec.user : handle.user,
       enter: execServer?.enter ?? handle.enter,
-      directFiles: directAccess?.directFiles,
-      isIdle: async (ending) =>
-        spec.isPlain && !wasRestarted && (directAccess?.isIdle(ending) ?? execServer?.isAlone() ?? false),
+      isIdle: async () => spec.isPlain && !wasRestarted && (execServer?.isAlone() ?? false),
       async forceKillAll() {
         // A restart runs the first process anew, from files that the agent could have replaced.
         release();
@@ -164,10 +166,4 @@ export async function enterMain(engine: Engine, name: string, spec: ContainerSpe
       },
     },
   };
-}
-
-const NODE_ENV: Env = { LD_PRELOAD: "", NODE_OPTIONS: "", OPENSSL_CONF: "/dev/null" };
-
-export function startNodeIn({ handle }: Container, program: string): Child {
-  return handle.enter(tool("node", "--eval", program), NODE_ENV);
 }

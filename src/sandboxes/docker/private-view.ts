@@ -98,7 +98,6 @@ async function enterByHelper(
       ...main.handle,
       shielded: true,
       isIdle: undefined,
-      directFiles: undefined,
       enter: (argv, env) => execIn(engine, name, [...descend, ...argv], env),
     },
     async close() {

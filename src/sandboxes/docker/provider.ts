@@ -3,7 +3,6 @@ import { DEFAULT_WORKDIR, PATHS, PRIVATE_PATHS } from "../../core/paths.ts";
 import type {
   Base,
   Capacity,
-  Platform,
   Preflight,
   ProviderOptions,
   Sandbox,
@@ -17,22 +16,17 @@ import { SYSTEM_PATH } from "../../lib/os/programs.ts";
 import type { ExecHandle } from "../linux/backend.ts";
 import { MOST_PROCESSES } from "../linux/processes.ts";
 import { linuxSandbox } from "../linux/sandbox.ts";
-import { TOOLBOX, tool } from "../linux/toolbox.ts";
+import { TOOLBOX } from "../linux/toolbox.ts";
 import { PROXY_ONLY, unenforcedLimits } from "../needs.ts";
 import { containerChanges } from "./changes.ts";
 import { deployCompose } from "./compose.ts";
 import { type ComposeModel, findCompose, readCompose } from "./compose-model.ts";
-import {
-  type ContainerSpec,
-  type Deployment,
-  enterMain,
-  inspectContainer,
-  startNodeIn,
-} from "./container.ts";
+import { type ContainerSpec, type Deployment, enterMain, inspectContainer } from "./container.ts";
 import { type Engine, findEngine } from "./engine.ts";
-import { type Image, Images, platformFlags } from "./images.ts";
+import { type Image, Images } from "./images.ts";
 import { enterPrivately } from "./private-view.ts";
 import { deploySingle } from "./single.ts";
+import { UntouchedImages } from "./untouched-images.ts";
 import { OwnVolumes, type Toolbox } from "./volumes.ts";
 
 export async function openDocker(options: ProviderOptions): Promise<SandboxBackend> {
@@ -55,7 +49,7 @@ class Docker implements SandboxBackend {
   readonly #toolbox: Toolbox;
   readonly #options: ProviderOptions;
   readonly #models = new Memo<ComposeModel>();
-  readonly #platforms = new Memo<Platform>();
+  readonly #untouched: UntouchedImages;
   readonly #compose = once(() => findCompose(this.#engine));
 
   constructor(images: Images, ownVolumes: OwnVolumes, toolbox: Toolbox, options: ProviderOptions) {
@@ -65,6 +59,7 @@ class Docker implements SandboxBackend {
     this.#ownVolumes = ownVolumes;
     this.#toolbox = toolbox;
     this.#options = options;
+    this.#untouched = new UntouchedImages(images.engine, toolbox.volume);
   }
 
   async preflight(use: EnvironmentUse): Promise<Preflight> {
@@ -101,35 +96,12 @@ class Docker implements SandboxBackend {
       : this.#images.prepare(environment));
     return {
       digest: image.id,
-      platform: () => this.#platforms.get(image.id, () => this.#platformOf(image)),
+      platform: () => this.#untouched.platformOf(image),
       start: async (options) => {
         const spec = await this.#specOf(environment, image, options);
         return this.#enter(await this.#deploy(environment, spec, model, options), environment, spec);
       },
     };
-  }
-
-  async #platformOf({ name, arch, platform }: Image): Promise<Platform> {
-    const [loader = "", ...args] = tool("sh", "-c", "[ -e /etc/ld.so.cache ] || echo /lib/ld-musl-*");
-    const flags = [
-      "--rm",
-      ...platformFlags(platform),
-      "--name",
-      this.#engine.newName(),
-      "--network",
-      "none",
-      "--volume",
-      `${this.#toolbox.volume}:${TOOLBOX}:ro`,
-    ];
-    const found = await this.#engine.run(`look into the image ${name}`, [
-      "run",
-      ...flags,
-      "--entrypoint",
-      loader,
-      name,
-      ...args,
-    ]);
-    return { os: "linux", arch, libc: /ld-musl-\w/.test(found) ? "musl" : "glibc" };
   }
 
   async #specOf(
@@ -147,8 +119,7 @@ class Docker implements SandboxBackend {
     const workdir = environment.workdir ?? (isDefaultImage ? DEFAULT_WORKDIR : undefined);
     const placed = await this.#images.withWorkdir(image, workdir, environment.buildTimeoutSec);
     return {
-      image: placed.name,
-      platform: placed.platform,
+      image: placed,
       workdir: workdir === placed.workdir ? undefined : workdir,
       env: { ...defaultImageEnv, ...environment.env },
       volumes: {
@@ -208,17 +179,17 @@ class Docker implements SandboxBackend {
       const sidecars = new Map<string, ExecHandle>();
       for (const [service, name] of deployment.sidecars)
         sidecars.set(service, (await inspectContainer(engine, name, "sh")).handle);
-      return linuxSandbox(
+      return await linuxSandbox(
         {
           main: main.handle,
           sidecars,
           route: deployment.route,
           close: () => deployment.close().finally(main.release),
-          changes: () => containerChanges(engine, main),
+          changes: containerChanges(engine, main, this.#untouched.foldersOf(spec.image)),
           suspension: main.suspension,
           disk: engine.facts.dataFolder,
           selfInflictedFault: main.selfInflictedFault,
-          startNode: (program) => startNodeIn(main, program),
+          listen: main.listen,
           enterPrivately: () => enterPrivately(engine, main, spec, this.#toolbox.image),
         },
         environment,

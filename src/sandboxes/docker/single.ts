@@ -78,7 +78,7 @@ export async function deploySingle(
   const flags = [
     "--name",
     name,
-    ...platformFlags(spec.platform),
+    ...platformFlags(spec.image.platform),
     "--network",
     routing.outside ?? "none",
     "--volume",
@@ -89,8 +89,8 @@ export async function deploySingle(
     ...(spec.gpus ? ["--gpus", String(spec.gpus)] : []),
     ...limitFlags(spec),
     ...(spec.isPlain
-      ? ["--user", "0:0", "--no-healthcheck", spec.image, ...withBash(GUARDED_IDLE)]
-      : [spec.image, ...IDLE_COMMAND]),
+      ? ["--user", "0:0", "--no-healthcheck", spec.image.name, ...withBash(GUARDED_IDLE)]
+      : [spec.image.name, ...IDLE_COMMAND]),
   ];
   try {
     if (routing.outside && !routing.startsOpen) {

@@ -1,5 +1,6 @@
+import type { Duplex } from "node:stream";
 import type { ListedFile, Upload } from "../../core/files.ts";
-import type { Changes, FileContent, Suspension } from "../../core/sandbox.ts";
+import type { Changes, FileContent, Listener, Suspension } from "../../core/sandbox.ts";
 import type { Env } from "../../core/task.ts";
 import type { Child, Output } from "../../lib/os/programs.ts";
 
@@ -45,6 +46,11 @@ export interface ExecHandle {
   singleUser?: boolean;
 }
 
+export interface Port extends Listener {
+  /** In Docker, an agent that kills every process closes it. */
+  isOpen(): boolean;
+}
+
 /** Opens or cuts the route to the outside. `linkLocal` are the link-local addresses that it may lead to. */
 export type Route = (open: boolean, linkLocal?: string[]) => Promise<void>;
 
@@ -53,8 +59,8 @@ export interface ContainerBackend {
   main: ExecHandle;
   sidecars: Map<string, ExecHandle>;
   enterPrivately(): Promise<{ handle: ExecHandle; close(): Promise<void> }>;
-  /** Runs a Node program on the sandbox's network. */
-  startNode(program: string): Child;
+  /** Opens a port on the sandbox's loopback. */
+  listen(accept: (connection: Duplex) => void): Promise<Port>;
   /** `null` where this machine has none to give. */
   route: Route | null;
   changes(): Promise<Changes>;

@@ -2,27 +2,68 @@ import type { ListedFile } from "../../core/files.ts";
 import { decodeName, encodeName } from "../../lib/text/file-names.ts";
 
 /** The `find` action whose output `parseListing` reads. */
-export const PRINT_LISTING = ["-printf", "%y %m %U %G %s %T@ %C@ %i %b\\0%p\\0%l\\0"];
+export const PRINT_LISTING = ["-ignore_readdir_race", "-printf", "%y %m %U %G %s %T@ %C@ %i %b\\0%p\\0%l\\0"];
+
+/** Limits `find` to what is directly in each folder. */
+export const CHILDREN_ONLY = ["-mindepth", "1", "-maxdepth", "1"];
 
 export const BLOCK_BYTES = 512;
 
 const KINDS: Record<string, ListedFile["kind"]> = { d: "directory", l: "symlink", f: "file" };
 
-export function parseListing(output: Buffer): ListedFile[] {
-  const fields = output.toString("latin1").split("\0").map(decodeName);
-  const files: ListedFile[] = [];
-  for (let at = 0; at + 3 < fields.length; at += 3) {
-    const [numbers = "", path = "", target = ""] = fields.slice(at, at + 3);
-    const [type = "", mode = "", uid, gid, size = "", mtime = "", ctime = "", inode = "", blocks] =
-      numbers.split(" ");
-    const kind = KINDS[type];
-    const access = { mode: Number.parseInt(mode, 8), uid: Number(uid), gid: Number(gid) };
-    if (kind && isPortable(path))
-      files.push(
-        toListed(path, kind, target, { ...access, size, mtime, ctime, inode, blocks: Number(blocks) }),
-      );
+/** One entry of `find`'s output. */
+export interface Found {
+  file: ListedFile;
+  /** Its attributes, times and inode. Whatever is done to the entry changes this. */
+  status: string;
+  changedAtSec: number;
+}
+
+/** Parses listings of one tree. An entry that is as it was is the same object, which costs little to read or compare. */
+export class ListingParser {
+  readonly #adapt: (file: ListedFile) => ListedFile;
+  #last = new Map<string, Found>();
+
+  constructor(adapt: (file: ListedFile) => ListedFile = (file) => file) {
+    this.#adapt = adapt;
   }
-  return files;
+
+  parse(output: Buffer): Found[] {
+    const text = output.toString("latin1");
+    const entries = new Map<string, Found>();
+    const endOfField = (from: number): number => text.indexOf("\0", from) + 1 || Number.POSITIVE_INFINITY;
+    const endOfRecord = (from: number): number => endOfField(endOfField(endOfField(from)));
+    for (let from = 0, to = endOfRecord(0); to <= text.length; [from, to] = [to, endOfRecord(to)]) {
+      const record = text.slice(from, to);
+      // Decoded apart, since a slice would keep all of this listing in memory.
+      const found = this.#last.get(record) ?? this.#parseRecord(output.toString("latin1", from, to));
+      if (found) entries.set(record, found);
+    }
+    this.#last = entries;
+    return [...entries.values()];
+  }
+
+  #parseRecord(record: string): Found | undefined {
+    const [status = "", path = "", target = ""] = record.split("\0").map(decodeName);
+    const [type = "", mode = "", uid, gid, size = "", mtime = "", ctime = "", inode = "", blocks] =
+      status.split(" ");
+    const kind = KINDS[type];
+    if (!kind || !isPortable(path)) return undefined;
+    const access = { mode: Number.parseInt(mode, 8), uid: Number(uid), gid: Number(gid) };
+    const file = toListed(path, kind, target, {
+      ...access,
+      size,
+      mtime,
+      ctime,
+      inode,
+      blocks: Number(blocks),
+    });
+    return { file: this.#adapt(file), status, changedAtSec: Number(ctime) };
+  }
+}
+
+export function parseListing(output: Buffer, parser = new ListingParser()): ListedFile[] {
+  return parser.parse(output).map(({ file }) => file);
 }
 
 /** Its times are seconds with ten decimals, as `find` prints them. */
@@ -47,11 +88,6 @@ export const LONGEST_PATH = 3500;
 /** A path near the kernel's limit could not be written back. */
 export function isPortable(path: string): boolean {
   return Buffer.byteLength(path) <= LONGEST_PATH;
-}
-
-/** Whether a name lost a byte when it was read as UTF-8. */
-export function isGarbled(name: string): boolean {
-  return name.includes("\uFFFD");
 }
 
 /** Paths as `xargs -0` and `tar --null` read them. */

@@ -26,7 +26,7 @@ export const LIST_PROCESSES = `
 for folder in /proc/[0-9]*; do
   stat=; while read -r line; do stat="$stat$line"; done <$folder/stat
   case \${stat##*) } in "" | "Z "*) continue ;; ?" 1 "*) echo "$stat"; continue ;; esac
-  case $stat in "1 "* | *"(loader) "* | *"(holdout-relay) "* | *"(holdout-exec) "*) ;; *) echo "$stat" ;; esac
+  case $stat in "1 "* | *"(loader) "* | *"(holdout-exec) "*) ;; *) echo "$stat" ;; esac
 done 2>/dev/null; exit 0
 `;
 

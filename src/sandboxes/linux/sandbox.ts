@@ -3,9 +3,8 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Changes, Listener, PrivateView, Sandbox, Shell, Suspension } from "../../core/sandbox.ts";
 import type { Env, Environment, Network } from "../../core/task.ts";
-import type { ContainerBackend } from "./backend.ts";
+import type { ContainerBackend, Port } from "./backend.ts";
 import { EgressProxy, type OwnPorts } from "./proxy.ts";
-import { openRelay, type Relay } from "./relay.ts";
 import { LinuxShell } from "./shell.ts";
 import { diskBytesOf, StorageLimit } from "./storage.ts";
 import { tool } from "./toolbox.ts";
@@ -34,11 +33,12 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   readonly #backend: ContainerBackend;
   readonly #storage: StorageLimit;
   readonly #ownPorts: OwnPorts = new Map();
+  readonly #listeners = new Set<Listener>();
   readonly #proxy = new EgressProxy(this.#ownPorts);
   readonly #networkEnv: { current: Env; lent?: Env };
-  #proxyPort: Relay | undefined;
+  #proxyPort: Port | undefined;
   #policy = "";
-  #lent: { proxy: EgressProxy; port: Relay } | undefined;
+  #lent: { proxy: EgressProxy; port: Port } | undefined;
   #closed: Promise<unknown> | undefined;
 
   constructor(backend: ContainerBackend, storageMb: number | undefined) {
@@ -80,9 +80,8 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
         : watch || (network.mode === "allowlist" && network.hosts.length > 0);
     this.#proxy.obey(network);
     await route?.(network.mode === "public", network.mode === "public" ? network.linkLocal : []);
-    // An agent that kills every process takes the port with it in Docker.
     if (proxied && !this.#proxyPort?.isOpen())
-      this.#proxyPort = await openRelay(this.#backend.startNode, this.#proxy.accept);
+      this.#proxyPort = await this.#backend.listen(this.#proxy.accept);
     this.#networkEnv.current =
       proxied && this.#proxyPort ? this.#proxy.env(this.#proxyPort.port, [...sidecars.keys()]) : {};
     this.#policy = policy;
@@ -97,7 +96,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
     if (JSON.stringify(network) === JSON.stringify(this.#proxy.network)) return;
     const proxy = new EgressProxy(this.#ownPorts, randomBytes(12).toString("hex"));
     proxy.obey(network);
-    this.#lent = { proxy, port: await openRelay(this.#backend.startNode, proxy.accept) };
+    this.#lent = { proxy, port: await this.#backend.listen(proxy.accept) };
     this.#networkEnv.lent = proxy.env(this.#lent.port.port, [...this.#backend.sidecars.keys()]);
   }
 
@@ -115,15 +114,18 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
   }
 
   async listen(accept: (connection: Duplex) => void): Promise<Listener> {
-    const { port, close } = await openRelay(this.#backend.startNode, accept);
-    this.#ownPorts.set(port, accept);
-    return {
+    const { port, close } = await this.#backend.listen(accept);
+    const listener = {
       port,
       close: () => {
         this.#ownPorts.delete(port);
+        this.#listeners.delete(listener);
         close();
       },
     };
+    this.#ownPorts.set(port, accept);
+    this.#listeners.add(listener);
+    return listener;
   }
 
   async openPrivateView(): Promise<PrivateView> {
@@ -140,7 +142,7 @@ class LinuxSandbox extends LinuxShell implements Sandbox {
 
   async close(): Promise<void> {
     this.#proxy.obey({ mode: "no-network" });
-    this.#proxyPort?.close();
+    for (const listener of [this.#proxyPort, ...this.#listeners]) listener?.close();
     this.#endLoan();
     this.#storage.close();
     this.#closed ??= Promise.race([

@@ -80,6 +80,15 @@ export class LinuxShell implements Shell {
     return this.#find(paths, ["-maxdepth", "0"]);
   }
 
+  /** The output of `find`. */
+  find(paths: string[], expression: string[]): Promise<Buffer> {
+    return this.#use("list the sandbox's files", findEach(tool, expression), { stdin: nulSeparated(paths) });
+  }
+
+  async mountTable(): Promise<string> {
+    return String(await this.#use("list the sandbox's mounts", tool("cat", "/proc/self/mountinfo")));
+  }
+
   async *read(paths: string[]): AsyncIterable<FileContent> {
     if (paths.length === 0) return;
     const small = await ifSupported(() => this.#handle.directFiles?.read(paths));
@@ -179,8 +188,7 @@ export class LinuxShell implements Shell {
 
   async #find(paths: string[], options: string[]): Promise<ListedFile[]> {
     if (paths.length === 0) return [];
-    const argv = findEach(tool, [...options, "-ignore_readdir_race", ...PRINT_LISTING]);
-    return parseListing(await this.#use("list the sandbox's files", argv, { stdin: nulSeparated(paths) }));
+    return parseListing(await this.find(paths, [...options, ...PRINT_LISTING]));
   }
 
   /** Read afresh each time, since a task's setup may add users. */

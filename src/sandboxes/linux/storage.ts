@@ -29,9 +29,9 @@ export interface MeasuredSandbox {
 
 /** Files that are hard links to one another count once. */
 export function diskBytesOf(files: ListedFile[]): number {
-  const distinct = new Map(
-    files.flatMap((file) => (file.kind === "file" ? [[file.stamp, file.diskBytes ?? 0]] : [])),
-  );
+  const distinct = new Map<string, number>();
+  for (const file of files)
+    if (file.kind === "file" && file.diskBytes) distinct.set(file.stamp, file.diskBytes);
   return [...distinct.values()].reduce((sum, bytes) => sum + bytes, 0);
 }
 

@@ -54,10 +54,14 @@ export async function hostToolbox(tools: readonly Tool[]): Promise<AgentFiles> {
   return { path, digest };
 }
 
+const systemPrograms = new Map<string, string>();
+
 export function systemProgram(name: string): string {
-  const path = which(name, `${SYSTEM_PATH}:${process.env.PATH}`);
-  if (path) return path;
-  throw new SandboxUnavailable(
-    `${name} is not installed. Install util-linux, coreutils, findutils and GNU tar.`,
-  );
+  const path = systemPrograms.get(name) ?? which(name, `${SYSTEM_PATH}:${process.env.PATH}`);
+  if (!path)
+    throw new SandboxUnavailable(
+      `${name} is not installed. Install util-linux, coreutils, findutils and GNU tar.`,
+    );
+  systemPrograms.set(name, path);
+  return path;
 }

@@ -155,6 +155,24 @@ export function describePort(target) {
       expect(stdout.trim()).toBe(createHash("sha1").update(Buffer.alloc(5e6, "abc")).digest("hex"));
     });
 
+    it.runIf(target.sandbox !== "host")(
+      "serves two ports at once, and cuts a port's connections when it closes",
+      async () => {
+        const sandbox = await open();
+        const greet = (text) => sandbox.listen((connection) => connection.write(`${text}\n`));
+        const [first, second] = [await greet("first"), await greet("second")];
+        const heard = sh(
+          sandbox,
+          `exec 3</dev/tcp/127.0.0.1/${first.port}; head -1 <&3; touch open; cat <&3`,
+        );
+        await until(async () => (await sandbox.list(["/app/open"])).length > 0);
+        first.close();
+        expect((await heard).stdout).toBe("first\n");
+        const later = `head -1 </dev/tcp/127.0.0.1/${first.port}; head -1 </dev/tcp/127.0.0.1/${second.port}`;
+        expect((await sh(sandbox, later)).stdout).toBe("second\n");
+      },
+    );
+
     it("shows a private view the live files, and ends its processes and tests with it", async () => {
       const sandbox = await open();
       const view = await sandbox.openPrivateView();

@@ -1,72 +1,10 @@
 import { EventEmitter } from "node:events";
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from "node:http2";
-import { type Duplex, PassThrough } from "node:stream";
+import { Duplex, PassThrough } from "node:stream";
 import type { Env } from "../../core/task.ts";
 import { type Child, killGroup, start, whenEnded } from "../../lib/os/programs.ts";
-
-/**
- * Runs in the container, from its source text, so it may use nothing outside itself. It starts programs for the
- * price of a fork, where `docker exec` takes a tenth of a second. Each program has three HTTP/2 streams.
- */
-function execServer(
-  { spawn }: typeof import("node:child_process"),
-  http2: typeof import("node:http2"),
-  stream: typeof import("node:stream"),
-): void {
-  type Call = import("node:http2").ServerHttp2Stream;
-  process.title = "holdout-exec";
-  // The signal would open Node's debugger, and a change of group closes /proc and ptrace to the container's root.
-  process.on("SIGUSR1", () => {});
-  try {
-    for (const group of [1, 0]) process.setegid?.(group);
-  } catch {}
-  for (const name of ["LD_PRELOAD", "NODE_OPTIONS", "OPENSSL_CONF"]) delete process.env[name];
-  process.stdin.on("end", () => process.exit());
-
-  const launch = (order: string, status: Call, io: Call, errors: Call): void => {
-    const [[program, ...args], env] = JSON.parse(order);
-    const child = spawn(program, args, { env: { ...process.env, ...env }, detached: true });
-    io.pipe(child.stdin.on("error", () => {}).on("close", () => io.resume()));
-    child.stdout.pipe(io);
-    child.stderr.pipe(errors);
-    child.on("error", () => status.end("127")).on("exit", (code) => status.end(JSON.stringify(code)));
-    status.on("aborted", () => child.kill("SIGKILL"));
-  };
-  const isAlone = (): boolean => {
-    try {
-      // The kernel looks for every process but the first and this one, in one step.
-      return !process.kill(-1, 0);
-    } catch (error) {
-      return (error as NodeJS.ErrnoException).code === "ESRCH";
-    }
-  };
-  let calls: Call[] = [];
-  const server = http2.createServer({ maxSessionMemory: 256, settings: { initialWindowSize: 2 ** 20 } });
-  server.on("session", (session) => session.setLocalWindowSize(2 ** 24));
-  server.on("stream", (call: Call, headers) => {
-    call.on("error", () => {}).respond();
-    if (headers[":path"] === "/alone") return void call.end(String(isAlone()));
-    if (calls.push(call) < 3) return;
-    const [status, io, errors] = calls as [Call, Call, Call];
-    calls = [];
-    let order = "";
-    status.setEncoding("utf8").on("data", (text) => {
-      order += text;
-    });
-    status.on("end", () => {
-      try {
-        launch(order, status, io, errors);
-      } catch (error) {
-        errors.end(String(error));
-        io.end();
-        status.end("127");
-      }
-    });
-  });
-  server.emit("connection", stream.Duplex.from({ readable: process.stdin, writable: process.stdout }));
-}
-
-const PROGRAM = `(${execServer})(require("child_process"), require("http2"), require("stream"))`;
+import type { Port } from "./backend.ts";
+import { EXEC_SERVER_PROGRAM } from "./exec-server-program.ts";
 
 const ANSWER_LIMIT_MS = 10_000;
 
@@ -77,14 +15,16 @@ interface Connection {
   hangUp(): void;
 }
 
-/** Starts programs in one container. If an agent kills it, the next program starts it again. */
+/** Starts programs and opens ports in one sandbox. If an agent kills it, the next request starts it again. */
 export class ExecServer {
   readonly #command: string[];
+  readonly #env: Env | undefined;
   #line: Connection | undefined;
 
-  /** `commandFor` gives the command of this machine that runs a Node program in the container. */
-  constructor(commandFor: (program: string) => string[]) {
-    this.#command = commandFor(PROGRAM);
+  /** `commandFor` gives the command of this machine that runs a Node program in the sandbox. */
+  constructor(commandFor: (program: string) => string[], env?: Env) {
+    this.#env = env;
+    this.#command = commandFor(EXEC_SERVER_PROGRAM);
     this.#line = this.#dial();
   }
 
@@ -125,6 +65,29 @@ export class ExecServer {
     return (await textOf(call)) === "true";
   };
 
+  /** Opens a port on the sandbox's loopback. Closing it also cuts its connections. */
+  readonly listen = (accept: (connection: Duplex) => void): Promise<Port> => {
+    const { session, gone } = this.#open();
+    const call = request(session, "/listen");
+    return new Promise((resolve, reject) => {
+      call.on("response", (headers) => {
+        const port = Number(headers.port);
+        call.on("data", (arrivals: Buffer) => {
+          for (const _ of arrivals)
+            if (!session.destroyed) accept(withPlainWrites(request(session, "/accept", { port })));
+        });
+        resolve({ port, isOpen: () => !call.destroyed, close: () => void call.destroy() });
+      });
+      call.on("close", async () =>
+        reject(
+          new Error(
+            `Could not open a port in the sandbox: ${session.destroyed ? await gone : "it is out of ports"}`,
+          ),
+        ),
+      );
+    });
+  };
+
   readonly dismiss = (): void => this.#line?.hangUp();
 
   #open(): Connection {
@@ -135,6 +98,7 @@ export class ExecServer {
   #dial(): Connection {
     // One real socket for both ways. Over a stream of JavaScript's making, Node can crash when a session fails.
     const child = start(["/bin/sh", "-c", 'exec "$@" <&3 >&3', "sh", ...this.#command], {
+      env: this.#env,
       descriptors: ["pipe"],
     });
     const socket = child.stdio[3] as Duplex;
@@ -157,8 +121,8 @@ export class ExecServer {
   }
 }
 
-function request(session: ClientHttp2Session, path: string): ClientHttp2Stream {
-  return session.request({ ":method": "POST", ":path": path }).on("error", () => {});
+function request(session: ClientHttp2Session, path: string, headers = {}): ClientHttp2Stream {
+  return session.request({ ...headers, ":method": "POST", ":path": path }).on("error", () => {});
 }
 
 /** The start of what arrives before a stream closes, for whatever reason. */
@@ -179,6 +143,32 @@ async function pass(from: ClientHttp2Stream, to: PassThrough, first?: Promise<vo
   // As with a child process, what nobody reads is dropped.
   if (to.end().readableFlowing === null || from.readableAborted) to.resume();
   await read;
+}
+
+/**
+ * Node's HTTP server writes a response's head as a string, in one batch with its body. An HTTP/2 stream can free
+ * such a batch before it has sent it, which spoils its first bytes. So the stream gets one buffer at a time.
+ */
+function withPlainWrites(tunnel: Duplex): Duplex {
+  const connection = new Duplex({
+    read: () => void tunnel.resume(),
+    write: (chunk: Buffer, _encoding, done) => (chunk.length > 0 ? void tunnel.write(chunk, done) : done()),
+    final: (done) => void tunnel.end(done),
+    destroy(error, done) {
+      // What was written to its end is still on its way.
+      if (!connection.writableFinished) tunnel.destroy();
+      tunnel.resume();
+      done(error);
+    },
+  });
+  tunnel.on("data", (chunk) => connection.destroyed || connection.push(chunk) || tunnel.pause());
+  tunnel.on("end", () => connection.push(null));
+  tunnel.on("close", () =>
+    connection.readableLength > 0 && tunnel.readableEnded
+      ? connection.once("end", () => connection.destroy())
+      : connection.destroy(),
+  );
+  return connection.on("error", () => {});
 }
 
 /**

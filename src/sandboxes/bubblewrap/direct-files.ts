@@ -22,8 +22,9 @@ import { directory, isWithin, type ListedFile, type Upload } from "../../core/fi
 import type { FileContent } from "../../core/sandbox.ts";
 import { gather } from "../../lib/streams.ts";
 import { hasEscapes } from "../../lib/text/file-names.ts";
-import { idInside, isGarbled, isPortable, toListed } from "./listing.ts";
-import { fromOutside, Unsupported } from "./unsupported.ts";
+import type { Named } from "../linux/base-folders.ts";
+import { idInside, isPortable, toListed } from "../linux/listing.ts";
+import { fromOutside, Unsupported } from "../linux/unsupported.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW } = constants;
 /** Names a file without opening it, which a device would notice. */
@@ -35,8 +36,6 @@ export const KERNEL_PATHS = ["/proc", "/dev"];
 /** A larger job would block the run's other trials and its gateway, and is worth starting a program for. */
 const MOST_ENTRIES = 400;
 const MOST_BYTES = 4 * 2 ** 20;
-
-export type Named = Pick<ListedFile, "path" | "kind">;
 
 export interface DirectFilesOptions {
   /** The host path that stands for `/`. Throws if there is none any more. */
@@ -229,7 +228,7 @@ export class DirectFiles {
 }
 
 function plain(name: string): string {
-  if (isGarbled(name) || hasEscapes(name)) throw new Unsupported("Its name is not UTF-8.");
+  if (name.includes("\uFFFD") || hasEscapes(name)) throw new Unsupported("Its name is not UTF-8.");
   return name;
 }
 
