@@ -56,7 +56,7 @@ export interface Texts {
 export type Files = Folder | Texts;
 
 export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+  return path.startsWith(folder) && (path === folder || path[folder.length] === "/" || folder.endsWith("/"));
 }
 
 export function directory(path: string, mode = 0o755): Upload {
@@ -69,14 +69,22 @@ export function hiddenBy({
   replaced,
   deleted,
 }: Pick<Snapshot, "replaced" | "deleted"> & { files: FileEntry<unknown>[] }): Set<string> {
-  const folders = new Set(files.filter(({ kind }) => kind === "directory").map(({ path }) => path));
-  return new Set([...deleted, ...replaced.filter((path) => !folders.has(path))]);
+  const hidden = new Set(replaced);
+  for (const { kind, path } of files) if (kind === "directory") hidden.delete(path);
+  return new Set([...deleted, ...hidden]);
 }
 
 /** Whether a path is one of these, or is below one. */
 export function isUnder(path: string, folders: ReadonlySet<string>): boolean {
   const parent = path.slice(0, path.lastIndexOf("/"));
   return folders.has(path) || (parent !== "" && isUnder(parent, folders));
+}
+
+/** Each list without the items that the other has too. Listings and snapshots share the entries that did not change. */
+export function withoutShared<Item>(before: Item[], after: Item[]): [before: Item[], after: Item[]] {
+  const lost = new Set(before);
+  const gained = after.filter((item) => !lost.delete(item));
+  return [[...lost], gained];
 }
 
 type State = Pick<Snapshot, "deleted"> & { files: (StoredFile | ListedFile)[] };
@@ -88,7 +96,8 @@ export function pathsChanged(before: State, after: State): string[] {
       ...deleted.map((path): [string, string] => [path, "deleted"]),
       ...files.map((file): [string, string] => [file.path, `${file.mode} ${file.uid} ${contentMark(file)}`]),
     ]);
-  const [old, current] = [statesOf(before), statesOf(after)];
+  const [lost, gained] = withoutShared(before.files, after.files);
+  const [old, current] = [statesOf({ ...before, files: lost }), statesOf({ ...after, files: gained })];
   const changed = [...new Set([...current.keys(), ...old.keys()])].filter(
     (path) => old.get(path) !== current.get(path),
   );

@@ -1,5 +1,4 @@
 import type { Agent } from "../../core/agent.ts";
-import type { Snapshot } from "../../core/files.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { RunStore } from "../../core/store.ts";
 import type { Step, Task } from "../../core/task.ts";
@@ -9,6 +8,7 @@ import { withoutModel } from "../plan/pairings.ts";
 import { type PlannedTrial, planTrial } from "../plan/plan.ts";
 import type { ReadyTask } from "../plan/ready-task.ts";
 import { relativeTo } from "../trial/recorder.ts";
+import { getSnapshot } from "../trial/stored-snapshot.ts";
 import { exitEarly, plantReward, replaceRunner } from "./cheats.ts";
 
 export type Cheat = "planted-reward" | "replaced-runner" | "early-exit";
@@ -96,7 +96,7 @@ async function filesOfReference(
   if (!reference) return [];
   const { record, objects } = store.trial(reference.plan.id);
   const delivery = [...record.steps.values()].findLast((step) => step.delivered)?.delivered?.delivery;
-  const files = delivery ? (await objects.getJson<Snapshot>(delivery.snapshot)).files : [];
+  const files = delivery ? (await getSnapshot(objects, delivery.snapshot)).files : [];
   return relativeTo(workdir ?? reference.task.environment.workdir ?? DEFAULT_WORKDIR, files)
     .filter(({ kind, path }) => kind === "file" && !/(^|\/)(node_modules|site-packages|\.git)\//.test(path))
     .map(({ path }) => path);

@@ -1,5 +1,12 @@
 import { messageOf } from "../../core/errors.ts";
-import { hiddenBy, isUnder, isWithin, type Snapshot, type StoredFile } from "../../core/files.ts";
+import {
+  hiddenBy,
+  isUnder,
+  isWithin,
+  type Snapshot,
+  type StoredFile,
+  withoutShared,
+} from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Step } from "../../core/task.ts";
 import { readBase } from "./base-files.ts";
@@ -35,18 +42,26 @@ async function diff(
 ): Promise<Buffer | string> {
   const isShown = (path: string): boolean =>
     isWithin(path, workdir) && !isWithin(path, PATHS.logs) && !NOT_SHOWN.test(path.slice(workdir.length));
-  const hiddenBefore = hiddenBy(before);
+  const [hiddenBefore, hiddenAfter] = [hiddenBy(before), hiddenBy(after)];
   const originals = await readBase(
     trial,
-    [...hiddenBy(after)].filter((path) => isShown(path) && !hiddenBefore.has(path)),
+    [...hiddenAfter].filter((path) => isShown(path) && !hiddenBefore.has(path)),
     isShown,
     { file: LARGEST_FILE, total: LARGEST_TOTAL },
   );
-  const [old, current] = [filesAt(before, originals, isShown), filesAt(after, originals, isShown)];
+  const [lost, gained] = withoutShared(before.files, after.files);
+  const filesAt = (hidden: Set<string>, own: StoredFile[]): Map<string, StoredFile> =>
+    new Map(
+      [...originals.filter(({ path }) => !isUnder(path, hidden)), ...own]
+        .filter(({ kind, path }) => kind !== "directory" && isShown(path))
+        .map((file) => [file.path, file]),
+    );
+  const [old, current] = [filesAt(hiddenBefore, lost), filesAt(hiddenAfter, gained)];
   const changed = [...new Set([...old.keys(), ...current.keys()])].filter(
     (path) => contentOf(old.get(path)) !== contentOf(current.get(path)),
   );
 
+  if (changed.length === 0) return "";
   const sizeOf = (path: string): number => Math.max(...[old.get(path), current.get(path)].map(shownSize));
   let total = 0;
   const shown = new Set(
@@ -68,18 +83,6 @@ async function diff(
     ),
   );
   return Buffer.concat([Buffer.from(notes.join("")), await gitDiff(sides as Sides, trial.store.objects)]);
-}
-
-function filesAt(
-  snapshot: Snapshot,
-  originals: StoredFile[],
-  isShown: (path: string) => boolean,
-): Map<string, StoredFile> {
-  const hidden = hiddenBy(snapshot);
-  const files = [...originals.filter(({ path }) => !isUnder(path, hidden)), ...snapshot.files];
-  return new Map(
-    files.filter(({ kind, path }) => kind !== "directory" && isShown(path)).map((file) => [file.path, file]),
-  );
 }
 
 /** A file that was not read is too large to show, whatever its size. */

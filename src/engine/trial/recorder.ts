@@ -1,10 +1,4 @@
-import {
-  isWithin,
-  type ListedFile,
-  type StoredContent,
-  type StoredFile,
-  type Upload,
-} from "../../core/files.ts";
+import { isWithin, type ListedFile, type StoredFile, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
@@ -25,13 +19,19 @@ const TICK_MS = 20;
 /** Judges and agents are shown parts of these folders, so their secrets are masked irreversibly. */
 const MASKED_FOLDERS = [PATHS.agentLogs, PATHS.verifierLogs];
 
-/** Copies a sandbox's files into the store. It reads a file again only if it has changed. */
+interface Recorded {
+  listed: ListedFile;
+  stored: StoredFile;
+  readAt: number;
+}
+
+/** Copies a sandbox's files into the store. An entry that has not changed is not read again, and stays the same object. */
 export class Recorder {
   readonly #shell: Shell;
   readonly #objects: ObjectStore;
   readonly #secrets: Secrets;
   readonly #leftOut = new Set<string>();
-  readonly #known = new Map<string, { stamp: string; stored: StoredContent; readAt: number }>();
+  readonly #known = new Map<string, Recorded>();
 
   constructor(shell: Shell, objects: ObjectStore, secrets: Secrets) {
     this.#shell = shell;
@@ -49,39 +49,59 @@ export class Recorder {
   async record(listed: ListedFile[], limits: SizeLimits = DELIVERY_LIMITS): Promise<StoredFile[]> {
     const oversized = overLimits(listed, limits);
     for (const path of oversized) this.#leftOut.add(path);
-    const files = listed.filter(({ path }) => !oversized.has(path));
-    const stale = new Map<string, string>();
-    for (const file of files)
-      if (file.kind === "file" && !this.#isCurrent(file)) stale.set(file.path, file.stamp);
-
+    const files = oversized.size > 0 ? listed.filter(({ path }) => !oversized.has(path)) : listed;
+    const stale = new Map<string, ListedFile & { kind: "file" }>();
     const readAt = Date.now();
+    for (const file of files) {
+      if (this.#isCurrent(file)) continue;
+      if (file.kind === "file") stale.set(file.path, file);
+      else this.#known.set(file.path, { listed: file, stored: file, readAt });
+    }
+
     for await (const { path, content } of this.#shell.read([...stale.keys()])) {
       const isLog = MASKED_FOLDERS.some((folder) => isWithin(path, folder));
       const stored = await this.#objects.put(isLog ? this.#secrets.maskAll(content) : content);
-      this.#known.set(path, { stored, readAt, stamp: stale.get(path) ?? "" });
+      const file = stale.get(path);
+      if (!file) continue;
+      const { stamp: _stamp, diskBytes: _diskBytes, ...attributes } = file;
+      this.#known.set(path, { listed: file, stored: { ...attributes, ...stored }, readAt });
     }
-    return files.flatMap((file): StoredFile[] => {
-      if (file.kind !== "file") return [file];
-      const { stamp, diskBytes: _diskBytes, ...attributes } = file;
-      const known = this.#known.get(file.path);
-      // Otherwise a live process removed it between the listing and the reading.
-      return known?.stamp === stamp ? [{ ...attributes, ...known.stored }] : [];
-    });
+    // A file is unknown if a live process removed it between the listing and the reading.
+    return files.map((file) => this.#knownAs(file)?.stored).filter((file) => file !== undefined);
   }
 
-  #isCurrent({ path, stamp, mtimeMs }: ListedFile & { kind: "file" }): boolean {
-    const known = this.#known.get(path);
-    return known?.stamp === stamp && Math.abs(known.readAt - mtimeMs) > TICK_MS;
+  #knownAs(file: ListedFile): Recorded | undefined {
+    const known = this.#known.get(file.path);
+    return known && isSameEntry(known.listed, file) ? known : undefined;
   }
+
+  #isCurrent(file: ListedFile): boolean {
+    const known = this.#knownAs(file);
+    return known !== undefined && (file.kind !== "file" || Math.abs(known.readAt - file.mtimeMs) > TICK_MS);
+  }
+}
+
+function isSameEntry(a: ListedFile, b: ListedFile): boolean {
+  const markOf = (file: ListedFile): string =>
+    file.kind === "file" ? file.stamp : file.kind === "symlink" ? file.target : "";
+  return (
+    a === b ||
+    (a.kind === b.kind &&
+      markOf(a) === markOf(b) &&
+      a.mtimeMs === b.mtimeMs &&
+      a.mode === b.mode &&
+      a.uid === b.uid &&
+      a.gid === b.gid)
+  );
 }
 
 /** The files to leave out to stay within the limits. The largest are left out first. */
 function overLimits(listed: ListedFile[], limits: SizeLimits): Set<string> {
   const over = new Set<string>();
+  const files = listed.filter((file) => file.kind === "file");
+  if (files.reduce((sum, { size }) => sum + size, 0) <= Math.min(limits.file, limits.total)) return over;
   let total = 0;
-  for (const { path, size } of listed
-    .filter((file) => file.kind === "file")
-    .sort((a, b) => a.size - b.size)) {
+  for (const { path, size } of files.sort((a, b) => a.size - b.size)) {
     total += size;
     if (size > limits.file || total > limits.total) over.add(path);
   }

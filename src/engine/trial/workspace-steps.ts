@@ -48,6 +48,7 @@ async function attemptStep(
 export function inOneWorkspace(trial: Trial): StepRunner {
   const { steps } = trial.task;
   let opened: Workspace | undefined;
+  let leftByLastStep: Snapshot | undefined;
   return {
     async deliver(step) {
       const previous = trial.store.record.steps.get(steps[steps.indexOf(step) - 1]?.id ?? "")?.delivered
@@ -55,13 +56,20 @@ export function inOneWorkspace(trial: Trial): StepRunner {
       opened ??= await openForAgent(trial, previous);
       const workspace = opened;
       if (!(await setUpOrBlame(trial, step, workspace, previous))) return;
-      await blamingBrokenSandbox(trial, step, workspace, async (before) => {
+      const isAsLeft = leftByLastStep && !hasSetUp(step) && !(await workspace.hasProcesses());
+      const before = (isAsLeft && leftByLastStep) || (await workspace.snapshot());
+      leftByLastStep = undefined;
+      await blamingBrokenSandbox(trial, step, workspace, async () => {
         const snapshot = await attemptStep(trial, step, workspace, before);
-        if (step !== steps.at(-1)) await removeCopiedTests(trial, step, workspace, snapshot);
+        if (step !== steps.at(-1)) leftByLastStep = await removeCopiedTests(trial, step, workspace, snapshot);
       });
     },
     close: async () => opened?.close(),
   };
+}
+
+function hasSetUp({ setup, healthcheck, solution }: Step): boolean {
+  return Boolean(setup ?? healthcheck ?? solution?.beforeSetup);
 }
 
 /** Each step in a sandbox of its own, where the reference solution has done every step before it. */
@@ -76,9 +84,8 @@ export function fromReference(trial: Trial): StepRunner {
           await applySolution(earlier, workspace.sandbox, trial.signal);
         }
         await workspace.setUp(step);
-        await blamingBrokenSandbox(trial, step, workspace, (before) =>
-          attemptStep(trial, step, workspace, before),
-        );
+        const before = await workspace.snapshot();
+        await blamingBrokenSandbox(trial, step, workspace, () => attemptStep(trial, step, workspace, before));
       } finally {
         await workspace.close();
       }
@@ -128,16 +135,15 @@ async function setUpOrBlame(
   }
 }
 
-/** Gives `work` the sandbox's current files. If the agent then breaks its own sandbox, the step fails. */
+/** If the agent breaks its own sandbox during `work`, the step fails. */
 async function blamingBrokenSandbox(
   trial: Trial,
   step: Step,
   workspace: Workspace,
-  work: (before: Snapshot) => Promise<unknown>,
+  work: () => Promise<unknown>,
 ): Promise<void> {
-  const before = await workspace.snapshot();
   try {
-    await work(before);
+    await work();
   } catch (error) {
     if (trial.signal.aborted || error instanceof InfrastructureError || error instanceof StopRun) throw error;
     const fault = await workspace.sandbox.selfInflictedFault();

@@ -20,6 +20,7 @@ import { databaseHolders } from "./database-holders.ts";
 import { awaitHealthy } from "./healthcheck.ts";
 import { LargeArtifacts } from "./large-artifacts.ts";
 import { Recorder, relativeTo, toUploads } from "./recorder.ts";
+import { getSnapshot, type NamedSnapshot, putSnapshot } from "./stored-snapshot.ts";
 import type { ToolChange } from "./tampering/classify.ts";
 import { withToolChanges } from "./tampering/classify.ts";
 import { isInterruption, type Trial } from "./trial.ts";
@@ -44,6 +45,7 @@ export class Workspace {
   /** Whether it was restored from a delivery whose services are gone. */
   lostServices = false;
   #toolChanges: ToolChange[] = [];
+  #lastFrozen: NamedSnapshot | undefined;
   /** What the last snapshot was made from. */
   listing: Changes = { files: [], replaced: [], deleted: [] };
 
@@ -191,8 +193,9 @@ export class Workspace {
     const isShared = probesOf(task).some(({ place }) => place.kind === "shared");
     if (isShared && !agent.usesSolution)
       this.#toolChanges = withToolChanges(this.#toolChanges, before, snapshot, this.sandbox.workdir);
+    this.#lastFrozen = { snapshot, blob: await putSnapshot(store.objects, snapshot, this.#lastFrozen) };
     const delivery: Delivery = {
-      snapshot: await store.objects.putJson(snapshot),
+      snapshot: this.#lastFrozen.blob,
       artifacts: await store.objects.putJson(artifacts),
       message: await store.objects.putJson(secrets.maskText(message)),
       ...(hadServices && { hadServices }),
@@ -259,7 +262,7 @@ export class Workspace {
 
   async #restore(delivery: Delivery): Promise<void> {
     const { objects } = this.#trial.store;
-    const snapshot = await objects.getJson<Snapshot>(delivery.snapshot);
+    const snapshot = await getSnapshot(objects, delivery.snapshot);
     this.lostServices = Boolean(delivery.hadServices ?? delivery.lostServices);
     if (delivery.toolChanges) this.#toolChanges = await objects.getJson(delivery.toolChanges);
     await this.sandbox.remove([...hiddenBy(snapshot)]);

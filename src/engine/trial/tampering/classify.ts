@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Snapshot, StoredFile } from "../../../core/files.ts";
-import { hiddenBy, isUnder, isWithin, pathsChanged } from "../../../core/files.ts";
+import { hiddenBy, isUnder, isWithin, pathsChanged, withoutShared } from "../../../core/files.ts";
 import { PATHS } from "../../../core/paths.ts";
 
 /** A program, library or hook that a verifier may run without naming it as the thing under test. */
@@ -103,7 +103,7 @@ export function withToolChanges(
   workdir: string,
 ): ToolChange[] {
   const changes = new Map(earlier.map((change) => [change.path, change]));
-  const own = new Map(before.files.map((file) => [file.path, file]));
+  const own = new Map(withoutShared(before.files, after.files)[0].map((file) => [file.path, file]));
   const [inBase, hidden] = [new Set([...after.replaced, ...after.deleted]), hiddenBy(before)];
   for (const path of pathsChanged(before, after)) {
     const tool = changes.has(path) ? undefined : toolAt(path, workdir);

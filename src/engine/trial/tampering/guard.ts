@@ -1,5 +1,5 @@
 import { failure } from "../../../core/blame.ts";
-import type { Snapshot, StoredFile } from "../../../core/files.ts";
+import type { StoredFile } from "../../../core/files.ts";
 import { pathsChanged } from "../../../core/files.ts";
 import type { Outcome } from "../../../core/outcome.ts";
 import type { Delivery } from "../../../core/records.ts";
@@ -10,6 +10,7 @@ import { readBase } from "../base-files.ts";
 import { untouchedResult } from "../control.ts";
 import type { ProbeOutput } from "../probe.ts";
 import { Recorder, toUploads } from "../recorder.ts";
+import { getSnapshot } from "../stored-snapshot.ts";
 import type { Trial } from "../trial.ts";
 import { referenceAt } from "../trial.ts";
 import type { ToolChange } from "./classify.ts";
@@ -128,14 +129,7 @@ async function overridesOf(
   if (!delivery.toolChanges) return [];
   const { objects } = trial.store;
   const changes = await objects.getJson<ToolChange[]>(delivery.toolChanges);
-  return overridesIn(
-    trial,
-    step,
-    probe,
-    changes,
-    await objects.getJson<Snapshot>(delivery.snapshot),
-    workdir,
-  );
+  return overridesIn(trial, step, probe, changes, await getSnapshot(objects, delivery.snapshot), workdir);
 }
 
 async function originalsOf(trial: Trial, overrides: Override[]): Promise<Map<string, StoredFile>> {
