@@ -1,5 +1,4 @@
-import { join } from "node:path";
-import { AT_ONCE, folder, MAIN, ms, row, run, timed } from "./measure.mjs";
+import { FAILING, folder, holdoutRun, ms, PASSING, row } from "./measure.mjs";
 import { FILES } from "./one-line-task.mjs";
 
 const TASKS = 50;
@@ -13,21 +12,11 @@ export async function controls() {
       ),
     ),
   );
-  const each = async (agent, attempts, status) => {
-    const out = join(folder(), "run");
-    const flags = ["--sandbox", "bubblewrap", "-a", agent, "-n", String(AT_ONCE), "-k", String(attempts)];
-    const whole = await timed(() => run([process.execPath, MAIN, "run", source, ...flags, "-o", out]));
-    const { trials } = JSON.parse(await run([process.execPath, MAIN, "report", out, "--json"]));
-    if (trials.some((trial) => trial.status !== status)) throw new Error(`Not every trial ${status}.`);
-    return (whole * AT_ONCE) / trials.length;
-  };
-  await each("oracle", 1, "passed");
+  const each = async (attempts, agent) => (await holdoutRun(source, "bubblewrap", attempts, agent)).each;
+  await each(1, PASSING);
   const rows = [];
   for (const attempts of [1, 5]) {
-    const [passing, failing] = [
-      await each("oracle", attempts, "passed"),
-      await each("cmd:true", attempts, "failed"),
-    ];
+    const [passing, failing] = [await each(attempts, PASSING), await each(attempts, FAILING)];
     rows.push(
       row(
         `A failing trial / a passing one, at -k ${attempts}`,

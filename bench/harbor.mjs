@@ -1,13 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { which } from "./internals.mjs";
+import { once, which } from "./internals.mjs";
 import { AT_ONCE, folder, median, run, works } from "./measure.mjs";
 
-const TRIALS = 6;
-
 /** The one that `HARBOR` names, or else the current release from PyPI in a new virtual environment. */
-async function findHarbor() {
+const findHarbor = once(async () => {
   if (process.env.HARBOR) return process.env.HARBOR;
   const versions = join(process.env.PYENV_ROOT ?? join(homedir(), ".pyenv"), "versions");
   const ofPyenv = existsSync(versions)
@@ -21,7 +19,7 @@ async function findHarbor() {
     return join(venv, "bin/harbor");
   }
   throw new Error("Harbor needs Python 3.12 or later. Install that, or name its command in HARBOR.");
-}
+});
 
 /** Harbor calls Compose only as a plugin. */
 async function composeEnv() {
@@ -33,7 +31,7 @@ async function composeEnv() {
 }
 
 /** By Harbor's own record of each trial, which leaves out the seconds that its command takes to start. */
-export async function timeHarbor(task) {
+export async function timeHarbor(task, { trials = 6, atOnce = AT_ONCE } = {}) {
   const [harbor, jobs] = [await findHarbor(), folder()];
   const env = {
     ...process.env,
@@ -45,9 +43,9 @@ export async function timeHarbor(task) {
     "-a",
     "oracle",
     "-k",
-    String(TRIALS),
+    String(trials),
     "-n",
-    String(AT_ONCE),
+    String(atOnce),
     "-o",
     jobs,
     "--job-name",

@@ -14,6 +14,7 @@ const MODULES = [
   "mining/history/repository",
   "mining/repository-context",
   "verify/verify",
+  "../test/support/scripted-model",
 ];
 const BUNDLE = new URL("../dist/bench/internals.js", import.meta.url);
 
@@ -30,6 +31,6 @@ buildSync({
   format: "esm",
 });
 
-export const { assertPeers, Models, once, readConfig, which } = await import(BUNDLE);
+export const { assertPeers, Models, once, readConfig, scriptedModel, which } = await import(BUNDLE);
 export const { openRepository, readRepositorySettings, Repository, roleOf, SILENT, verify, withTestRunner } =
   await import(BUNDLE);

@@ -4,6 +4,8 @@ import { cluster, crowd } from "./cluster.mjs";
 import { controls } from "./controls.mjs";
 import { gateway } from "./gateway.mjs";
 import { MAIN, medianOf, ms, row, run, timed } from "./measure.mjs";
+import { mined } from "./mined.mjs";
+import { steps } from "./steps.mjs";
 import { bubblewrap, docker, scale } from "./trials.mjs";
 import { verify } from "./verify.mjs";
 import { workspace } from "./workspace.mjs";
@@ -14,7 +16,20 @@ async function help() {
   return [row("holdout --help / a bare node", `${ms(own)} / ${ms(floor)}`, own / floor, { atMost: 3 })];
 }
 
-const PARTS = { help, gateway, workspace, bubblewrap, docker, controls, verify, scale, cluster, crowd };
+const PARTS = {
+  help,
+  gateway,
+  workspace,
+  bubblewrap,
+  docker,
+  controls,
+  steps,
+  mined,
+  verify,
+  scale,
+  cluster,
+  crowd,
+};
 
 const named = process.argv.slice(2).filter((word) => word !== "--json");
 const isJson = process.argv.includes("--json");
@@ -24,15 +39,17 @@ if (stranger) {
   process.exit(2);
 }
 
-function lineOf({ what, figures, value, goal, met }) {
+function lineOf({ what, figures, value, goal, met, failing }) {
   const aim = goal
     ? `${goal.atMost === undefined ? `>= ${goal.atLeast}` : `<= ${goal.atMost}`}${met ? "" : " MISSED"}`
     : "";
-  return `${what.padEnd(54)}${value.toFixed(value < 10 ? 2 : 0).padStart(6)}  ${aim.padEnd(14)}${figures}`;
+  const number = (ratio) => ratio.toFixed(ratio < 10 ? 2 : 1).padStart(6);
+  const beside = failing === undefined ? "" : `failing ${number(failing)}`;
+  return `${what.padEnd(64)}${number(value)}  ${aim.padEnd(14)}${beside.padEnd(16)}${figures}`;
 }
 
 console.error(
-  `${availableParallelism()} cores at a load of ${loadavg()[0].toFixed(1)}, Node ${process.versions.node}`,
+  `${availableParallelism()} cores at a load of ${loadavg()[0].toFixed(1)}, Node ${process.versions.node}, as ${process.getuid() === 0 ? "root" : "an ordinary user"}`,
 );
 const rows = [];
 for (const name of named.length > 0 ? named : Object.keys(PARTS)) {

@@ -72,36 +72,47 @@ export async function timeEach(count, script, ...args) {
 
 const TELL_USAGE = `process.on("exit", () => require("fs").writeFileSync(process.env.USAGE, JSON.stringify(process.resourceUsage())));`;
 
-/** The whole command, from its start to its report, with every trial checked to have passed. */
-export async function holdoutRun(task, sandbox, count, flags = ["-a", "oracle", "-n", String(AT_ONCE)]) {
+export const PASSING = { flags: ["-a", "oracle", "-n", String(AT_ONCE)] };
+export const FAILING = { flags: ["-a", "cmd:true", "-n", String(AT_ONCE)], status: "failed" };
+
+/** The whole command, from its start to its report, with every trial checked to have ended as `status` says. */
+export async function holdoutRun(
+  task,
+  sandbox,
+  attempts,
+  { flags, status = "passed", env = process.env } = PASSING,
+) {
   const place = folder({ "usage.cjs": TELL_USAGE });
-  const out = join(place, "run");
-  const argv = [
-    process.execPath,
-    "--require",
-    join(place, "usage.cjs"),
-    MAIN,
-    "run",
-    task,
-    "--sandbox",
-    sandbox,
-  ];
-  const env = { ...process.env, USAGE: join(place, "usage") };
-  const ms = await timed(() => run([...argv, ...flags, "-k", String(count), "-o", out], { env }));
+  const [out, usage] = [join(place, "run"), join(place, "usage")];
+  const command = [process.execPath, "--require", join(place, "usage.cjs"), MAIN, "run", task];
+  const argv = [...command, "--sandbox", sandbox, ...flags, "-k", String(attempts), "-o", out];
+  let said;
+  // The shell's `times` also counts the programs that Holdout ran.
+  const wholeMs = await timed(async () => {
+    said = await run(["bash", "-c", '"$@" >&2 && times', "bash", ...argv], { env: { ...env, USAGE: usage } });
+  });
   const { trials } = JSON.parse(await run([process.execPath, MAIN, "report", out, "--json"]));
-  if (trials.length !== count || trials.some(({ status }) => status !== "passed"))
-    throw new Error(
-      `Not every trial passed: ${JSON.stringify(trials.find(({ status }) => status !== "passed"))}`,
-    );
-  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(env.USAGE, "utf8"));
-  const cpuMs = (userCPUTime + systemCPUTime) / 1000;
-  return { out, trials, cpuMs, each: (ms * AT_ONCE) / count, peakMb: maxRSS / 1024 };
+  const odd = trials.find((trial) => trial.status !== status);
+  if (odd || trials.length < attempts) throw new Error(`Not every trial ${status}: ${JSON.stringify(odd)}`);
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(readFileSync(usage, "utf8"));
+  const times = [...said.matchAll(/(\d+)m([\d.]+)s/g)].map(
+    ([, minutes, rest]) => minutes * 60 + Number(rest),
+  );
+  return {
+    out,
+    trials,
+    wholeMs,
+    each: (wholeMs * AT_ONCE) / trials.length,
+    cpuMs: (userCPUTime + systemCPUTime) / 1000,
+    allCpuMs: times.reduce((sum, seconds) => sum + seconds * 1000, 0),
+    peakMb: maxRSS / 1024,
+  };
 }
 
-/** A line of the table. A goal is `{ atMost }` or `{ atLeast }`. */
-export function row(what, figures, ratio, goal) {
+/** A line of the table. A goal is `{ atMost }` or `{ atLeast }`. `failing` is the same ratio for a trial that fails. */
+export function row(what, figures, ratio, goal, failing) {
   const isMet = goal && (goal.atMost === undefined ? ratio >= goal.atLeast : ratio <= goal.atMost);
-  return { what, figures, value: ratio, goal, met: isMet };
+  return { what, figures, value: ratio, goal, met: isMet, failing };
 }
 
 export function ms(value) {

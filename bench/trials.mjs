@@ -1,6 +1,6 @@
 import { timeHarbor } from "./harbor.mjs";
 import { once } from "./internals.mjs";
-import { folder, holdoutRun, IMAGE, ms, row, timeEach, works } from "./measure.mjs";
+import { FAILING, folder, holdoutRun, IMAGE, ms, row, timeEach, works } from "./measure.mjs";
 import { FILES, SOLVE, TEST } from "./one-line-task.mjs";
 
 /** Harbor takes only a task with an image, so all three run that one. With none, it is what `auto` gives bubblewrap. */
@@ -22,18 +22,19 @@ const harbor = once(() =>
   timeHarbor(ON_IMAGE).catch((error) => void console.error(`No Harbor: ${error.message}`)),
 );
 
-/** A first trial fills the cache, as it does once on any machine. */
+/** A first trial fills the cache, as it does once on any machine. Half as many trials then fail, for comparison. */
 async function warmRun(task, sandbox, count) {
   await holdoutRun(task, sandbox, 1);
-  return holdoutRun(task, sandbox, count);
+  const passing = await holdoutRun(task, sandbox, count);
+  return { ...passing, failing: (await holdoutRun(task, sandbox, count / 2, FAILING)).each };
 }
 
-async function besideHarbor(what, each, atLeast) {
+async function besideHarbor(what, { each, failing }, atLeast) {
   const timing = (await hasDocker()) && (await harbor());
   if (!timing) return [];
   const { version, verdict, whole } = timing;
   const figures = `${ms(verdict)} to a verdict (${ms(whole)} in all) / ${ms(each)}`;
-  return [row(`Harbor ${version} / ${what}`, figures, verdict / each, { atLeast })];
+  return [row(`Harbor ${version} / ${what}`, figures, verdict / each, { atLeast }, verdict / failing)];
 }
 
 const thousand = once(() => warmRun(ON_MACHINE, "bubblewrap", 1000));
@@ -41,32 +42,34 @@ const thousand = once(() => warmRun(ON_MACHINE, "bubblewrap", 1000));
 export async function bubblewrap() {
   const bare = `for script in "$1" "$2"; do ${BARE_BUBBLEWRAP} --bind "$3" /app /bin/bash -c "$script"; done`;
   const floor = await timeEach(1000, bare, SOLVE, TEST, folder());
-  const beside = (what, { each }) =>
-    row(`${what} / two bare starts`, `${ms(each)} / ${ms(floor)}`, each / floor, { atMost: 5 });
+  const beside = (what, { each, failing }) =>
+    row(
+      `${what} / two bare starts`,
+      `${ms(each)} / ${ms(floor)}`,
+      each / floor,
+      { atMost: 5 },
+      failing / floor,
+    );
   const rows = [beside("A trial in bubblewrap", await thousand())];
   if (!(await hasDocker())) return rows;
   const onImage = await warmRun(ON_IMAGE, "bubblewrap", 1000);
-  return [
-    ...rows,
-    beside("The same on an image", onImage),
-    ...(await besideHarbor("that", onImage.each, 40)),
-  ];
+  return [...rows, beside("The same on an image", onImage), ...(await besideHarbor("that", onImage, 40))];
 }
 
 export async function docker() {
   if (!(await hasDocker())) throw new Error(`Docker must answer, and have the image ${IMAGE}.`);
-  const count = 200;
+  const count = 100;
   const bare = [
     'id=$(docker run --detach --workdir /srv "$3" sleep infinity)',
     'for script in "$1" "$2"; do docker exec $id bash -c "$script"; done',
     "docker rm --force $id",
   ];
   const floor = await timeEach(count, bare.join("; "), SOLVE, TEST, IMAGE);
-  const { each } = await warmRun(ON_IMAGE, "docker", count);
+  const { each, failing } = await warmRun(ON_IMAGE, "docker", count);
   const what = "A trial in Docker / a start, two execs and a removal";
   return [
-    row(what, `${ms(each)} / ${ms(floor)}`, each / floor, { atMost: 1.5 }),
-    ...(await besideHarbor("that", each, 4)),
+    row(what, `${ms(each)} / ${ms(floor)}`, each / floor, { atMost: 1.5 }, failing / floor),
+    ...(await besideHarbor("that", { each, failing }, 4)),
   ];
 }
 

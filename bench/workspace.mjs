@@ -31,10 +31,10 @@ export async function workspace() {
     await run(["sync"]);
     return timed(() => run(["cp", "-a", "--reflink=never", join(task, "environment"), copy]));
   });
-  const flags = ["-a", "oracle", "-n", "1"];
-  await holdoutRun(task, "bubblewrap", 1, flags);
+  const alone = { flags: ["-a", "oracle", "-n", "1"] };
+  await holdoutRun(task, "bubblewrap", 1, alone);
   await run(["sync"]);
-  const { out, trials } = await holdoutRun(task, "bubblewrap", TRIALS, flags);
+  const { out, trials } = await holdoutRun(task, "bubblewrap", TRIALS, alone);
   const gaps = trials.map(({ id }) => {
     const clockIn = (name) =>
       Number.parseInt(readFileSync(join(out, "trials", id, "main", name), "utf8"), 10) / 1000;

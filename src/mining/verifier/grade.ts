@@ -37,9 +37,9 @@ export async function grade({ check: path, delivery, logs }: Places): Promise<vo
 
   const isLaidOut = await layOut(existsSync(delivery) ? readFileSync(delivery) : null, tests, check.sealed);
   const options = { timeoutSec: check.timeout_sec, nonce: newNonce(), builds: true };
-  const { results, timedOut } = await runCommands(isLaidOut ? check.commands : [], options);
+  const { results, timedOut, seconds } = await runCommands(isLaidOut ? check.commands : [], options);
   if (timedOut) console.log(`The tests did not end within ${check.timeout_sec} s.`);
-  report(check, byTest(results), logs);
+  report(check, byTest(results), seconds, logs);
 }
 
 async function layOut(delivery: Buffer | null, testsPatch: Buffer, sealed: string[]): Promise<boolean> {
@@ -56,7 +56,7 @@ async function layOut(delivery: Buffer | null, testsPatch: Buffer, sealed: strin
   return true;
 }
 
-function report(check: CheckFile, results: Map<string, TestStatus>, logs: string): void {
+function report(check: CheckFile, results: Map<string, TestStatus>, seconds: number, logs: string): void {
   const statusesOf = (ids: string[]): [string, string][] =>
     ids.map((id) => [id, results.get(id) ?? "missing"]);
   const share = (ids: string[]): number =>
@@ -75,6 +75,7 @@ function report(check: CheckFile, results: Map<string, TestStatus>, logs: string
   write("results.json", {
     fail_to_pass: Object.fromEntries(statusesOf(fail_to_pass)),
     pass_to_pass: Object.fromEntries(statusesOf(pass_to_pass)),
+    seconds: Number(seconds.toFixed(3)),
   });
   const reward = Number(misses.length === 0);
   write("reward.json", { reward, fail_to_pass: share(fail_to_pass), pass_to_pass: share(pass_to_pass) });
