@@ -59,6 +59,12 @@ export function isWithin(path: string, folder: string): boolean {
   return path.startsWith(folder) && (path === folder || path[folder.length] === "/" || folder.endsWith("/"));
 }
 
+/** The root, and each folder on the way to an absolute path, which comes last. */
+export function foldersDownTo(path: string): string[] {
+  const names = path.split("/").filter(Boolean);
+  return ["/", ...names.map((_, index) => `/${names.slice(0, index + 1).join("/")}`)];
+}
+
 export function directory(path: string, mode = 0o755): Upload {
   return { kind: "directory", path, mode, uid: 0, gid: 0, mtimeMs: Date.now() };
 }

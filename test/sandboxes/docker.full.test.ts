@@ -1,12 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { rmSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { folder, NO_SOLUTION, rewardIf, steps, task } from "../support/files.ts";
 import { holdout, run, SHELL_AGENT, statuses } from "../support/holdout.ts";
 import { describeWith, HAS_DOCKER, works } from "../support/needs.ts";
 import { asUser, pathWith } from "../support/targets.ts";
+import { expectChangesFound } from "./contract/image-changes.ts";
 import { describeContract } from "./contract/index.ts";
 
 const sandbox = "docker";
@@ -48,21 +51,7 @@ describeWith("Docker", HAS_DOCKER, "the docker sandbox", () => {
   ])("finds changes deep in an image, also one that keeps its size and time, %s", async (_, wrapper) => {
     const docker = String(execFileSync("sh", ["-c", "command -v docker"])).trim();
     const env = { PATH: pathWith({ docker: `docker=${docker}\n${wrapper}\nexec $docker "$@"` }) };
-    const edits =
-      "cp -p motd /tmp/was; tr a-y b-z </tmp/was >motd; touch -r /tmp/was motd; rm profile; echo odd >$'z\\377'; mv /usr/share/base-passwd moved";
-    const source = task({
-      "task.toml": '[environment]\ndocker_image = "debian:bookworm-slim"\nworkdir = "/usr/share/base-files"',
-      "instruction.md": edits,
-    });
-    const { read } = await run([source, ...SHELL_AGENT], { sandbox, env });
-    expect(read("diff.patch").match(/^(---|\+\+\+) "?[ab].*/gm)).toEqual([
-      "--- a/motd",
-      "+++ b/motd",
-      "+++ b/moved/group.master",
-      "+++ b/moved/passwd.master",
-      "--- a/profile",
-      '+++ "b/z\\377"',
-    ]);
+    await expectChangesFound({ sandbox, env });
   });
 
   it("builds an image once for all the trials that wait on it, and clean frees it with its run and spares the user's", async () => {
@@ -87,14 +76,23 @@ describeWith(
   HAS_DOCKER && process.getuid() === 0 && user,
   "Docker for an ordinary user",
   () => {
-    it("keeps the tests from an agent that left no process", () => {
-      const { prefix, ...target } = asUser(user);
-      const group = String(execFileSync("getent", ["group", "docker"])).split(":")[2];
-      return expectPrivateWithoutHelper({
-        ...target,
+    it("does the same on a remote engine, whose files and socket are out of reach", async () => {
+      const socket = process.env.DOCKER_HOST?.replace("unix://", "") ?? "/var/run/docker.sock";
+      const forwarder = createServer({ allowHalfOpen: true }, (client) => {
+        const engine = connect({ path: socket, allowHalfOpen: true }).on("error", () => client.destroy());
+        client
+          .on("error", () => engine.destroy())
+          .pipe(engine)
+          .pipe(client);
+      }).listen(0, "127.0.0.1");
+      onTestFinished(() => void forwarder.close());
+      await once(forwarder, "listening");
+      const target = {
+        ...asUser(user, { DOCKER_HOST: `tcp://127.0.0.1:${forwarder.address().port}` }),
         sandbox,
-        prefix: [...prefix.slice(0, -1), `--groups=${group}`],
-      });
+      };
+      await expectPrivateWithoutHelper(target);
+      await expectChangesFound(target);
     });
   },
 );

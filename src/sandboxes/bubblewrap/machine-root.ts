@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { directory, isWithin, type Upload } from "../../core/files.ts";
+import { directory, foldersDownTo, isWithin, type Upload } from "../../core/files.ts";
 import { DEFAULT_WORKDIR } from "../../core/paths.ts";
 import type { Environment } from "../../core/task.ts";
 import { digestOf } from "../../lib/digest.ts";
@@ -145,6 +145,5 @@ export async function machineRoot(
 
 /** Each folder is named, so that none takes its mode from the user's umask. */
 function withParents(paths: string[]): Upload[] {
-  const chain = (path: string): string[] => (path === "/" ? [path] : [...chain(dirname(path)), path]);
-  return [...new Set(paths.flatMap(chain))].map((path) => directory(path));
+  return [...new Set(paths.flatMap(foldersDownTo))].map((path) => directory(path));
 }

@@ -99,6 +99,7 @@ class Docker implements SandboxBackend {
       platform: () => this.#untouched.platformOf(image),
       start: async (options) => {
         const spec = await this.#specOf(environment, image, options);
+        this.#untouched.readAhead(spec.image, spec.workdir ?? spec.image.workdir);
         return this.#enter(await this.#deploy(environment, spec, model, options), environment, spec);
       },
     };

@@ -1,3 +1,4 @@
+import { foldersDownTo } from "../../core/files.ts";
 import type { Platform } from "../../core/sandbox.ts";
 import { Memo } from "../../lib/memo.ts";
 import { outputOf, type ProgramOptions } from "../../lib/os/programs.ts";
@@ -48,6 +49,13 @@ export class UntouchedImages {
     this.#folders.set(image.id, folders);
     for (const id of [...this.#folders.keys()].slice(0, -MOST_KEPT)) this.#folders.delete(id);
     return folders;
+  }
+
+  /** Lists, while a container starts, the folders that its first snapshot will ask for. */
+  readAhead(image: Image, workdir: string): void {
+    this.foldersOf(image)
+      .childrenOf([...foldersDownTo(workdir), "/etc"])
+      .catch(() => {});
   }
 
   async #run(
