@@ -1,6 +1,7 @@
 import type { Candidate, Draft } from "../draft.ts";
-import { type Change, filesWithChangedTests, isSweeping, touches } from "../history/changes.ts";
+import { type Change, isSweeping } from "../history/changes.ts";
 import type { MiningContext } from "../kind.ts";
+import { ruleOut } from "../rule-out.ts";
 import { asRejection, Rejection, type TestRunner } from "../test-runner.ts";
 import { bisect } from "./bisect.ts";
 import { daysBetween } from "./blame.ts";
@@ -32,16 +33,10 @@ export async function* foresightCandidates(mine: MiningContext): AsyncIterable<C
       name: `${mine.repository.name}-pair-${fix.head.slice(0, 9)}`,
       title: fix.subject,
       commit: fix.head,
-      ruledOut: await ruleOut(mine, fix),
+      ruledOut: await ruleOut(mine.repository, fix),
       build: async (runner, onProgress) => build(mine, runner, await inquire(), onProgress),
     };
   }
-}
-
-async function ruleOut({ repository }: MiningContext, fix: Change): Promise<Candidate["ruledOut"]> {
-  if (!touches(fix, "source")) return { reason: "no-source", message: "The fix changes no source file." };
-  if ((await filesWithChangedTests(repository, fix)).length > 0) return undefined;
-  return { reason: "no-tests", message: "The fix changes no test, so nothing shows the defect." };
 }
 
 async function build(
@@ -102,7 +97,7 @@ async function culpritAfter(
 ): Promise<[Suspect, Anticipation]> {
   if (refusal.reason !== "defect-came-later") throw refusal;
   const found = await bisect(mine.history, states, { good: suspect.introducer, fix });
-  if (!found || isSweeping(found[0]) || (await ruleOut(mine, found[0]))) throw refusal;
+  if (!found || isSweeping(found[0]) || (await ruleOut(mine.repository, found[0]))) throw refusal;
   return [{ introducer: found[0], foundBy: ["bisect"], bisectedFrom: suspect.introducer }, found[1]];
 }
 
@@ -128,7 +123,7 @@ async function runnable(
     );
   const kept: Suspect[] = [];
   for (const suspect of chosen) {
-    const lack = await ruleOut(mine, suspect.introducer);
+    const lack = await ruleOut(mine.repository, suspect.introducer);
     const testedBy = lack?.reason === "no-tests" && followUpWithTests(mine.history, suspect.introducer, fix);
     if (!lack) kept.push(suspect);
     else if (testedBy) kept.push({ ...suspect, testedBy });
