@@ -88,6 +88,46 @@ New names: \`rounding_mode\`.
     expect((await statementOf("Refuse an empty cart", REFUSAL)).text).toContain("to raise: `ValueError`.");
   });
 
+  it("gives what the change documents for users, and no comment on a helper", async () => {
+    const { text } = await statementOf("Give discounts", {
+      ...DISCOUNT,
+      "cart.py": `${DISCOUNT["cart.py"].replace("int:\n", 'int:\n        """Takes off a share, rounded down."""\n')}
+def table():
+    """Holds the rates of every shop."""
+`,
+      "README.md": "No discount is larger than the total.\n",
+      "AGENTS.md": "Run the tests before you commit.\n",
+    });
+    expect(text).toContain(`## What the documentation is to say
+
+For \`README.md\`:
+
+> No discount is larger than the total.
+
+For \`discount\`:
+
+> Takes off a share, rounded down.
+
+## What the tests call`);
+  });
+
+  it.each([
+    ["a.js", "/**\n * Gives twice the whole number.\n */\nexport function twice(n) {}\n"],
+    ["a.go", "// Gives twice the whole number.\nfunc Twice(n int) {\n}\n"],
+    ["a.rs", "/// Gives twice the whole number.\n#[inline]\npub fn twice(n: u8) {\n}\n"],
+  ])("gives the comment on a function that the tests call, in %s", async (path, code) => {
+    const files = { [path]: code, "tests/a.txt": "twice(1); Twice(1)\n" };
+    expect((await statementOf("Double numbers", files)).text).toContain("> Gives twice the whole number.\n");
+  });
+
+  it("leaves out documentation that would give away the edit", async () => {
+    const files = { ...STRIPS, "README.md": "A total is just `round(self.amount * 100)` from now on.\n" };
+    expect(await statementOf("Count totals in cents", files)).toMatchObject({
+      text: "Count totals in cents\n",
+      flags: [],
+    });
+  });
+
   const STRIPS = { "cart.py": CART.replace("return 0", "return round(self.amount * 100)") };
   const kindsOf = async (message, files) => (await statementOf(message, files)).flags.map(({ kind }) => kind);
 
@@ -96,6 +136,11 @@ New names: \`rounding_mode\`.
     ["In `total`, return `self.amount` instead of `0`", { "cart.py": CART.replace("0", "self.amount") }],
     ["Totals use `round()` now", STRIPS],
     ["Give discounts, through a new _share helper", DISCOUNT],
+    ["Totals are wrong. Fall back to `math.fsum()`.", { "cart.py": CART.replace("0", "math.fsum(self)") }],
+    [
+      "Flush the cart before it is counted",
+      { "cart.py": CART.replace("return", "self.flush()\n        return") },
+    ],
   ])("is flagged where it gives away the edit: %j", async (message, files) => {
     expect(await kindsOf(message, files)).toEqual(["give-away"]);
   });
@@ -103,6 +148,7 @@ New names: \`rounding_mode\`.
   it.each([
     ["`total` should give the amount in whole cents", STRIPS],
     ["Change what an empty cart's `total` gives from `0` to `5`", { "cart.py": CART.replace("0", "5") }],
+    ["Totals lose cents. Add them up to the exact sum.", { "cart.py": CART.replace("0", "math.fsum(self)") }],
     ["Add `def discount(self, percent: int = 5) -> int` to carts", DISCOUNT],
   ])("is not flagged for saying what is wanted: %j", async (message, files) => {
     expect(await kindsOf(message, files)).toEqual([]);

@@ -1,7 +1,7 @@
 import { type Edit, type Hunk, isCode } from "../history/edits.ts";
 import { languageOf, type Token, tokensOf } from "../screening/tokens.ts";
 import type { FairnessFlag } from "./flags.ts";
-import { namesIn } from "./required-interface.ts";
+import { namesIn, type RequiredInterface } from "./required-interface.ts";
 
 /** A hunk's code, without what its old and new lines have in common at either end. */
 interface Difference {
@@ -17,19 +17,26 @@ const MOST_SPELLED = 0.5;
 const SHORTEST_QUOTE = 5;
 /** In lines. */
 const SHORT_EDIT = 3;
+const LONGEST_DIRECTED = 8;
 
 /** Signatures belong in a statement, and imports are no solution. */
 const DECLARATION =
   /^\s*((export|pub|public|async|static|default) )*(def|class|func|fn|function|type|struct|interface|import|from|use|package)\b.*[^}]$/;
 const SUBSTITUTES = /\b(instead of|rather than|replac\w+|chang\w+|switch\w*|swap\w*)\b|[-=]>/i;
 
-/** Flags a statement from which the solution can be copied. `privateNames` are those that the solution brings. */
-export function giveAwaysOf(statement: string, edits: Edit[], privateNames: string[]): FairnessFlag[] {
+/** Flags a statement from which the solution can be copied. */
+export function giveAwaysOf(
+  statement: string,
+  edits: Edit[],
+  { privateNames, innerNames }: Pick<RequiredInterface, "privateNames" | "innerNames">,
+): FairnessFlag[] {
   const flag = (reason: string): FairnessFlag[] => [{ kind: "give-away", reason }];
   const differences = edits.flatMap(({ path, hunks }) => hunks.map((hunk) => differenceOf(path, hunk)));
   const sizeOf = (all: Difference[]): number => all.reduce((sum, { lines }) => sum + lines.length, 0);
-  const spelled = differences.filter((one) =>
-    [isQuoted, isSubstitution, isPrescribedCall].some((rule) => rule(statement, one)),
+  const spelled = differences.filter(
+    (one) =>
+      [isQuoted, isSubstitution, isPrescribedCall, isPlacedCall].some((rule) => rule(statement, one)) ||
+      isDirected(statement, one, innerNames),
   );
   if (sizeOf(spelled) > 0 && sizeOf(spelled) >= MOST_SPELLED * sizeOf(differences))
     return flag(`The statement spells out the edit: \`${spelled[0]?.lines[0]?.trim().slice(0, 100)}\`.`);
@@ -57,8 +64,14 @@ function compact(code: string): string {
 }
 
 /** The statement holds the new code itself: all that differs, or most of its lines. */
-function isQuoted(statement: string, { lines, after }: Difference): boolean {
+function isQuoted(statement: string, { lines, before, after }: Difference): boolean {
   const text = compact(statement);
+  if (
+    before.length === 1 &&
+    after.length === 1 &&
+    quotesInsertion(statement, before[0]?.text, after[0]?.text)
+  )
+    return true;
   const isLong = (tokens: Token[]): boolean =>
     tokens.length >= SHORTEST_QUOTE && tokens.some(({ text }) => /^[-+*/%=<>!&|([]/.test(text));
   if (isLong(after) && text.includes(compact(after.map((token) => token.text).join("")))) return true;
@@ -69,9 +82,20 @@ function isQuoted(statement: string, { lines, after }: Difference): boolean {
   return quoted.length > 0 && quoted.join("").length >= MOST_SPELLED * lines.join("").length;
 }
 
+/** The statement quotes the signs that an edit puts into a pattern or a format. */
+function quotesInsertion(statement: string, before = "", after = ""): boolean {
+  return [...statement.matchAll(/`([^`\s]{4,})`/g)].some(
+    ([, quote = ""]) => /[\\^$*+?%]/.test(quote) && after !== before && after.replace(quote, "") === before,
+  );
+}
+
 /** What a sentence writes as code: in backticks, with dots, underscores or brackets, in camel case, or an operator. */
 const CODE = /`[^`]+`|\S*(?:\w\.\w|\w_\w|\w\(|[a-z][A-Z])\S*|(?<= )[-+*/<>=!&|]{1,3}(?= )/g;
 const USE = /\b(?:us(?:e|es|ing)|call(?:s|ing)?|invok\w+|wrap\w* \S+ in) (?:the )?(\S+)/gi;
+
+function sentencesOf(statement: string): string[] {
+  return statement.split(/(?<=[.!?;])\s|\n\s*\n|\n\s*[-*] /);
+}
 
 function telling(tokens: Token[]): string[] {
   return tokens
@@ -93,8 +117,7 @@ function isSubstitution(statement: string, { before, after, context }: Differenc
     after.every(({ kind, text }) => kind === "number" || /\s|^(true|false)$|Error$/i.test(text))
   )
     return false;
-  return statement
-    .split(/(?<=[.!?])\s|\n\n/)
+  return sentencesOf(statement)
     .filter((sentence) => SUBSTITUTES.test(sentence))
     .map(namedAsCode)
     .some(
@@ -114,4 +137,51 @@ function isPrescribedCall(statement: string, { lines, before, after }: Differenc
       .map(([, object = ""]) => namedAsCode(object))
       .some((named) => code.includes(`${named.join(".")}(`) && named.some((text) => brought.includes(text)))
   );
+}
+
+/** The edit is one new call, and a sentence says to do that before or after something else. */
+function isPlacedCall(statement: string, { lines, before }: Difference): boolean {
+  const [line = "", ...more] = lines;
+  const verb = /^\s*(?:await |defer )?[\w.]+\.([A-Za-z]{4,})\([\w., ]*\);?\s*$/.exec(line)?.[1];
+  if (!verb || more.length > 0 || before.length > 0) return false;
+  const placed = new RegExp(`\\b${verb}(e?s)?\\b.*\\b(before|after)\\b`, "is");
+  return sentencesOf(statement).some((sentence) => placed.test(sentence));
+}
+
+const DIRECTION =
+  /(?:^\W*|(?:,|:|\band|\bwe|\bby|\bto|\bnow) )(?:add|append|insert|pass|forward|mov|call|us|wrap|record|set|check|compar|remov|drop|omit|catch|guard|fall back|rely)(?:e|e?s|t?ing)?\b(.*)/is;
+const PLACE = /\b(?:to|into|in|from|after|before|with|through|via) (?:the )?(`[^`]+`|\S+)/g;
+const CONSTANT = /^[A-Z]{4,}\b/;
+
+/** A sentence says what to do in names that only a reader of the source knows: what comes or goes, or where to put it. */
+function isDirected(
+  statement: string,
+  { lines, before, after }: Difference,
+  innerNames: Set<string>,
+): boolean {
+  const code = namesIn(lines.join("\n"));
+  const [old, fresh] = [usedIn(before), usedIn(after)];
+  const differing = [...old, ...fresh].filter((name) => old.includes(name) !== fresh.includes(name));
+  return sentencesOf(statement).some((sentence) => {
+    const direction = DIRECTION.exec(sentence.replace(/\s+/g, " "))?.[1] ?? "";
+    const places = [...direction.matchAll(PLACE)].flatMap(
+      ([, place = ""]) => CONSTANT.exec(place) ?? namedAsCode(place),
+    );
+    const isAboutEdit = [...namesIn(direction)].some((word) => word.length > 3 && code.has(word));
+    const named = [
+      ...(isAboutEdit ? places : []),
+      ...namedAsCode(direction).filter((name) => differing.includes(name)),
+    ];
+    return lines.length <= LONGEST_DIRECTED && named.some((name) => innerNames.has(name));
+  });
+}
+
+/** The functions that some code calls, and the arguments that it passes by name. */
+function usedIn(tokens: Token[]): string[] {
+  return tokens
+    .filter(
+      ({ kind, end }, at) =>
+        kind === "word" && tokens[at + 1]?.start === end && /^[(=]$/.test(tokens[at + 1]?.text ?? ""),
+    )
+    .map(({ text }) => text);
 }

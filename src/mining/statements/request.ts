@@ -33,7 +33,7 @@ export async function requestOf(
 }
 
 const TRAILER =
-  /^[ \t]*([\w-]+-by|Change-Id|PiperOrigin-RevId|Reviewed-on|Cc): .*$|^\(cherry picked from .*$|^-{5,}$/gim;
+  /^[ \t]*([\w-]+-(by|Session)|Change-Id|PiperOrigin-RevId|Reviewed-on|Cc): .*$|^\(cherry picked from .*$|^-{5,}$/gim;
 /** What a branch's later commits say to its reviewers, and to nobody else. */
 const CHORE =
   /\n\n(\* )?(fixup!.*|squash!.*|\[pre-commit\.ci\].*(\n\nfor more information.*)?|(apply|address)\w* .*(review|feedback|suggestion|comment)s?\b.*|update \S+\.\w+|(add|update)\w* (a |the )?changelog.*|(fix )?(lint\w*|format\w*|typos?)|wip)(?=\n\n|\s*$)/gi;

@@ -16,6 +16,8 @@ export interface RequiredInterface {
   texts: { words: string; literal: string }[];
   /** The private names that are new to the repository, which a statement must not ask for. */
   privateNames: string[];
+  /** The names in the changed sources that the changed test files never use. */
+  innerNames: Set<string>;
 }
 
 const MOST_FILES = 60;
@@ -30,13 +32,19 @@ export async function requiredInterfaceOf(
   const testLines = testEdits.flatMap(addedBy);
   const sourceLines: string[] = [];
   const offered: RequiredInterface["files"] = [];
+  const innerNames = new Set<string>();
   for (const edit of (await editsOf(repository, change, pathsOf(change, "source"))).slice(0, MOST_FILES)) {
     const { before, after } = await versionsOf(repository, change, edit);
     const code = new Set(after.code.split(/\r?\n/));
     for (const line of addedBy(edit)) (code.has(line) ? sourceLines : testLines).push(line);
+    for (const name of namesIn([...code].filter(isCode).join("\n"))) innerNames.add(name);
     const known = new Set(definitionsIn(before.code).map(identityOf));
     const definitions = definitionsIn(after.code).filter((one) => !known.has(identityOf(one)));
     offered.push({ path: edit.path, definitions });
+  }
+  for (const { path } of testEdits.slice(0, MOST_FILES)) {
+    const lines = ((await repository.read(change.head, path)) ?? "").split("\n");
+    for (const name of namesIn(lines.filter(isCode).join("\n"))) innerNames.delete(name);
   }
   const [tests = "", source = ""] = [testLines, sourceLines].map((lines) => lines.filter(isCode).join("\n"));
   const isFree = (one: Definition): boolean =>
@@ -66,6 +74,7 @@ export async function requiredInterfaceOf(
     ),
     texts: texts.filter(({ words }) => isNew(words)),
     privateNames: privateNames.filter(isNew),
+    innerNames,
   };
 }
 

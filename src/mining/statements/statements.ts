@@ -4,16 +4,23 @@ import { editsOf } from "../history/edits.ts";
 import type { GitHub } from "../history/github.ts";
 import type { Repository } from "../history/repository.ts";
 import type { Trac } from "../history/trac.ts";
+import { documentationOf } from "./documentation.ts";
 import { type JudgeInputs, patchOf } from "./evidence.ts";
 import { type FairnessFlag, flagsOf } from "./flags.ts";
 import { giveAwaysOf } from "./give-aways.ts";
 import { rewriteAsIntent } from "./intent.ts";
 import { type Request, requestOf } from "./request.ts";
-import { interfaceOf, type RequiredInterface, requiredInterfaceOf, wordingOf } from "./required-interface.ts";
+import {
+  interfaceOf,
+  namesIn,
+  type RequiredInterface,
+  requiredInterfaceOf,
+  wordingOf,
+} from "./required-interface.ts";
 
 export interface Statement {
   text: string;
-  /** What is asked for, without the list of what the tests call. */
+  /** What is asked for, without the documentation and the list of what the tests call. */
   body: string;
   /** The solution's strings that its tests seem to expect. */
   wording: RequiredInterface["texts"];
@@ -62,12 +69,15 @@ export class Statements {
     const request = options.request ?? (await this.requestOf(repository, change));
     const required = await requiredInterfaceOf(repository, change, free);
     const edits = await editsOf(repository, change, pathsOf(change, "source"));
-    const appendix = [interfaceOf(required), givesWording && wordingOf(required)]
+    const written = await documentationOf(repository, change, required);
+    const namesFree = [...namesIn(written)].some((name) => free?.includes(name));
+    const documentation = namesFree || giveAwaysOf(written, edits, required)[0] ? "" : written;
+    const appendix = [documentation, interfaceOf(required), givesWording && wordingOf(required)]
       .filter(Boolean)
       .join("\n\n");
     const flagsFor = (text: string): FairnessFlag[] => [
-      ...flagsOf(text, givesWording ? { ...required, texts: [] } : required),
-      ...giveAwaysOf(text, edits, required.privateNames),
+      ...flagsOf(`${text}\n${documentation}`, givesWording ? { ...required, texts: [] } : required),
+      ...giveAwaysOf(text, edits, required),
     ];
     const statement = (body: string, flags: FairnessFlag[]): Statement => ({
       text: `${`${body || change.subject}\n\n${appendix}`.trim()}\n`,
