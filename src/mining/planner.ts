@@ -104,7 +104,7 @@ export class Planner {
     return packages;
   }
 
-  async plan({ tests, files, narrow, unaffected = [], dependencies }: Suite): Promise<Plan> {
+  async plan({ tests, files, narrow, failFast, unaffected = [], dependencies }: Suite): Promise<Plan> {
     const packages = await this.packagesAt(tests);
     const changed = affectedPackages(packages, files);
     const added = unaffected === "all" ? [] : unaffected;
@@ -125,7 +125,9 @@ export class Planner {
         "No known test runner covers its files. A `test` command in holdout.toml would.",
       );
     return {
-      commands: commands.filter((command) => command !== null),
+      commands: commands
+        .filter((command) => command !== null)
+        .map((each) => (failFast ? { ...each, env: { ...each.env, HOLDOUT_FAIL_FAST: "1" } } : each)),
       sealed: [
         ...new Set([...tested.flatMap(({ sealed }) => sealed), ...packages.checkout.submodules]),
       ].filter((path) => !isRestoredForGrading(path, [])),

@@ -1,6 +1,7 @@
 import type { Candidate, Draft } from "./draft.ts";
-import { type Change, filesWithChangedTests, touches } from "./history/changes.ts";
+import type { Change } from "./history/changes.ts";
 import type { MiningContext } from "./kind.ts";
+import { ruleOut } from "./rule-out.ts";
 import { screen } from "./screening/screen.ts";
 import { recordOf } from "./statements/briefing.ts";
 import type { TestRunner } from "./test-runner.ts";
@@ -12,16 +13,10 @@ export async function* taskCandidates(mine: MiningContext): AsyncIterable<Candid
       name: `${mine.repository.name}-${change.head.slice(0, 9)}`,
       title: change.subject,
       commit: change.head,
-      ruledOut: await ruleOut(mine, change),
+      ruledOut: await ruleOut(mine.repository, change),
       build: (runner, onProgress) => build(mine, runner, change, onProgress),
     };
   }
-}
-
-async function ruleOut({ repository }: MiningContext, change: Change): Promise<Candidate["ruledOut"]> {
-  if (!touches(change, "source")) return { reason: "no-source", message: "It changes no source file." };
-  if ((await filesWithChangedTests(repository, change)).length > 0) return undefined;
-  return { reason: "no-tests", message: "It changes no test." };
 }
 
 async function build(
@@ -33,8 +28,8 @@ async function build(
   const { base, head } = change;
   const paths = change.files.map(({ path }) => path);
   const verdicts = await runner.validate(base, head, { tests: head, files: paths, dependencies: head });
-  const { tests, ...screened } = await screen(mine, runner, change, verdicts, { onProgress });
-  const { metadata, files } = await recordOf(mine, runner, [{ ...screened, suite: tests.suite }]);
+  const screened = await screen(mine, runner, change, verdicts, { onProgress });
+  const { metadata, files } = await recordOf(mine, runner, [screened]);
   return {
     steps: [
       {
@@ -42,7 +37,7 @@ async function build(
         instruction: screened.statement.text,
         from: base,
         to: head,
-        checks: [{ id: "tests", ...tests }],
+        checks: [{ id: "tests", ...screened.tests }],
       },
     ],
     labels: { repository: mine.repository.name },

@@ -10,6 +10,8 @@ export interface Suite {
   files: string[];
   /** Runs only the test files among `files`, where the runner can tell files apart. */
   narrow?: boolean;
+  /** The runner may stop at the first failure. It is told so by `HOLDOUT_FAIL_FAST=1`. */
+  failFast?: boolean;
   /** The test files that run although `files` do not affect them. `validate` chooses them. */
   unaffected?: string[] | "all";
   /** The commit whose lock files are installed. All the suites of one task name the same. */

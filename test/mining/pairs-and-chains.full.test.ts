@@ -294,6 +294,42 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "mining chains", () => {
     });
   });
 
+  it("screens each step, so that no later test needs an earlier step's private name", async () => {
+    const code = (helper, ...more) =>
+      [
+        `exports.${helper} = (a, b) => a + b;`,
+        `exports.add = (a, b) => exports.${helper}(a, b);`,
+        ...more,
+        "",
+      ].join(FILLER);
+    const mean = "exports.mean = (a, b) => exports.add(a, b) / 2;";
+    const tests = (...all) => own("sum", is("add(1, 2)", 3), ...all);
+    const repository = repositoryOf([
+      ["Start", { "package.json": "{}", "sum.js": "" }],
+      ["Sum two numbers", { "sum.js": code("_plus"), ...tests() }],
+      [
+        "Average two numbers",
+        { "sum.js": code("_plus", mean), ...tests(is("mean(2, 4)", 3), is("_plus(2, 2)", 4)) },
+      ],
+      [
+        "Offer negate and square for the mean",
+        {
+          "sum.js": code(
+            "_plus",
+            mean,
+            "exports.negate = (a, b) => -exports.mean(a, b);",
+            "exports.square = (a) => a * a;",
+          ),
+          ...tests(is("mean(2, 4)", 3), is("negate(2, 4)", -3)),
+        },
+      ],
+    ]);
+    const { task } = await mined(repository, { kind: "chain", screen: true });
+    expect(task.metadata.holdout).toMatchObject({ screened: true, changes: [{}, {}] });
+    expect(task.screening[1].right_solutions).toMatchObject([{ changed: ["_plus"], result: "failed" }]);
+    expect((await tried(task, `cat >sum.js <<'END'\n${code("other", mean)}END`)).verdict).toBe("passed");
+  });
+
   it("hands the agent nothing that was committed in between", async () => {
     const { steps } = await tried(
       report.task,

@@ -121,6 +121,21 @@ describe("the parts of a change", () => {
   });
 });
 
+describe("mutants", () => {
+  it("alter values and keys, and never the words of a message", async () => {
+    const code =
+      'def f(d):\n    n = d["size"]\n    if n is None:\n        raise E("has no size")\n    return n\n';
+    const { parts } = await change("a.py", "", code);
+    expect(mutantsOf(parts).map(inWords)).toEqual([
+      'with `n = d["xsize"]`',
+      "with `n = None`",
+      "with `if n is not None:`",
+      "with `if (n is None) or True:`",
+      "with `return None`",
+    ]);
+  });
+});
+
 describe("what a statement asks for", () => {
   /** The words that ask for the first piece whose description holds `survivor`, if the tests miss only that. */
   async function askedFor(statement, [path, before, after], survivor) {
@@ -172,6 +187,12 @@ describe("what a statement asks for", () => {
         )
         .get(branch);
     expect([askedWhere("no-results"), askedWhere("caught")]).toEqual([["int8"], undefined]);
+  });
+
+  it("is a guard that panics only where the statement speaks of that", async () => {
+    const files = ["a.go", "", 'func f(ok bool) {\n\tif !ok {\n\t\tpanic("unknown shape")\n\t}\n}\n'];
+    expect(await askedFor("Draw every shape", files, "without `if")).toBeUndefined();
+    expect(await askedFor("An unknown shape panics", files, "without `if")).toContain("panics");
   });
 
   it.each([

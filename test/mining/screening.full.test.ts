@@ -51,6 +51,20 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "screening", () => {
     expect((await tried(task, "oracle")).labels.screened).toBe("true");
   });
 
+  it("leaves out a task whose tests notice little of its change, although the statement names none of that", async () => {
+    const code = `exports.fee = function (n) {
+  let sum = n;
+  if (n > 100) sum = sum * 2;
+  if (n > 200) sum = sum + 7;
+  if (n > 300) sum = sum - 9;
+  return sum;
+};
+`;
+    const small = ["small", "assert.equal(lib.fee(1), 1)"];
+    const { task } = await mined(inNode("Work out the fee for a parcel by the tariff", code, small));
+    expect(task.flags).toEqual([expect.stringMatching(/^weak-tests: .*index\.js:3/)]);
+  });
+
   it("passes a right solution in other words, and flags a task that has only such tests", async () => {
     const { task } = await mined(inNode(ASKS, CLAMP, CAPS, REJECTS, WORDS));
     expect(task).toMatchObject({

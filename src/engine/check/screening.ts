@@ -25,6 +25,8 @@ const wrongSolution = z.object({
   result: z.enum(["caught", "survived", "no-results", "untried"]),
   /** For a survivor that flags the task: the statement's words that ask for what it lacks. */
   asked: z.array(z.string()).optional(),
+  /** Whether it is of the sample that tells how much of the change the tests notice. */
+  sampled: z.boolean().optional(),
 });
 
 const screening = z.object({

@@ -3,21 +3,17 @@ import { type Change, isSweeping, pathsOf, touches } from "../history/changes.ts
 import { replay } from "../history/replay.ts";
 import { undone } from "../history/undo.ts";
 import type { MiningContext } from "../kind.ts";
+import { type Screened, screen } from "../screening/screen.ts";
 import { type Request, requestOf } from "../statements/request.ts";
-import type { Statement } from "../statements/statements.ts";
-import { Rejection, type Suite, type TestRunner, type TestTransitions } from "../test-runner.ts";
+import { Rejection, type TestRunner } from "../test-runner.ts";
 import type { Tree } from "../verifier/trees.ts";
 import { mayBuildOn, type TouchedSymbols, touchedSymbolsOf } from "./touched-symbols.ts";
 
-export interface Link {
+/** A step. Its change leads from the previous step's tree to its own. */
+export interface Link extends Screened {
   original: TouchedSymbols;
   /** The changes in between that it cannot do without. They become part of its statement and its solution. */
   groundwork: Change[];
-  /** The step itself, from the previous step's tree to its own. */
-  change: Change;
-  statement: Statement;
-  suite: Suite;
-  verdicts: TestTransitions;
 }
 
 const MOST_GROUNDWORK = 3;
@@ -32,8 +28,10 @@ export class Assembly {
   readonly links: Link[] = [];
   readonly #mine: MiningContext;
   readonly #runner: TestRunner;
+  readonly #onProgress: ((text: string) => void) | undefined;
 
-  constructor(mine: MiningContext, runner: TestRunner) {
+  constructor(mine: MiningContext, runner: TestRunner, onProgress?: (text: string) => void) {
+    this.#onProgress = onProgress;
     this.#mine = mine;
     this.#runner = runner;
   }
@@ -100,7 +98,6 @@ export class Assembly {
   }
 
   async #link(original: TouchedSymbols, from: Tree, to: Tree, groundwork: Change[]): Promise<Link> {
-    const { repository, statements } = this.#mine;
     const files = new Map(
       [...groundwork, original.change].reverse().flatMap((one) => one.files.map((file) => [file.path, file])),
     );
@@ -115,11 +112,16 @@ export class Assembly {
     const suite = { tests: to, files: [...new Set(paths)], dependencies };
     const verdicts = await this.#runner.validate(from, to, suite);
     const request = await this.#request(original.change, groundwork);
-    const objects = repository.through(this.#runner.trees.directory);
-    const statement = await statements.of(objects, change, { request, givesWording: true });
+    const earlier = {
+      changes: this.links.map((link) => link.change),
+      text: this.links.map((link) => link.statement.text).join("\n"),
+    };
+    const options = { request, earlier, givesWording: true, onProgress: this.#onProgress };
+    const screened = await screen(this.#mine, this.#runner, change, verdicts, options);
+    const [flag] = screened.statement.flags;
     // One unfair step would keep the whole chain out of runs.
-    if (statement.flags[0]) throw new Rejection("unfair", statement.flags[0].reason);
-    return { original, groundwork, change, statement, suite: verdicts.suite, verdicts };
+    if (flag) throw new Rejection("unfair", flag.reason);
+    return { original, groundwork, ...screened };
   }
 
   /** A step needs the one before it if, with that one's code and tests taken out, its own tests no longer pass. */

@@ -24,19 +24,20 @@ export async function* chainCandidates(mine: MiningContext): AsyncIterable<Candi
       title: `${thread.length} changes, from "${thread[0]?.change.subject}"`,
       commit: last,
       steps: heads,
-      build: async (runner) => draftOf(mine, runner, await linksOf(mine, runner, thread)),
+      build: async (runner, onProgress) =>
+        draftOf(mine, runner, await linksOf(() => new Assembly(mine, runner, onProgress), thread)),
     };
   }
 }
 
 /** The steps that follow the first change of the thread that any follow. */
-async function linksOf(mine: MiningContext, runner: TestRunner, thread: TouchedSymbols[]): Promise<Link[]> {
+async function linksOf(newAssembly: () => Assembly, thread: TouchedSymbols[]): Promise<Link[]> {
   const refusals: Refusals = new Map();
   const isOpen = (one: TouchedSymbols): boolean => !OWN_FAULTS.has(refusals.get(one)?.reason ?? "");
   for (const [index, first] of thread.entries()) {
     const later = thread.slice(index + 1).filter(isOpen);
     if (!isOpen(first) || !later.some((next) => mayBuildOn(next, first))) continue;
-    const links = await assemble(new Assembly(mine, runner), [first, ...later], refusals);
+    const links = await assemble(newAssembly(), [first, ...later], refusals);
     if (links.length >= STEPS.fewest) return links;
   }
   const [one, ...others] = refusals.values();
@@ -66,12 +67,12 @@ async function assemble(assembly: Assembly, changes: TouchedSymbols[], refusals:
 async function draftOf(mine: MiningContext, runner: TestRunner, links: Link[]): Promise<Draft> {
   const named = links.map((link, index) => ({ ...link, step: stepName(index, link.change.subject) }));
   const steps = named.map(
-    ({ step, change, statement, verdicts }): DraftStep => ({
+    ({ step, change, statement, tests }): DraftStep => ({
       name: step,
       instruction: statement.text,
       from: change.base,
       to: change.head,
-      checks: [{ id: "tests", ...verdicts }],
+      checks: [{ id: "tests", ...tests }],
     }),
   );
   const { metadata, files } = await recordOf(mine, runner, named);

@@ -54,12 +54,7 @@ export async function draftOf(
       kind: "unsolvable",
       reason: "The fix breaks every test that the task asks to pass.",
     });
-  const { metadata, files } = await recordOf(
-    mine,
-    runner,
-    [{ ...screened, suite: tests.suite }],
-    Object.keys(judged),
-  );
+  const { metadata, files } = await recordOf(mine, runner, [screened], Object.keys(judged));
 
   const foreseen = {
     id: "anticipation",

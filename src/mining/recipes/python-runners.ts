@@ -41,7 +41,7 @@ export function runnerOf(of: Package, ci: CiSetup): PythonRunner {
 const pytest: PythonRunner = {
   name: "pytest",
   argumentsFor: (files) =>
-    `-c ${words(PYTEST)} -q --tb=short --maxfail=0 --continue-on-collection-errors --junitxml="$HOLDOUT_REPORT" ${files === "all" ? "" : words(files.map((path) => `./${path}`))}`,
+    `-c ${words(PYTEST)} -q --tb=short --maxfail=\${HOLDOUT_FAIL_FAST:-0} --continue-on-collection-errors --junitxml="$HOLDOUT_REPORT" ${files === "all" ? "" : words(files.map((path) => `./${path}`))}`,
 };
 
 function unittest({ checkout, folder }: Package): PythonRunner {

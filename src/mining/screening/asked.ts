@@ -78,6 +78,14 @@ function onlyDropsPrivateCode({ added, removed, source }: Piece): boolean {
   return dropped.length > 0 && dropped.every((one) => isPrivate(source.path, one));
 }
 
+const ASSERTS = /\b(panic\w*|assert\w*|unreachable|abort\w*)\b/i;
+
+/** A guard against what cannot happen, which no test can reach unless the statement says how. */
+function isAssertion({ kind, added }: Piece): boolean {
+  const code = added.replace(/".*"|'.*'/g, "");
+  return (kind === "branch" || kind === "statement") && added.split("\n").length <= 4 && ASSERTS.test(code);
+}
+
 /** Tells which pieces of a change a statement asks for, by the words that the two share. */
 export class Asks {
   readonly #words: string[];
@@ -111,15 +119,19 @@ export class Asks {
     for (const { kind, name = "" } of gone)
       if (kind === "function" && !functions.includes(name) && this.#words.includes(name))
         tested.delete(stem(name));
-    const asked = gone.map((piece): [Piece, string[]] => {
-      const terms = new Set(this.#termsFor(piece).filter((term) => !tested.has(term)));
-      return [piece, [...terms].flatMap((term) => this.#terms.get(term) ?? [])];
-    });
+    const isInGone = ({ within }: Piece): boolean => !!within && (gone.includes(within) || isInGone(within));
+    const asked = gone
+      .filter((piece) => !isInGone(piece))
+      .map((piece): [Piece, string[]] => {
+        const terms = new Set(this.#termsFor(piece).filter((term) => !tested.has(term)));
+        return [piece, [...terms].flatMap((term) => this.#terms.get(term) ?? [])];
+      });
     return new Map(asked.filter(([, words]) => words.length > 0).sort(([, a], [, b]) => b.length - a.length));
   }
 
   #termsFor(piece: Piece): string[] {
     if (piece.kind === "mutant" || onlyDropsPrivateCode(piece)) return [];
+    if (isAssertion(piece) && !this.#words.some((word) => ASSERTS.test(word))) return [];
     const terms = [...differenceOf(piece), ...(piece.within?.within ? [] : placeOf(piece))];
     return terms.filter((term) => this.#terms.has(term));
   }

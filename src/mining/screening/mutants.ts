@@ -1,7 +1,8 @@
 import { isImport, runningCode } from "./behaviour.ts";
-import { type CodeLine, functionAt } from "./outline.ts";
+import { type CodeLine, functionAt, outerTokens } from "./outline.ts";
 import type { ChangedSource, Part } from "./parts.ts";
 import { withCondition } from "./removals.ts";
+import { isMessage } from "./rewording.ts";
 import type { Language, Splice, Token } from "./tokens.ts";
 
 /** A small fault in a changed line. An `omission` leaves out a call, an argument or an entry, and so is also a part. */
@@ -20,6 +21,8 @@ const SWAPS = new Map(
     ["and", "or"],
     ["true", "false"],
     ["True", "False"],
+    ["break", "continue"],
+    ["min", "max"],
   ].flatMap(([a = "", b = ""]) => [[a, b] as const, [b, a] as const]),
 );
 
@@ -31,9 +34,11 @@ export function mutantsOf(parts: Part[]): Mutant[] {
     return lines.flatMap((line) => [
       ...line.tokens.flatMap((_, index) => [
         ...mutant("mutant", own, swapped(source, line.tokens, index)),
+        ...mutant("mutant", own, otherString(line, index)),
         ...mutant("omission", own, omitted(source.language, line, index)),
       ]),
       ...mutant("mutant", own, withCondition(source.language, line, true)),
+      ...mutant("mutant", own, withoutValue(source.language, line)),
     ]);
   });
 }
@@ -79,11 +84,36 @@ function swapped({ text, language }: ChangedSource, tokens: Token[], index: numb
   if (kind === "number")
     return to(/^(0|[1-9]\d{0,8})$/.test(old) && previous?.text !== "." ? String(Number(old) + 1) : undefined);
   if (old === "not" && language === "python") return to("");
+  if (old === "is" && language === "python")
+    return to(tokens[index + 1]?.text === "not" ? undefined : "is not");
   if (old === "!") return to(previous?.end === start && /[\w)#]$/.test(previous.text) ? undefined : "");
   // Without spaces, these signs are generics, pointers and negative numbers.
   const isOperator =
     kind === "word" || old.length > 1 || (text[start - 1] === " " && /\s/.test(text[end] ?? ""));
   return to(isOperator ? SWAPS.get(old) : undefined);
+}
+
+/** A fair test lets a message pass in any words, so only a key, a pattern or a format is altered. */
+function otherString({ tokens, shape }: CodeLine, index: number): Splice[] {
+  const token = tokens[index] as Token;
+  const quote =
+    token.kind === "string" && /^(?:\w*("""|"|'{3}|'(?!.'$|\\.'$))|`|\/\^?)/.exec(token.text)?.[0];
+  if (!quote || isMessage(shape, token)) return [];
+  const start = token.start + quote.length;
+  return [{ start, end: start, text: "x" }];
+}
+
+/** What a statement assigns or returns becomes nothing. In a typed language that would not compile. */
+function withoutValue(language: Language, line: CodeLine): Splice[] {
+  const nothing = language === "python" ? "None" : language === "javascript" && "undefined";
+  const outer = outerTokens(line).filter(({ text }) => text !== ";");
+  const at = outer.findIndex(({ text }, index) => text === "=" || (text === "return" && index === 0));
+  const [first, last] = [outer[at + 1], outer.at(-1)];
+  if (!nothing || at < 0 || !first || !last || line.blockEnd !== line.last || last.text === ",") return [];
+  const isLone =
+    first === last && (first.kind !== "word" || /^(None|null|undefined|true|false)$/i.test(first.text));
+  const isWording = line.tokens.some((token) => token.kind === "string" && isMessage(line.shape, token));
+  return isLone || isWording ? [] : [{ start: first.start, end: last.end, text: nothing }];
 }
 
 function omitted(language: Language, line: CodeLine, index: number): Splice[] {

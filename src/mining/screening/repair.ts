@@ -47,7 +47,9 @@ export async function withMissingTests(
   const sections = [WRITING_TESTS, "## The task", statement, "## Where the tests fall short", ...reasons];
   for (const survivor of survivors.slice(0, MOST_SHOWN)) {
     const patch = await trees.diff(head, await withoutParts(trees, head, [survivor]));
-    sections.push(`A test must fail once this patch is applied:\n\n\`\`\`diff\n${patch}\`\`\``);
+    sections.push(
+      `A test must fail once this patch is applied, if it breaks what the task asks for:\n\n\`\`\`diff\n${patch}\`\`\``,
+    );
   }
   const written = await agent(head, sections.join("\n\n"));
   const edits: Edits = new Map();

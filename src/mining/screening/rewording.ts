@@ -44,6 +44,11 @@ export async function rewordingsOf(
   return rewordings;
 }
 
+/** `shape` is that of the statement which holds the string. */
+export function isMessage(shape: string, { text }: Token): boolean {
+  return SPEAKS.test(shape) && PROSE.test(text);
+}
+
 /** The new strings that are messages, or that the new tests repeat. */
 function newWordingIn(source: ChangedSource, tests: string, expected: RequiredInterface["texts"]): Token[] {
   const isRepeated = (token: Token): boolean => {
@@ -59,7 +64,7 @@ function newWordingIn(source: ChangedSource, tests: string, expected: RequiredIn
       tokens
         .filter(({ kind, text }) => kind === "string" && !text.startsWith("/"))
         .filter(({ start }) => source.hunks.some((hunk) => hunk.start <= start && start < hunk.end))
-        .filter((token) => (SPEAKS.test(shape) && PROSE.test(token.text)) || isRepeated(token)),
+        .filter((token) => isMessage(shape, token) || isRepeated(token)),
     );
 }
 

@@ -1,16 +1,16 @@
 import type { RightSolution, Screening } from "../../engine/check/screening.ts";
-import { listSome, plain } from "../../lib/text/words.ts";
 import type { Change } from "../history/changes.ts";
 import type { StatementTools } from "../statements/briefing.ts";
 import type { FairnessFlag } from "../statements/flags.ts";
 import type { Request } from "../statements/request.ts";
 import type { Statement, StatementOptions } from "../statements/statements.ts";
 import type { TestRunner, TestTransitions } from "../test-runner.ts";
+import { noTestLeft, untestedFlags, weakTestFlags } from "./flags.ts";
 import { freeNamesOf } from "./free-names.ts";
 import { missingSentence, withMissingTests } from "./repair.ts";
 import { rewordingsOf } from "./rewording.ts";
 import { type Tried, tryOtherNames, tryOtherWording } from "./right-solutions.ts";
-import { requiredTests, type Subject, withTestsOf } from "./subject.ts";
+import { type EarlierSteps, requiredTests, type Subject, withEarlierSteps, withTestsOf } from "./subject.ts";
 import { describe, type Findings, tryWrongSolutions } from "./wrong-solutions.ts";
 
 export interface ScreeningTools extends StatementTools {
@@ -19,6 +19,7 @@ export interface ScreeningTools extends StatementTools {
 }
 
 export interface ScreeningOptions extends StatementOptions {
+  earlier?: EarlierSteps;
   onProgress?(text: string): void;
 }
 
@@ -64,6 +65,7 @@ export async function screen(
     repository,
     change,
     tests,
+    earlier: options.earlier,
   });
   return {
     change: subject.change,
@@ -111,17 +113,19 @@ class Screener {
     const right = [...named.records, ...records];
     if (subject.tests.failToPass.length === 0) {
       // With no test to turn, doing nothing would pass where the task is run on request.
-      const wrong = { records: [], untested: new Map(), complete: true };
+      const wrong = { records: [], untested: new Map(), survivors: [], complete: true };
       return { subject: given, statement, right, wrong, flags: [noTestLeft(right)] };
     }
     const deadline = performance.now() + this.#tools.screenSec * 1000;
     const wrong = await tryWrongSolutions(subject, statement.body, { deadline, onProgress });
-    return { subject, statement, right, wrong, flags: untestedFlags(wrong) };
+    const flags = wrong.untested.size > 0 ? untestedFlags(wrong) : weakTestFlags(wrong.records);
+    return { subject, statement, right, wrong, flags };
   }
 
   /** `free` is the names and files that no remaining test needs, and that the statement therefore leaves out. */
   async #tryNames(given: Subject): Promise<{ subject: Subject; records: RightSolution[]; free: string[] }> {
-    const { privateNames, groups } = await freeNamesOf(given, this.#options.request.text);
+    const asked = `${given.earlier?.text ?? ""}\n${this.#options.request.text}`;
+    const { privateNames, groups } = await freeNamesOf(withEarlierSteps(given), asked);
     const free = new Set(privateNames);
     const records: RightSolution[] = [];
     let subject = given;
@@ -149,8 +153,9 @@ class Screener {
     free: string[],
   ): Promise<{ subject: Subject; statement: Statement; records: RightSolution[] }> {
     const attempt = async ({ text, wording }: Statement): Promise<Tried | undefined> => {
-      const rewordings =
-        subject.tests.failToPass.length > 0 ? await rewordingsOf(subject, text, wording) : [];
+      if (subject.tests.failToPass.length === 0) return undefined;
+      const told = `${subject.earlier?.text ?? ""}\n${text}`;
+      const rewordings = await rewordingsOf(withEarlierSteps(subject), told, wording);
       return rewordings.length > 0 ? tryOtherWording(subject, rewordings) : undefined;
     };
     let [statement, tried] = [written, await attempt(written)];
@@ -177,14 +182,18 @@ class Screener {
   async #withMissingTests({ subject, statement, wrong, flags, right }: Pass): Promise<Pass | undefined> {
     const agent = this.#tools.follow?.(subject.runner, subject.tests.suite);
     this.#options.onProgress?.("an agent writes the missing tests");
-    const gaps = { reasons: flags.map(({ reason }) => reason), survivors: [...wrong.untested.keys()] };
+    const gaps = {
+      reasons: flags.map(({ reason }) => reason),
+      survivors: [...new Set([...wrong.untested.keys(), ...wrong.survivors])],
+    };
     const head = agent && (await withMissingTests(agent, subject, statement.text, gaps));
     const widened = head && (await withTestsOf(subject, head));
     const required = new Set(widened ? requiredTests(widened) : []);
     if (!widened || !requiredTests(subject).every((id) => required.has(id))) return undefined;
     const again = await this.#pass(widened, statement.body);
     const results = new Map(again.wrong.records.map((one) => [`${one.path} ${one.change}`, one.result]));
-    const isCaught = gaps.survivors.every(
+    // A survivor that nobody asked for may change nothing, so that no test could catch it.
+    const isCaught = [...wrong.untested.keys()].every(
       (piece) => results.get(`${piece.source.path} ${describe(piece)}`) !== "survived",
     );
     const isSound = again.wrong.complete && again.flags.length + again.statement.flags.length === 0;
@@ -195,27 +204,4 @@ class Screener {
 
 function isAboutWording({ kind }: FairnessFlag): boolean {
   return kind === "unstated-text";
-}
-
-function noTestLeft(right: RightSolution[]): FairnessFlag {
-  const last = right.findLast(({ result }) => result === "failed");
-  const changed = plain(listSome(last?.changed ?? []), 200);
-  return last?.kind === "wording"
-    ? {
-        kind: "unstated-text",
-        reason: `No test is left once those are set aside that expect wording which the statement does not give: ${changed}.`,
-      }
-    : {
-        kind: "private-name",
-        reason: `No test is left once those are set aside that need the reference's own ${changed}.`,
-      };
-}
-
-const MOST_FLAGS = 3;
-
-function untestedFlags({ untested }: Findings): FairnessFlag[] {
-  return [...untested].slice(0, MOST_FLAGS).map(([piece, words]) => ({
-    kind: "untested",
-    reason: `The tests pass ${describe(piece)} (${piece.source.path}:${piece.line}), which the statement asks for ("${words.slice(0, 4).join('", "')}").`,
-  }));
 }

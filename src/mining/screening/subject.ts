@@ -21,6 +21,24 @@ export interface Subject {
   /** Its head is the reference solution, with the tests. */
   change: Change;
   tests: TestTransitions;
+  /** In a chain, what came before. The agent wrote that too, in its own names and words. */
+  earlier?: EarlierSteps;
+}
+
+export interface EarlierSteps {
+  changes: Change[];
+  /** Their statements. */
+  text: string;
+}
+
+/** With the earlier steps as part of its change: all that an agent has written by now, and was free to write otherwise. */
+export function withEarlierSteps(subject: Subject): Subject {
+  const { change, earlier } = subject;
+  const changes = [...(earlier?.changes ?? []), change];
+  // A file that an earlier step added is still new.
+  const files = new Map(changes.toReversed().flatMap((one) => one.files.map((file) => [file.path, file])));
+  const { base } = changes[0] ?? change;
+  return { ...subject, change: { ...change, base, files: [...files.values()] } };
 }
 
 export function requiredTests({ tests }: Subject): string[] {

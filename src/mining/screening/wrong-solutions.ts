@@ -19,14 +19,15 @@ export interface Findings {
   records: WrongSolution[];
   /** What the statement asks for and no test misses, with the words that ask. The surest comes first. */
   untested: Map<Piece, string[]>;
+  /** Those of the sample, which is drawn from all over the change whatever the statement says. */
+  survivors: Piece[];
   complete: boolean;
 }
 
-/** The most pieces to try of those that can only be recorded, since the statement has no word for them. */
-const MOST_UNASKED = 12;
+const SAMPLE_SIZE = 16;
 
 /** A wrong solution that takes this much longer than the reference is taken to hang, which fails it. */
-const HANG = { factor: 5, leastSec: 10 };
+const HANG = { factor: 5, leastSec: 5 };
 
 /** Runs the tests on the reference with each part taken away, and with a sample of its mutants. */
 export async function tryWrongSolutions(
@@ -40,14 +41,22 @@ export async function tryWrongSolutions(
   const all: Piece[] = [...parts, ...mutantsOf(parts)];
   const asked = all.filter((piece) => asks.mentions(piece));
   const trials = new Trials(subject, limits);
-  await trials.tryAll(asked);
-  const complete = asked.every((piece) => trials.results.has(piece) || trials.isInSurvivor(piece));
-  const others = all.filter((piece) => !asked.includes(piece) && !trials.isInSurvivor(piece));
-  await trials.tryAll(spread(others, MOST_UNASKED));
+  const sampled = spread(smallFaultsIn(all), SAMPLE_SIZE);
+  await trials.tryEach(sampled);
+  await trials.tryOuterFirst(asked);
+  // The opposite fault may show that the tests do reach a survivor's place.
+  const suspects = [...asks.untested(all, trials.results).keys()];
+  await trials.tryEach(all.filter((piece) => suspects.some((other) => isMutantOf(other, piece))));
+  const complete =
+    sampled.every((piece) => trials.results.has(piece)) &&
+    asked.every((piece) => trials.results.has(piece) || trials.isInSurvivor(piece));
 
   const untested = asks.untested(all, trials.results);
   const listed = all.filter(
-    (piece) => trials.results.has(piece) || (asked.includes(piece) && !trials.isInSurvivor(piece)),
+    (piece) =>
+      sampled.includes(piece) ||
+      trials.results.has(piece) ||
+      (asked.includes(piece) && !trials.isInSurvivor(piece)),
   );
   const records = listed.map((piece) => ({
     kind: piece.kind,
@@ -56,8 +65,23 @@ export async function tryWrongSolutions(
     change: describe(piece),
     result: trials.results.get(piece) ?? "untried",
     asked: untested.get(piece),
+    sampled: sampled.includes(piece) || undefined,
   }));
-  return { records, untested, complete };
+  const survivors = sampled.filter((piece) => trials.results.get(piece) === "survived");
+  return { records, untested, survivors, complete };
+}
+
+function isMutantOf(part: Piece, { kind, within, line }: Piece): boolean {
+  return kind === "mutant" && part.kind === "branch" && within === part && line === part.line;
+}
+
+/** In the order of the code. An edit that is undone may only be a refactoring, so it stands in only where it has no smaller piece. */
+function smallFaultsIn(all: Piece[]): Piece[] {
+  const outer = new Set<Piece | undefined>(all.map(({ within }) => within));
+  const paths = all.map(({ source }) => source.path);
+  return all
+    .filter((piece) => piece.kind !== "edit" || !outer.has(piece))
+    .sort((a, b) => paths.indexOf(a.source.path) - paths.indexOf(b.source.path) || a.start - b.start);
 }
 
 /** At most `count` items, from all over the list. */
@@ -74,12 +98,19 @@ export function describe({ kind, source, start, end, removed, name, splices, lin
   return added ? `without ${code(added)}` : `with ${code(codeBetween(outlineOf(source.path, removed)))} kept`;
 }
 
+/** The test files that a change touches, with the required tests in them and the time that they may take. */
+interface OwnTests {
+  suite: Suite;
+  required: string[];
+  limitSec: number;
+}
+
 /** The change's own tests go first, since they are quick and catch the most. What passes them meets the whole suite. */
 class Trials {
   readonly results = new Map<Piece, Result>();
   readonly #subject: Subject;
   readonly #limits: Limits;
-  #own: { suite: Suite; required: string[]; limitSec: number } | undefined;
+  #own: OwnTests | undefined;
 
   constructor(subject: Subject, limits: Limits) {
     this.#subject = subject;
@@ -91,21 +122,24 @@ class Trials {
   }
 
   /** Outer pieces go before those inside them, which a survivor spares. */
-  async tryAll(pieces: Piece[]): Promise<void> {
+  async tryOuterFirst(pieces: Piece[]): Promise<void> {
     const depthOf = ({ within }: Piece): number => (within ? depthOf(within) + 1 : 0);
-    for (const depth of [...new Set(pieces.map(depthOf))].sort((a, b) => a - b)) {
-      const passing: Piece[] = [];
-      for (const piece of pieces.filter((one) => depthOf(one) === depth && !this.isInSurvivor(one))) {
-        if (this.#secondsLeft() <= 0) break;
-        this.#limits.onProgress(
-          `screening ${piece.source.path}:${piece.line}, ${this.results.size + passing.length} tried`,
-        );
-        const result = await this.#onOwnTests(piece);
-        if (result === "survived") passing.push(piece);
-        else this.results.set(piece, result);
-      }
-      await this.#onWholeSuite(passing);
+    for (const depth of [...new Set(pieces.map(depthOf))].sort((a, b) => a - b))
+      await this.tryEach(pieces.filter((one) => depthOf(one) === depth && !this.isInSurvivor(one)));
+  }
+
+  async tryEach(pieces: Piece[]): Promise<void> {
+    const passing: Piece[] = [];
+    for (const piece of pieces.filter((one) => !this.results.has(one))) {
+      if (this.#secondsLeft() <= 0) break;
+      this.#limits.onProgress(
+        `screening ${piece.source.path}:${piece.line}, ${this.results.size + passing.length} tried`,
+      );
+      const result = await this.#onOwnTests(piece);
+      if (result === "survived") passing.push(piece);
+      else this.results.set(piece, result);
     }
+    for (const batch of apart(passing)) await this.#onWholeSuite(batch);
   }
 
   #secondsLeft(): number {
@@ -115,13 +149,19 @@ class Trials {
   async #onOwnTests(piece: Piece): Promise<Result> {
     this.#own ??= await this.#timeOwnTests();
     const { suite, required, limitSec } = this.#own;
-    return resultOf(await this.#run([piece], suite, limitSec), required) ?? "caught";
+    let run = await this.#run([piece], suite, limitSec);
+    const failed = failuresOf(run);
+    // The runner may have stopped at a test that is set aside.
+    if (suite.failFast && failed.length > 0 && !failed.some((id) => required.includes(id)))
+      run = await this.#run([piece], { ...suite, failFast: false }, limitSec);
+    return resultOf(run, required) ?? "caught";
   }
 
-  async #timeOwnTests(): Promise<{ suite: Suite; required: string[]; limitSec: number }> {
-    const suite = { ...this.#subject.tests.suite, narrow: true, unaffected: undefined };
+  async #timeOwnTests(failFast = true): Promise<OwnTests> {
+    const suite = { ...this.#subject.tests.suite, narrow: true, unaffected: undefined, failFast };
     const start = performance.now();
     const run = await this.#run([], suite);
+    if (failFast && (!run?.results.size || failuresOf(run).length > 0)) return this.#timeOwnTests(false);
     const limitSec = HANG.leastSec + (HANG.factor * (performance.now() - start)) / 1000;
     return {
       suite,
@@ -135,14 +175,9 @@ class Trials {
     const required = requiredTests(this.#subject);
     const isSettled = this.#own?.required.length === required.length;
     if (pieces.length === 0 || (!isSettled && this.#secondsLeft() <= 0)) return;
-    const overlap = pieces.some((a, at) =>
-      pieces.slice(0, at).some((b) => a.source === b.source && a.start < b.end && b.start < a.end),
-    );
     const result = isSettled
       ? "survived"
-      : overlap
-        ? "caught"
-        : resultOf(await this.#run(pieces, this.#subject.tests.suite, this.#secondsLeft()), required);
+      : resultOf(await this.#run(pieces, this.#subject.tests.suite, this.#secondsLeft()), required);
     if (result === "survived" || (result && pieces.length === 1))
       for (const piece of pieces) this.results.set(piece, result);
     else if (result) {
@@ -160,6 +195,23 @@ class Trials {
       .catch(asRejection);
     return run instanceof Rejection ? undefined : run;
   }
+}
+
+/** Batches in which no two pieces overlap, so that each can be applied at once. */
+function apart(pieces: Piece[]): Piece[][] {
+  const batches: Piece[][] = [];
+  for (const piece of pieces) {
+    const isApart = ({ source, start, end }: Piece): boolean =>
+      source !== piece.source || end < piece.start || piece.end < start;
+    const batch = batches.find((others) => others.every(isApart));
+    if (batch) batch.push(piece);
+    else batches.push([piece]);
+  }
+  return batches;
+}
+
+function failuresOf(run: TestRun | undefined): string[] {
+  return [...(run?.results ?? [])].flatMap(([id, status]) => (status === "failed" ? id : []));
 }
 
 function resultOf(run: TestRun | undefined, required: string[]): Result | undefined {

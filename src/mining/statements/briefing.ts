@@ -2,7 +2,7 @@ import { SCREENING_FILE, type Screening } from "../../engine/check/screening.ts"
 import type { Draft } from "../draft.ts";
 import type { Change } from "../history/changes.ts";
 import type { Repository } from "../history/repository.ts";
-import type { Suite, TestRunner } from "../test-runner.ts";
+import type { Suite, TestRunner, TestTransitions } from "../test-runner.ts";
 import { goldOf, type RunAgentOnTree } from "./gold.ts";
 import type { Statement, Statements } from "./statements.ts";
 
@@ -17,7 +17,7 @@ export interface Briefed {
   /** The step's folder, in a task of several. */
   step?: string;
   change: Change;
-  suite: Suite;
+  tests: TestTransitions;
   statement: Statement;
   screening?: Screening;
 }
@@ -52,12 +52,12 @@ export async function recordOf(
 
   const { trees } = runner;
   const plans: string[] = [];
-  for (const { step, change, suite, statement } of steps) {
+  for (const { step, change, tests, statement } of steps) {
     const tools = {
       judge,
       trees,
       repository: repository.through(trees.directory),
-      follow: follow?.(runner, suite),
+      follow: follow?.(runner, tests.suite),
     };
     const { gold, plan } = await goldOf(tools, change, statement.text);
     store(step, "gold.json", gold);

@@ -2,7 +2,15 @@ import type { RequiredInterface } from "./required-interface.ts";
 
 /** A reason why a task would be unfair to an agent. */
 export interface FairnessFlag {
-  kind: "vague" | "unstated-text" | "give-away" | "leak" | "unsolvable" | "private-name" | "untested";
+  kind:
+    | "vague"
+    | "unstated-text"
+    | "give-away"
+    | "leak"
+    | "unsolvable"
+    | "private-name"
+    | "untested"
+    | "weak-tests";
   reason: string;
 }
 

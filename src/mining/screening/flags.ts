@@ -1,0 +1,42 @@
+import type { RightSolution, WrongSolution } from "../../engine/check/screening.ts";
+import { listSome, plain } from "../../lib/text/words.ts";
+import type { FairnessFlag } from "../statements/flags.ts";
+import { describe, type Findings } from "./wrong-solutions.ts";
+
+export function noTestLeft(right: RightSolution[]): FairnessFlag {
+  const last = right.findLast(({ result }) => result === "failed");
+  const changed = plain(listSome(last?.changed ?? []), 200);
+  return last?.kind === "wording"
+    ? {
+        kind: "unstated-text",
+        reason: `No test is left once those are set aside that expect wording which the statement does not give: ${changed}.`,
+      }
+    : {
+        kind: "private-name",
+        reason: `No test is left once those are set aside that need the reference's own ${changed}.`,
+      };
+}
+
+const MOST_FLAGS = 3;
+
+export function untestedFlags({ untested }: Findings): FairnessFlag[] {
+  return [...untested].slice(0, MOST_FLAGS).map(([piece, words]) => ({
+    kind: "untested",
+    reason: `The tests pass ${describe(piece)} (${piece.source.path}:${piece.line}), which the statement asks for ("${words.slice(0, 4).join('", "')}").`,
+  }));
+}
+
+/** Tests are weak if they catch less than this share of the sample, and miss faults in this many lines. */
+const WEAK = { share: 0.7, lines: 3 };
+
+/** A line or two with survivors is an edge that nobody tested. More, and many wrong solutions would pass. */
+export function weakTestFlags(records: WrongSolution[]): FairnessFlag[] {
+  const [caught = [], survived = []] = ["caught", "survived"].map((result) =>
+    records.filter((one) => one.sampled && one.result === result),
+  );
+  const places = new Set(survived.map(({ path, line }) => `${path}:${line}`));
+  const tried = caught.length + survived.length;
+  if (places.size < WEAK.lines || caught.length >= WEAK.share * tried) return [];
+  const reason = `The tests catch ${caught.length} of ${tried} small faults in the change. They miss those at ${listSome([...places])}.`;
+  return [{ kind: "weak-tests", reason }];
+}
