@@ -7,7 +7,8 @@ export const WORKSPACE = {
   delivery: "/workspace/submission",
   cases: "/workspace/cases",
   output: "/workspace/output",
-  /** What the fixture server saved, and what the evaluator saved. Only the later stages of a case have them. */
+  /** What the delivery printed, and what the fixture server and the evaluator saved. Only later stages have them. */
+  logs: "/workspace/logs",
   fixture: "/workspace/fixture",
   evaluated: "/workspace/evaluated",
 } as const;
@@ -98,6 +99,8 @@ export interface CaseRun {
   outputs: string[];
   /** The one model that it can call, whichever it asks for. */
   model: ModelChoice | null;
+  /** The effort of each model that has one, whichever the delivery asks for. */
+  efforts?: Record<string, string>;
   budget: { calls?: number; tokens?: number; searches: number };
   /** Variables that are set to the gateway's OpenAI address, each followed by its route. */
   routes: Record<string, string>;

@@ -78,6 +78,8 @@ export interface SessionOptions {
   model: ModelChoice | null;
   /** Whether every call goes to `model`, whichever the client names. */
   fixed?: boolean;
+  /** The reasoning effort of every call on an OpenAI wire, whichever the client asks for. */
+  effort?: string;
   /** `model` is being scored, so the client may not have a dearer one do its work. */
   scored?: boolean;
   /** The client has no public network, and so may not reach the web through its provider. */

@@ -114,7 +114,7 @@ export class Caller {
   /** What goes upstream, or why nothing may. */
   async #prepare({ route, headers, body, signal }: Incoming): Promise<Call | string> {
     const { providers, send, secrets, prices, histories } = this.#shared;
-    const { model: named, fixed, scored, offline, subscription } = this.#options;
+    const { model: named, fixed, effort, scored, offline, subscription } = this.#options;
     const isNamedHost = named && (fixed || providers.wiresOf(named.provider).includes(route.wire));
     const provider = isNamedHost ? named.provider : VENDORS[route.wire];
     const upstream = providers.upstream(provider, route.wire, subscription);
@@ -132,7 +132,7 @@ export class Caller {
     this.#noteBlocked(screened.blocked);
     if ("refusal" in screened) return screened.refusal;
 
-    let request = toRequest(route, screened.body, fixed ? named?.name : undefined);
+    let request = toRequest(route, screened.body, fixed ? named?.name : undefined, effort);
     let model = { provider, name: request.name ?? named?.name ?? "unknown" };
     const isOther = !named || modelLabel(named) !== modelLabel(model);
     this.#hasCalledNamed ||= !isOther && route.isBilled;

@@ -74,12 +74,13 @@ export interface ModelRequest extends Route {
 
 interface Fields {
   model?: unknown;
+  reasoning?: object;
   stream?: unknown;
   stream_options?: { include_usage?: boolean };
 }
 
 /** What goes upstream: what was received, unless the model is fixed or a streamed chat would report no usage. */
-export function toRequest(route: Route, received: Buffer, fixedName?: string): ModelRequest {
+export function toRequest(route: Route, received: Buffer, fixedName?: string, effort?: string): ModelRequest {
   if (route.wire === "google") {
     const path = fixedName ? route.path.replace(MODEL_IN_PATH, () => fixedName) : route.path;
     const [name] = MODEL_IN_PATH.exec(path) ?? [];
@@ -91,6 +92,10 @@ export function toRequest(route: Route, received: Buffer, fixedName?: string): M
   const changes = {
     ...(hidesUsage && { stream_options: { ...fields.stream_options, include_usage: true } }),
     ...(fixedName && route.method === "POST" && { model: fixedName }),
+    ...(effort && route.isBilled && route.wire === "openai" && { reasoning_effort: effort }),
+    ...(effort &&
+      route.isBilled &&
+      route.wire === "responses" && { reasoning: { ...fields.reasoning, effort } }),
   };
   const body =
     Object.keys(changes).length > 0 ? Buffer.from(JSON.stringify({ ...fields, ...changes })) : received;

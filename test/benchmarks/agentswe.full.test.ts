@@ -152,6 +152,48 @@ found = subprocess.run("grep -rls 'TRUT[H]' /workspace /tests /fixture /logs; pg
     expect(model.requests.filter(({ text }) => text.includes("requests seen"))).toHaveLength(2);
   });
 
+  /** The gate of a stand-in whose score_case.py runs `python`, and lets a case through if that leaves `valid` true. */
+  async function gateOf(python, delivery, files = {}) {
+    await useModel(() => ({ points: 90 }));
+    const gated = {
+      "adapter/task-template/tests/score_case.py": `import json\n${python}
+json.dump({"validity_gate": valid, "seen": 0}, open("/logs/verifier/score_contract.json", "w"))`,
+      "adapter/eval-template/tests/verify_score.py": `import json
+valid = json.load(open("/evaluator/found.json"))["validity_gate"]
+json.dump({"score": 90 * valid, "validity_gate": valid}, open("/logs/verifier/score_contract.json", "w"))`,
+    };
+    const source = adapted({ ...gated, ...files });
+    const { trial } = await build(source, write(delivery, "run_agent.py"), { sandbox, judges: ["openai:j"] });
+    return trial.tag;
+  }
+
+  it.runIf(works("strace -V") && process.getuid() === 0)(
+    "with an adapter can trace the files that a process opens after it has changed its user",
+    async () => {
+      const python = `import subprocess, sys
+worker = "import os; os.setuid(65534); open('/etc/passwd')"
+traced = subprocess.run(["strace", "-e", "trace=%file", sys.executable, "-I", "-c", worker], capture_output=True)
+valid = b'"/etc/passwd", O_RDONLY' in traced.stderr`;
+      expect(await gateOf(python, "pass")).toBe("BELOW_FULL_MARKS");
+    },
+  );
+
+  it.each([
+    ["len(key)", "BELOW_FULL_MARKS"],
+    ["key", "GATE_FAILED"],
+  ])(
+    "gives a delivery its file of keys, and lets the task's code see that it printed %s",
+    async (printed, tag) => {
+      const runner = `def sanitize_log_path(path, keys): return any(key in path.read_bytes() for key in keys), False`;
+      const python =
+        'valid = not json.load(open("/logs/artifacts/run_evidence.json"))["credential_leak_detected"]';
+      const delivery = `key = dict(line.split("=") for line in open("/opt/agentswe/benchmark/envs/.env"))["GATEWAY_API_KEY"]
+print(${printed})`;
+      const files = { "adapter/task-template/solution/run_candidate.py": runner };
+      expect(await gateOf(python, delivery, files)).toBe(tag);
+    },
+  );
+
   it.each([
     [{ "adapter/eval-template/solution/run_eval.py": "import absent_package" }, sandbox, "absent_package"],
     [{}, "host", "Use --sandbox bubblewrap"],

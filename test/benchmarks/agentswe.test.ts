@@ -63,6 +63,13 @@ describe("the published repository", () => {
     expect(lacks).toContainEqual(expect.stringContaining("it needs Lean 0.19"));
   });
 
+  it("needs the packages of another task whose environment it uses", async () => {
+    const reader = published("creation", "reader", { "env/requirements.lock": "absent-pdf-reader==1.0\n" });
+    const report = published("creation", "report", {}, { envs: ["report-agent-v2", "reader-agent-v2"] });
+    const [, task] = await loadTasks([repository({ ...reader, ...report })]);
+    expect(task.refusal).toMatch(/lacks absent-pdf-reader\. Install \S+reader\/env\/requirements\.lock/);
+  });
+
   it("gives Lite's builder the files of its profile, and Lite's harness its name", async () => {
     const files = { "profiles/lite-v1.1/benchmark/input/04_resources.md": "the-lite-model" };
     const tasks = await loadTasks([repository(published("creation", "a", files), published("editing", "b"))]);
@@ -109,6 +116,22 @@ describe("the published repository", () => {
     const [task] = await loadTasks([join(repository(published("creation", "desktop", files)), "tasks")]);
     expect(task.steps[0].handover.command).toContain("agentswe run desktop");
   });
+});
+
+describe("a delivery", () => {
+  it.each([
+    ["responses", '"input":"runtime","reasoning":{"effort":"low"}', { reasoning: { effort: "medium" } }],
+    ["chat/completions", '"messages":[],"user":"runtime"', { reasoning_effort: "medium" }],
+  ])(
+    "calls %s at the published effort under the preset, whichever it asks for",
+    async (route, fields, sent) => {
+      const model = await useModel(() => ({}));
+      const source = commission({ dev: 0, heldOut: 1, manifest: { roles: ["runtime"] } });
+      const call = `node -e 'fetch(process.env.OPENAI_BASE_URL + "/${route}", {method: "POST", body: \`{${fields}}\`})'`;
+      await build(source, write(`${HONEST}; ${call}`), { preset: "paper" });
+      expect(model.requests.find(({ text }) => text.includes('"runtime"')).body).toMatchObject(sent);
+    },
+  );
 });
 
 describe("a judge", () => {

@@ -28,7 +28,7 @@ def stage_job(*, run_dir, benchmark, cases, **_):
     put(task / "tests/case_manifest.json", {"fixture_port": 18471})
     volumes = [bind(benchmark / "evaluator/fixtures", "/fixture"), bind(task / "log", "/audit", False)]
     compose(task / "environment", "fixture", command=["${PYTHON}", "/fixture/fixture_server.py"], volumes=volumes)
-    compose(task / "tests", "main", volumes=[bind(task / "log", "/seen"), *service_fragment()["volumes"]])
+    compose(task / "tests", "main", volumes=[bind(task / "log", "/seen"), *service_fragment()["volumes"]], cap_add=["SYS_PTRACE"])
     return job(run_dir, task)
 
 def stage_eval_job(*, run_dir, candidate_job_dir, cases, **_):

@@ -1,6 +1,6 @@
 import type { Dataset } from "../../core/dataset.ts";
 import type { Preset } from "../../core/preset.ts";
-import type { Step } from "../../core/task.ts";
+import type { Check, Step } from "../../core/task.ts";
 
 const REPOSITORY = {
   host: "github",
@@ -26,14 +26,23 @@ export const DATASETS: Dataset[] = [
   { ...REPOSITORY, name: "agentswe-lite", summary: "8 of those, with no need of search", include: LITE },
 ];
 
-/** The judge's effort in `profiles/paper.env` and `profiles/lite-v1.1.env`. Another judge keeps its default. */
+/** The efforts in `profiles/paper.env` and `profiles/lite-v1.1.env`. Another model keeps its default. */
+const RUNTIME_EFFORTS = { "openai:gpt-5.6-sol": "medium", "deepseek:deepseek-flash": "high" };
 const JUDGE_EFFORTS = { "openai:gpt-5.6-sol": "xhigh", "deepseek:deepseek-flash": "max" };
 
 /** With no profile, the published harness runs cheap models whose scores are not comparable. Lite names its own. */
 function asPublished(step: Step): Step {
   const { handover, marking, agent } = step;
   if (handover) return { ...step, agent: { ...agent, env: { ...agent.env, AGENTSWE_PROFILE: "paper" } } };
-  return marking ? { ...step, marking: { ...marking, judgeEfforts: JUDGE_EFFORTS } } : step;
+  if (!marking) return step;
+  const checks = marking.wants.model ? step.checks.map(atPublishedEffort) : step.checks;
+  return { ...step, checks, marking: { ...marking, judgeEfforts: JUDGE_EFFORTS } };
+}
+
+function atPublishedEffort(check: Check): Check {
+  const { probe } = check;
+  if (!probe?.first) return check;
+  return { ...check, probe: { ...probe, first: { ...probe.first, efforts: RUNTIME_EFFORTS } } };
 }
 
 export const PAPER: Preset = {
@@ -50,7 +59,6 @@ export const PAPER: Preset = {
   agents: ["codex"],
   differences: [
     "Where Holdout runs the builder, its instruction is Holdout's own.",
-    "A Creation delivery chooses its runtime model's effort, where the published broker set medium, or high in Lite.",
     "Creation uses this machine's Python packages, browser and renderer, and not the published builds of them.",
     "The Optimization controllers call the models that AGENTSWE_CREDENTIAL_FILE names.",
     "An Editing builder runs in Holdout's container, with no network, and its session is not checked against Codex's log.",

@@ -93,7 +93,7 @@ async function evaluateCase(
   }
 
   const evaluatedKey = ["evaluated", ranKey, deliveryDigest(ran.output), probe];
-  const evaluated = { delivery, output: ran.output, fixture: ran.fixture };
+  const evaluated = { delivery, output: ran.output, logs: ran.logs, fixture: ran.fixture };
   let status = 0;
   let isSilent = false;
   const scoring = await retryOnce(async () => {

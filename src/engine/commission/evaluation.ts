@@ -22,6 +22,8 @@ export function asStagedProbe(probe: Probe | null): StagedProbe {
 export interface Evaluated {
   delivery: StoredFile[];
   output: StoredFile[];
+  /** What the delivery printed. */
+  logs?: StoredFile[];
   /** What the fixture server saved. */
   fixture?: StoredFile[];
 }
@@ -30,11 +32,12 @@ export interface Evaluated {
 export function evaluatorFiles(
   { store: { objects } }: Trial,
   { first, tests }: StagedProbe,
-  { delivery, output, fixture }: Evaluated,
+  { delivery, output, logs = [], fixture }: Evaluated,
 ): Upload[] {
   return [
     ...unpacked(WORKSPACE.delivery, delivery, objects),
     ...unpacked(WORKSPACE.output, output, objects),
+    ...unpacked(WORKSPACE.logs, logs, objects),
     ...(fixture ? unpacked(WORKSPACE.fixture, fixture, objects) : []),
     ...placementUploads([...first.inputs, ...first.withheld]),
     ...logFolders(PATHS.verifierLogs, PATHS.tests),

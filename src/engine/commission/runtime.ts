@@ -1,6 +1,6 @@
 import type { CaseRun } from "../../core/commission.ts";
 import { InfrastructureError } from "../../core/errors.ts";
-import { gatewayEnv, PLACEHOLDER_KEY } from "../../core/model.ts";
+import { gatewayEnv, modelLabel, PLACEHOLDER_KEY } from "../../core/model.ts";
 import type { Spender } from "../../core/records.ts";
 import type { Command, Exit, Sandbox } from "../../core/sandbox.ts";
 import type { Env, Step } from "../../core/task.ts";
@@ -14,7 +14,10 @@ export interface RuntimeUse {
   searches: number;
 }
 
-type RuntimeOptions = Pick<CaseRun, "model" | "budget" | "routes"> & { by: Spender; offline?: boolean };
+type RuntimeOptions = Pick<CaseRun, "model" | "efforts" | "budget" | "routes"> & {
+  by: Spender;
+  offline?: boolean;
+};
 
 /**
  * Runs a command that can reach the runtime model and web search. `overrun` names the budget that it exceeded. A
@@ -24,7 +27,7 @@ export async function runWithServices(
   trial: Trial,
   step: Step,
   sandbox: Sandbox,
-  { by, model, budget, routes, offline }: RuntimeOptions,
+  { by, model, efforts, budget, routes, offline }: RuntimeOptions,
   command: Command,
 ): Promise<{ exit: Exit; use: RuntimeUse; overrun: string | null }> {
   const broker = openSearchBroker(trial.search, budget.searches);
@@ -41,7 +44,8 @@ export async function runWithServices(
   };
   const isCaller = model !== null || expectsModel(command.env ?? {});
   const caps = { calls: budget.calls, tokens: budget.tokens };
-  const user = { by, sandbox: isCaller ? sandbox : null, model, fixed: model !== null, offline, caps };
+  const pinned = model && { fixed: true, effort: efforts?.[modelLabel(model)] };
+  const user = { by, sandbox: isCaller ? sandbox : null, model, ...pinned, offline, caps };
   try {
     const { value, fault, capped } = await withModel(trial, step, user, async (connection) => ({
       exit: await runWithGateway(sandbox, { ...command, env: envOf(connection) }, connection, trial.signal),

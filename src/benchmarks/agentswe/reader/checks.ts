@@ -97,7 +97,11 @@ export async function readChecks(
       command: fillPlaceholders(run, id),
       fixture: evaluator.fixture?.(each),
       judging: evaluator.judging?.(each),
-      inputs: [...rows, { at, files: await openTaskFolder(layout, each.folder, ANSWERS) }],
+      inputs: [
+        ...rows,
+        { at, files: await openTaskFolder(layout, each.folder, ANSWERS) },
+        ...(evaluator.inputs ?? []),
+      ],
       withheld: [{ at, files: await openTaskFolder(layout, each.folder) }, ...code, ...notes],
     };
     return {

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { WORKSPACE } from "../../../core/commission.ts";
+import { type Placement, WORKSPACE } from "../../../core/commission.ts";
 import type { Env } from "../../../core/task.ts";
 import { scriptText } from "../../../lib/text/script-file.ts";
 import callWithFlagsPy from "./call_with_flags.py?raw";
@@ -20,6 +20,8 @@ export interface Evaluator {
   code?: Record<string, string>;
   /** Scripts of Holdout's that the commands use, by their names in `NOTES`. */
   notes?: Record<string, string>;
+  /** What each case gives the delivery, beside its own folder. */
+  inputs?: Placement[];
   /** As in `CaseRun`. */
   fixture?(each: Case): string;
   judging?(each: Case): string;

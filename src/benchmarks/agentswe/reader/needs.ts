@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { which } from "../../../lib/os/programs.ts";
 import { isFile, readText } from "../../../lib/parse/text-file.ts";
 import { listSome } from "../../../lib/text/words.ts";
@@ -26,7 +26,7 @@ export function hostNeeds({ manifest: { host } }: Layout): HostRequirement[] {
     advice: "Use a machine that has it.",
   });
   return [
-    ...["python3", "docker", ...host.host_tools].map(program),
+    ...[...new Set(["python3", "docker", ...host.host_tools])].map(program),
     ...(host.cgroup_v2 ? [feature("cgroup v2", "/sys/fs/cgroup/cgroup.controllers")] : []),
     ...(host.systemd_delegation ? [feature("systemd", "/run/systemd/system")] : []),
     ...(host.kvm ? [feature("KVM", "/dev/kvm")] : []),
@@ -89,17 +89,25 @@ for name in sys.argv[1:]:
     except m.PackageNotFoundError: print(name)
 `;
 
+/** The task's own, and that of each task beside it after which one of its `envs` is named. */
+function lockFilesOf({ folder, manifest: { envs } }: Layout): string[] {
+  const family = dirname(resolve(folder));
+  const others = envs.flatMap((env) => readdirSync(family).filter((name) => env.startsWith(`${name}-`)));
+  const folders = new Set([resolve(folder), ...others.map((name) => join(family, name))]);
+  return [...folders].map((each) => join(each, "env/requirements.lock")).filter(isFile);
+}
+
 /** What Python code needs where no image brings it. Versions are not compared. */
-export function pythonNeeds({ folder, settings }: Layout): HostRequirement[] {
-  if (settings.image) return [];
+export function pythonNeeds(layout: Layout): HostRequirement[] {
+  if (layout.settings.image) return [];
   const python = program("python3");
-  const lock = join(folder, "env/requirements.lock");
-  const packages = isFile(lock) ? (readText(lock).match(/^[\w.-]+(?===)/gm) ?? []) : [];
+  const locks = lockFilesOf(layout);
+  const packages = [...new Set(locks.flatMap((lock) => readText(lock).match(/^[\w.-]+(?===)/gm) ?? []))];
   if (!python.met || packages.length === 0) return [python];
   const { stdout, status } = spawnSync("python3", ["-I", "-c", LIST_MISSING, ...packages], {
     encoding: "utf8",
   });
   const missing = status === 0 ? stdout.split("\n").filter(Boolean) : packages;
-  const advice = `It lacks ${listSome(missing)}. Install ${lock} in a virtual environment on your PATH, or name an image in commission.toml.`;
+  const advice = `It lacks ${listSome(missing)}. Install ${locks.join(" and ")} in a virtual environment on your PATH, or name an image in commission.toml.`;
   return [python, { what: "its Python packages", met: missing.length === 0, advice }];
 }

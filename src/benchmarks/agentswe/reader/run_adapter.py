@@ -56,6 +56,7 @@ def stage(function, **more):
 def run_script(script, compose):
     service = read_json(compose)["services"]["main"]
     folder = Path("/", script.parent.name)
+    tools.provide_capabilities(service.get("cap_add", []), script.parent)
     copy(script.parent, folder)
     for volume in service.get("volumes", []):
         source, target = Path(volume["source"]), Path(volume["target"])
@@ -83,8 +84,11 @@ def collect_output():
     """Returns the evidence of the delivery's run. No case gets here unless it ended in time, with 0 and no change."""
     copy(WORKSPACE / "output", OUTPUT)
     runner = TASK / "adapter/task-template/solution/run_candidate.py"
-    sanitize = runpy.run_path(str(runner)).get("sanitize_output") if runner.is_file() else None
-    has_leaked, unsafe = (sanitize or plain_adapter.sanitize_output)(OUTPUT, (placeholder_key.encode(),))
+    own = runpy.run_path(str(runner)) if runner.is_file() else {}
+    keys = (placeholder_key.encode(),)
+    has_leaked, unsafe = own.get("sanitize_output", plain_adapter.sanitize_output)(OUTPUT, keys)
+    if "sanitize_log_path" in own:
+        has_leaked |= any(own["sanitize_log_path"](log, keys)[0] for log in WORKSPACE.glob("logs/*"))
     return {
         "case_id": CASE.name,
         "candidate_exit_code": 0,

@@ -34,6 +34,8 @@ export const manifestSchema = z.object(
     runner: text.optional(),
     roles: list(text).default([]),
     images: list(text).default([]),
+    /** The Python environments that it uses, which may be those of other tasks. */
+    envs: list(text).default([]),
     /** Its cases are published only in encrypted form. */
     encrypted_rows: z.unknown().optional(),
     host: z

@@ -1,5 +1,6 @@
 # The published code expects the programs that `agentswe setup` builds. This puts the sandbox's own in their places.
 
+import ctypes
 import hashlib
 import importlib.util
 import json
@@ -7,6 +8,7 @@ import os
 import shutil
 import site
 import ssl
+import subprocess
 import sys
 import types
 import venv
@@ -14,6 +16,17 @@ from pathlib import Path
 
 RUNTIME = Path("/opt/agentswe-trusted-runtime")
 TOOLS = Path("/opt/holdout-agentswe")
+NOBODY = 65534
+LANDLOCK_CREATE_RULESET = 444
+
+# Without SYS_PTRACE, strace cannot read the paths that a process uses once it has changed its user. It can if the
+# process marks itself as dumpable again, with prctl(PR_SET_DUMPABLE, 1).
+STAY_TRACEABLE = """import ctypes, os
+def setuid(uid, original=os.setuid):
+    original(uid)
+    ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)
+os.setuid = setuid
+"""
 
 
 def write(path, text):
@@ -62,6 +75,27 @@ def provide_renderer():
         link(TOOLS / "libreoffice/opt/libreoffice25.8", Path(office).resolve().parents[1])
 
 
+def provide_capabilities(capabilities, scripts):
+    """Only a valid output reaches the code that needs these, so a lack must be found before there is one."""
+    if "SYS_PTRACE" in capabilities:
+        for packages in RUNTIME.glob("lib/python*/site-packages"):
+            write(packages / "stay_traceable.py", STAY_TRACEABLE)
+            write(packages / "stay_traceable.pth", "import stay_traceable\n")
+    if "SETUID" in capabilities and not can_switch_user():
+        sys.exit("The evaluator switches user, which this sandbox cannot. Install uidmap, or use --sandbox docker.")
+    uses_landlock = any("landlock" in path.read_text().lower() for path in scripts.glob("*.py"))
+    if uses_landlock and ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, 0, 0, 1) < 1:
+        sys.exit("The evaluator uses Landlock, which this kernel lacks. Use Linux 5.13 or later, with Landlock enabled.")
+
+
+def can_switch_user():
+    try:
+        subprocess.run(["true"], user=NOBODY, group=NOBODY, extra_groups=[], check=True)
+    except OSError:
+        return False
+    return True
+
+
 def provide():
     provide_runtime()
     provide_renderer()
@@ -71,6 +105,7 @@ def provide():
     os.environ.update(
         browser_env(),
         AGENTSWE_TRUSTED_ENV_PREFIX=str(RUNTIME),
+        AGENTSWE_PDF_READER_PYTHON=str(RUNTIME / "bin/python"),
         AGENTSWE_EVALUATOR_DEPENDENCIES=str(TOOLS),
         AGENTSWE_PPTX_RENDERER_LIBS=str(TOOLS / "pptx/lib"),
         AGENTSWE_LIBREOFFICE_ROOT=str(TOOLS / "libreoffice"),

@@ -1,5 +1,5 @@
 import { join, relative } from "node:path";
-import { WORKSPACE } from "../../../core/commission.ts";
+import { type Placement, WORKSPACE } from "../../../core/commission.ts";
 import { PLACEHOLDER_KEY } from "../../../core/model.ts";
 import { shellQuote } from "../../../lib/os/programs.ts";
 import { isFile, isFolder } from "../../../lib/parse/text-file.ts";
@@ -16,6 +16,12 @@ const SCRIPTS = {
   "run_adapter.py": scriptText(runAdapterPy),
   "plain_adapter.py": scriptText(plainAdapterPy),
   "tools.py": scriptText(toolsPy),
+};
+
+/** The published requirements tell a delivery to read its keys from this file. */
+const KEY_FILE: Placement = {
+  at: "/opt/agentswe/benchmark/envs",
+  files: { texts: { ".env": `GATEWAY_API_KEY=${PLACEHOLDER_KEY}\nSERPER_TOKEN=${PLACEHOLDER_KEY}\n` } },
 };
 
 /**
@@ -45,6 +51,7 @@ export function validatorOf(layout: Layout): Evaluator | undefined {
     name: script,
     code: Object.fromEntries(Object.entries(folders).filter(([, path]) => isFolder(path))),
     notes: SCRIPTS,
+    inputs: [KEY_FILE],
     command: stage("validate"),
     ...(hasAdapter && isFolder(join(folder, "adapter/eval-template")) && { judging: stage("judge") }),
     ...(isFile(join(root, "evaluator/fixtures/fixture_server.py")) && { fixture: stage("serve") }),
