@@ -93,7 +93,7 @@ describe("a trial's log", () => {
       WorkerStore.open({
         blobStore,
         job: "j",
-        writer: ++writer,
+        writer: String(++writer),
         isRetry: writer > 1,
         item: { record: newRecord(plan) },
         secrets,
@@ -145,14 +145,14 @@ describe("a trial's log", () => {
       run.plan([plan]);
       const collector = new Collector(disk, "j", run, async () => {});
       const open = (blobStore, writer) => {
-        const options = { blobStore, job: "j", writer, isRetry: writer > 1, secrets, scratch: folder() };
+        const options = { blobStore, job: "j", writer, isRetry: writer !== "1", secrets, scratch: folder() };
         return WorkerStore.open({ ...options, item: { record: newRecord(plan) }, onFailure() {} });
       };
       const deliver = (store, step, excerpt) => {
         store.append({ type: "delivered", step, turn: { excerpt }, delivery: {} });
         return store.readyForWork();
       };
-      const cutOff = await open(disk, 1);
+      const cutOff = await open(disk, "1");
       await deliver(cutOff, "s1", "first");
 
       let requests = 0;
@@ -162,7 +162,7 @@ describe("a trial's log", () => {
           if (++requests === moment) await deliver(cutOff, "s2", "late").then(() => collector.takeNews());
           return disk[method](...args);
         };
-      const next = await open({ put: raced("put"), get: raced("get"), list: raced("list") }, 2);
+      const next = await open({ put: raced("put"), get: raced("get"), list: raced("list") }, "2");
       if (!next.record.steps.has("s2")) await deliver(next, "s2", "second");
       await collector.takeAll(true);
       expect(requests).toBeGreaterThanOrEqual(moment);

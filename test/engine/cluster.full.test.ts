@@ -249,6 +249,27 @@ describeWith("temporal, weed, bubblewrap and root", isReady, "a cluster", () => 
     expect(model.calls()).toHaveLength(calls);
   });
 
+  it("goes on from each trial's last step when Temporal has forgotten the job", async () => {
+    const [model, forgetful] = [await provider(), await startTemporal({ inMemory: true })];
+    onTestFinished(forgetful.kill);
+    const { client, flags } = await cluster(model, { env: forgetful.env, keys: KEYS.slice(0, 1) });
+    const source = steps([
+      { run: `${ASK}; touch first` },
+      { run: `${PAUSE}; ${ASK}`, test: rewardIf("[ -f first ]") },
+    ]);
+    model.holding = true;
+    const running = run([source, ...SHELL_AGENT, "-m", "openai:m", ...flags], client);
+    await until(() => model.held.length === 1);
+    await forgetful.kill();
+    await forgetful.start();
+    await until(() => model.held[0].response.destroyed);
+    model.release();
+
+    const { trial, status, stderr, out } = await running;
+    expect([status, statuses(trial), model.calls().length], stderr).toEqual([0, ["passed", "passed"], 2]);
+    expect([trial.cost_usd, journalOf(out).match(/"delivered"/g).length]).toEqual([2 * CALL_USD, 2]);
+  });
+
   it("holds one budget across its workers, and stops them at Ctrl-C with their spend kept", async () => {
     const model = await provider();
     const { client, flags } = await cluster(model);

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { folder } from "./files.ts";
 import { holdout, until } from "./holdout.ts";
 import { works } from "./needs.ts";
@@ -96,30 +97,25 @@ export async function startS3() {
   return { env: { ...keys, AWS_ENDPOINT_URL: endpoint }, keysLeft, kill: () => kill(child) };
 }
 
-/**
- * Relays to Temporal and the storage, with the variables that lead through them. While they are cut they hold every
- * byte, and close nothing.
- */
+/** Relays to Temporal and the storage, with the variables that lead through them. A cut ends every connection. */
 export async function startRelays({ TEMPORAL_ADDRESS, AWS_ENDPOINT_URL }) {
-  let mended = Promise.resolve();
-  const carry = async (from, to) => {
-    for await (const chunk of from) await mended.then(() => to.write(chunk));
-    to.end();
-  };
+  const sockets = new Set();
+  let isCut = false;
   const relayTo = async (address) => {
     const server = createServer((near) => {
-      const far = connect(Number(address.split(":").at(-1)), "127.0.0.1");
-      Promise.all([carry(near, far), carry(far, near)]).catch(() => [near.destroy(), far.destroy()]);
+      if (isCut) return near.destroy();
+      sockets.add(near);
+      pipeline(near, connect(Number(address.split(":").at(-1)), "127.0.0.1"), near, () => {});
     });
     await once(server.listen(0, "127.0.0.1").unref(), "listening");
     return address.replace(/\d+$/, server.address().port);
   };
   const cut = () => {
-    let mend = null;
-    mended = new Promise((resolve) => {
-      mend = resolve;
-    });
-    return mend;
+    isCut = true;
+    for (const socket of sockets) socket.destroy();
+    return () => {
+      isCut = false;
+    };
   };
   const [temporal, storage] = await Promise.all([TEMPORAL_ADDRESS, AWS_ENDPOINT_URL].map(relayTo));
   return { env: { TEMPORAL_ADDRESS: temporal, AWS_ENDPOINT_URL: storage }, cut };

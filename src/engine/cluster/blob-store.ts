@@ -38,7 +38,7 @@ export function keysOf(job: string) {
   return {
     root,
     job: `${root}/job.json`,
-    items: (page: number): string => `${root}/orders/${page}.json`,
+    items: (page: number): string => `${root}/orders/${page}.jsonl`,
     task: (digest: string): string => `${root}/tasks/${digest}.json`,
     folder: (digest: string): string => `${root}/folders/${digest}.tar.gz`,
     logs: `${root}/logs`,

@@ -7,13 +7,13 @@ import { stoppingMessage } from "../local.ts";
 import type { RunFolder } from "../store/run-folder.ts";
 import { type BlobStore, getJson, keysOf, StorageFailure } from "./blob-store.ts";
 import { Collector } from "./collector.ts";
+import { HeartbeatReader } from "./heartbeat.ts";
 import { DEFAULT_QUEUE, type JobSpec } from "./job-spec.ts";
 import { closeJob, type OpenJob, writeOpenJob } from "./open-job.ts";
 import { Outage } from "./outage.ts";
 
-/** `stopped` is from outside, at a time in milliseconds. Its workers may not know yet. */
-export type JobStatus =
-  { kind: "running" } | { kind: "ended"; stopReason: string | null } | { kind: "stopped"; at: number };
+/** `stopped` is from outside. Its workers may not know yet. */
+export type JobStatus = { kind: "running" | "stopped" } | { kind: "ended"; stopReason: string | null };
 
 /** What a client asks of Temporal. */
 export interface Dispatcher {
@@ -82,6 +82,7 @@ async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions):
     new Outage("the storage", log),
     new Outage("a worker", log),
   ];
+  const haveWorkersLeft = workersLeaving(spec, blobStore);
   let stopReason: string | null | undefined;
   const tell = (cause: string | null | undefined): void => {
     if (cause && !stopReason) log.warn(stoppingMessage(cause));
@@ -101,7 +102,7 @@ async function follow(spec: JobSpec, blobStore: BlobStore, watch: WatchOptions):
       error instanceof StorageFailure ? storage.lasts(error) : Promise.reject(error),
     );
     if (status?.kind === "ended") tell(status.stopReason);
-    if (status?.kind === "ended" || (status?.kind === "stopped" && haveWorkersStopped(spec, status.at))) {
+    if (status?.kind === "ended" || (status?.kind === "stopped" && (await haveWorkersLeft()))) {
       await collector.takeAll(true);
       await removeJob(spec, blobStore, watch);
       return stopReason ? "halted" : "finished";
@@ -134,7 +135,13 @@ async function stop(spec: JobSpec, collector: Collector, { dispatcher, log }: Wa
   return "open";
 }
 
-/** Workers hear of a stop at their next heartbeat, and then log what they have spent. */
-function haveWorkersStopped({ silenceSec }: JobSpec, stoppedAt: number): boolean {
-  return Date.now() > stoppedAt + silenceSec * 500;
+/** Workers hear of a stop at their next heartbeat, log what they have spent, and leave. A dead one only falls silent. */
+function workersLeaving({ job, silenceSec }: JobSpec, blobStore: BlobStore): () => Promise<boolean> {
+  const heartbeats = new HeartbeatReader(blobStore, job);
+  let heardAt = 0;
+  return async () => {
+    const { workers, news } = await heartbeats.read();
+    if (news.length > 0) heardAt = Date.now();
+    return workers === 0 || Date.now() > heardAt + silenceSec * 500;
+  };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
-import { type BlobStore, forEachKey, keysOf, putJson } from "./blob-store.ts";
+import { type BlobStore, forEachKey, getJson, keysOf, putJson } from "./blob-store.ts";
 
 /** One try at one phase of a trial, as Temporal has handed it to a worker. */
 export interface Activity {
@@ -18,7 +18,7 @@ export interface Lease {
 }
 
 /** What a worker writes at each heartbeat. The time only makes each differ, so no two clocks are compared. */
-export interface HeartbeatNote {
+interface HeartbeatNote {
   sentAt: number;
   activities: string[];
 }
@@ -65,8 +65,7 @@ export class Heartbeat {
       while (Date.now() > held.validUntil) await once(this.#events, "renewed", { signal });
     };
     this.#held.add(held);
-    // Beats do not wait for each other, since a connection can stay stuck long after the network is back.
-    this.#timer ??= setInterval(() => this.#beat(), this.#timeoutMs / BEATS_PER_TIMEOUT).unref();
+    this.#timer ??= this.#start();
     try {
       // The network may have held the activity up until it had gone to another worker.
       await this.#renew([held], Date.now()).catch(() => {});
@@ -75,6 +74,12 @@ export class Heartbeat {
     } finally {
       this.#held.delete(held);
     }
+  }
+
+  #start(): NodeJS.Timeout {
+    this.#write([]).catch(() => {});
+    // Beats do not wait for each other, since a connection can stay stuck long after the network is back.
+    return setInterval(() => this.#beat(), this.#timeoutMs / BEATS_PER_TIMEOUT).unref();
   }
 
   #beat(): void {
@@ -110,15 +115,42 @@ export class Heartbeat {
     }
   }
 
-  /** What a worker that was cut off writes after its job has ended is left for it to remove. */
   async #leave(): Promise<void> {
     clearInterval(this.#timer);
     this.#timer = undefined;
+    await this.#blobStore.remove(this.#key);
+    // A worker that was cut off may have written more since the client cleared the storage.
     if (await this.#hasJobEnded()) await this.#blobStore.clear(this.#job);
   }
 
   async #hasJobEnded(): Promise<boolean> {
     return !(await this.#blobStore.has(keysOf(this.#job).job));
+  }
+}
+
+/** Reads a job's heartbeats, and tells which are new. */
+export class HeartbeatReader {
+  readonly #blobStore: BlobStore;
+  readonly #folder: string;
+  readonly #sentAt = new Map<string, number>();
+
+  constructor(blobStore: BlobStore, job: string) {
+    this.#blobStore = blobStore;
+    this.#folder = keysOf(job).heartbeats;
+  }
+
+  /** How many workers have a heartbeat, dead ones included, and the heartbeats that were written since the last call. */
+  async read(onProgress?: () => void): Promise<{ workers: number; news: HeartbeatNote[] }> {
+    const workers = await this.#blobStore.list(this.#folder);
+    const news: HeartbeatNote[] = [];
+    await forEachKey(workers, async (worker) => {
+      const note = await getJson<HeartbeatNote>(this.#blobStore, `${this.#folder}/${worker}`);
+      onProgress?.();
+      if (!note || note.sentAt === this.#sentAt.get(worker)) return;
+      this.#sentAt.set(worker, note.sentAt);
+      news.push(note);
+    });
+    return { workers: workers.length, news };
   }
 }
 

@@ -121,8 +121,8 @@ export class JobContext {
   async item(index: number): Promise<WorkItem> {
     const { page, place } = pageOf(index);
     const content = await this.blobStore.get(keysOf(this.#id).items(page));
-    const item = content && decode<WorkItem[]>(String(await gather(content)))[place];
-    if (item) return item;
+    const line = content && String(await gather(content)).split("\n")[place];
+    if (line) return decode<WorkItem>(line);
     throw new Error(`trial ${index} of the job is missing from the run's storage`);
   }
 

@@ -22,8 +22,8 @@ export type JobAddress = Pick<JobSpec, "job" | "depot" | "silenceSec">;
 
 export interface Assignment extends JobAddress {
   index: number;
-  /** Grows with each phase and each try of the trial. */
-  writer: number;
+  /** Its name in the trial's log, which sorts after those of all earlier phases and tries. */
+  writer: string;
   /** Whether an earlier try at this phase failed. Its worker may still be running. */
   isRetry: boolean;
 }

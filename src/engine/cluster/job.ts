@@ -72,9 +72,13 @@ export function pageOf(index: number): { page: number; place: number } {
   return { page: Math.floor(index / ITEMS_PER_PAGE), place: index % ITEMS_PER_PAGE };
 }
 
-export function inPages(items: WorkItem[]): WorkItem[][] {
+/** A page has a line for each item, so that a worker decodes only the one that it needs. */
+export function inPages(items: WorkItem[]): string[] {
   return Array.from({ length: Math.ceil(items.length / ITEMS_PER_PAGE) }, (_, page) =>
-    items.slice(page * ITEMS_PER_PAGE, (page + 1) * ITEMS_PER_PAGE),
+    items
+      .slice(page * ITEMS_PER_PAGE, (page + 1) * ITEMS_PER_PAGE)
+      .map(encode)
+      .join("\n"),
   );
 }
 

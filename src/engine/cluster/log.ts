@@ -25,14 +25,6 @@ export interface Chunk {
   entries: LogEntry[];
 }
 
-/**
- * A writer that takes over from another first puts an empty key of this name in the log, and only then reads it. So the
- * client cannot take a late chunk of the other's that the new writer has not seen.
- */
-export function claimName(writer: number): string {
-  return String(writer).padStart(4, "0");
-}
-
 export function isChunkName(name: string): boolean {
   return name.includes("_");
 }
@@ -41,7 +33,10 @@ export function chunkName(writer: string, number: number): string {
   return `${writer}_${String(number).padStart(7, "0")}`;
 }
 
-/** Whether a new writer has claimed the log, and not yet said which chunks it continues from. */
+/**
+ * Whether a new writer has claimed the log, with an empty key of its own name, and not yet said which chunks it
+ * continues from. The client takes nothing meanwhile, or it might take a late chunk that this writer has not seen.
+ */
 export function isChangingHands(names: string[]): boolean {
   return !isChunkName(names.toSorted().at(-1) ?? "_");
 }

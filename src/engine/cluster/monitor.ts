@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type BlobStore, forEachKey, getJson, keysOf } from "./blob-store.ts";
-import type { HeartbeatNote } from "./heartbeat.ts";
+import { type BlobStore, forEachKey, keysOf } from "./blob-store.ts";
+import { HeartbeatReader } from "./heartbeat.ts";
 
 /** An activity that Temporal has handed to a worker, whether or not it arrived. */
 export interface StartedActivity {
@@ -26,12 +26,15 @@ const ROUNDS_PER_TIMEOUT = 3;
  * the time, and starts anew after an error, so an outage of Temporal or the storage makes no worker count as dead.
  */
 export async function monitorWorkers(options: MonitorOptions): Promise<never> {
-  const { timeoutMs, startedActivities, onProgress, signal } = options;
-  const lastBeats = new Map<string, number>();
+  const { blobStore, job, timeoutMs, startedActivities, onProgress, signal } = options;
+  const heartbeats = new HeartbeatReader(blobStore, job);
   let silentRounds = new Map<string, number>();
   for (;;) {
     const started = await startedActivities();
-    const named = await newlyNamed(options, lastBeats);
+    // To a worker that looks at the wrong storage, every other would seem dead.
+    if (!(await blobStore.has(keysOf(job).job)))
+      throw new Error("This worker does not see the job's storage.");
+    const named = new Set((await heartbeats.read(onProgress)).news.flatMap(({ activities }) => activities));
     silentRounds = new Map(
       started.map(({ id }) => [id, named.has(id) ? 0 : (silentRounds.get(id) ?? -1) + 1]),
     );
@@ -41,23 +44,4 @@ export async function monitorWorkers(options: MonitorOptions): Promise<never> {
     await sleep(timeoutMs / ROUNDS_PER_TIMEOUT, undefined, { signal });
     onProgress();
   }
-}
-
-/** The activities in the heartbeats that were written since `lastBeats`, which it brings up to date. */
-async function newlyNamed(
-  { blobStore, job, onProgress }: MonitorOptions,
-  lastBeats: Map<string, number>,
-): Promise<Set<string>> {
-  const keys = keysOf(job);
-  // To a worker that looks at the wrong storage, every other would seem dead.
-  if (!(await blobStore.has(keys.job))) throw new Error("This worker does not see the job's storage.");
-  const named = new Set<string>();
-  await forEachKey(await blobStore.list(keys.heartbeats), async (worker) => {
-    const note = await getJson<HeartbeatNote>(blobStore, `${keys.heartbeats}/${worker}`);
-    onProgress();
-    if (!note || note.sentAt === lastBeats.get(worker)) return;
-    lastBeats.set(worker, note.sentAt);
-    for (const id of note.activities) named.add(id);
-  });
-  return named;
 }

@@ -82,8 +82,8 @@ export class JobUploader {
       hidden: [...new Set(this.#prepared.flatMap(({ hidden }) => hidden))],
       kept: this.#store.records().flatMap(({ kept }) => [...kept]),
     };
-    await forEachKey(inPages(items).entries(), ([page, some]) =>
-      this.#blobStore.put(this.#keys.items(page), Buffer.from(encode(some))),
+    await forEachKey(inPages(items).entries(), ([page, lines]) =>
+      this.#blobStore.put(this.#keys.items(page), Buffer.from(lines)),
     );
     if (!this.#blobStore.isRunFolder)
       await this.#sendObjects([job.kept, ...items.filter(({ work }) => work).map(({ record }) => record)]);

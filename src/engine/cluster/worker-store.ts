@@ -10,7 +10,7 @@ import { BlobObjects } from "./blob-objects.ts";
 import { type BlobStore, keysOf, putJson } from "./blob-store.ts";
 import type { WorkItem } from "./job.ts";
 import type { Assignment } from "./job-spec.ts";
-import { type Chunk, chunkName, claimName, isEvent, type LogEntry, LogReader } from "./log.ts";
+import { type Chunk, chunkName, isEvent, type LogEntry, LogReader } from "./log.ts";
 
 export interface WorkerStoreOptions extends Pick<Assignment, "job" | "writer" | "isRetry"> {
   blobStore: BlobStore;
@@ -29,7 +29,6 @@ export class WorkerStore implements TrialStore {
   /** Whether this job has done nothing to the trial yet. */
   readonly isFirst: boolean;
   readonly #options: WorkerStoreOptions;
-  readonly #writer: string;
   readonly #follows: string[];
   readonly #unsent: LogEntry[] = [];
   #chunks = 0;
@@ -39,7 +38,7 @@ export class WorkerStore implements TrialStore {
   static async open(options: WorkerStoreOptions): Promise<WorkerStore> {
     const { blobStore, item, writer, isRetry } = options;
     const [{ logs }, trial] = [keysOf(options.job), item.record.plan.id];
-    if (isRetry) await blobStore.put(`${logs}/${trial}/${claimName(writer)}`, Buffer.alloc(0));
+    if (isRetry) await blobStore.put(`${logs}/${trial}/${writer}`, Buffer.alloc(0));
     const reader = new LogReader(blobStore, logs, trial);
     const follows = await reader.current(await reader.names());
     const events: TrialEvent[] = [];
@@ -52,7 +51,6 @@ export class WorkerStore implements TrialStore {
 
   private constructor(options: WorkerStoreOptions, follows: string[], isFirst: boolean) {
     this.#options = options;
-    this.#writer = claimName(options.writer);
     this.#follows = follows;
     this.record = options.item.record;
     this.isFirst = isFirst;
@@ -99,7 +97,7 @@ export class WorkerStore implements TrialStore {
   }
 
   async #send(): Promise<void> {
-    const { blobStore, job } = this.#options;
+    const { blobStore, job, writer } = this.#options;
     const [{ logs, inbox }, trial] = [keysOf(job), this.record.plan.id];
     // Writes that are made in one tick, such as a step's files and its delivery, go into one chunk.
     await new Promise(setImmediate);
@@ -107,7 +105,7 @@ export class WorkerStore implements TrialStore {
     await this.objects.flush();
     const follows = this.#chunks === 0 ? this.#follows : undefined;
     const chunk: Chunk = { follows, objects: this.objects.takeSent(), entries };
-    await putJson(blobStore, `${logs}/${trial}/${chunkName(this.#writer, this.#chunks++)}`, chunk);
+    await putJson(blobStore, `${logs}/${trial}/${chunkName(writer, this.#chunks++)}`, chunk);
     await blobStore.put(`${inbox}/${trial}`, Buffer.alloc(0));
   }
 

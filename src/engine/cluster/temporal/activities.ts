@@ -5,6 +5,7 @@ import {
   ApplicationFailure,
   type Client,
   type FullActivityId,
+  NamespaceNotFoundError,
 } from "@temporalio/client";
 import { forEachKey } from "../blob-store.ts";
 import type { Activity } from "../heartbeat.ts";
@@ -14,6 +15,9 @@ import { ANSWER_LIMIT_MS } from "./settings.ts";
 
 /** `PENDING_ACTIVITY_STATE_STARTED` in Temporal's API. */
 const STARTED = 2;
+
+/** A server that has lost its data does not know the namespace in an activity's token. */
+const GONE = [ActivityNotFoundError, ActivityCancelledError, NamespaceNotFoundError];
 
 function idOf({ workflowId, activityId }: Partial<FullActivityId>): string {
   return `${workflowId}/${activityId}`;
@@ -63,6 +67,6 @@ export async function startedActivities(
 }
 
 function ifGone(error: unknown): false {
-  if (error instanceof ActivityNotFoundError || error instanceof ActivityCancelledError) return false;
+  if (GONE.some((kind) => error instanceof kind)) return false;
   throw error;
 }

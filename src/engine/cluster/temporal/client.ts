@@ -34,11 +34,11 @@ export async function connectToTemporal(): Promise<Dispatcher> {
   };
   const statusOf = async (spec: JobSpec): Promise<JobStatus> => {
     const handle = workflow.getHandle(workflowIdOf(spec.job));
-    const { status, closeTime = new Date() } = await handle.describe();
+    const { status } = await handle.describe();
     if (status.name === "RUNNING") return { kind: "running" };
     return status.name === "COMPLETED"
       ? { kind: "ended", stopReason: await handle.result() }
-      : { kind: "stopped", at: closeTime.getTime() };
+      : { kind: "stopped" };
   };
 
   return {

@@ -101,6 +101,7 @@ export async function workForTemporal({
       ...common,
       taskQueue: queue,
       workflowsPath,
+      maxConcurrentWorkflowTaskPolls: 2 * POLLS,
       stickyQueueScheduleToStartTimeout: "2s",
     }),
     await Worker.create({ ...common, taskQueue: gradingQueue(queue) }),

@@ -80,7 +80,8 @@ async function runPhase(spec: JobSpec, phase: PhaseName, index: number): Promise
       // A trial that has lost its worker goes ahead of those that have not begun.
       priority: isRetry ? { priorityKey: 1 } : undefined,
     });
-    const writer = phases.indexOf(phase) * MOST_TRIES + tries;
+    // A job that the server has forgotten is started again, on the logs that it has.
+    const writer = `${workflowInfo().startTime.getTime()}-${phases.indexOf(phase)}${tries}`;
     try {
       return await activities[phase]({ job, depot, silenceSec, index, writer, isRetry });
     } catch (error) {
