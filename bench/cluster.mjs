@@ -59,9 +59,9 @@ function withWorker(slots, work, env = process.env) {
 function throughput(server) {
   return withWorker(AT_ONCE, async (worker, flags) => {
     const task = folder(FILES);
-    await holdoutRun(task, "bubblewrap", 1, [...ORACLE, ...flags]);
+    await holdoutRun(task, "bubblewrap", 1, { flags: [...ORACLE, ...flags] });
     const before = [server, worker].map(cpuMs);
-    const client = await holdoutRun(task, "bubblewrap", TRIALS, [...ORACLE, ...flags]);
+    const client = await holdoutRun(task, "bubblewrap", TRIALS, { flags: [...ORACLE, ...flags] });
     const [ofServer, ofWorker] = [server, worker].map(
       (each, index) => (cpuMs(each) - before[index]) / TRIALS,
     );

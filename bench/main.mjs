@@ -5,6 +5,7 @@ import { controls } from "./controls.mjs";
 import { gateway } from "./gateway.mjs";
 import { MAIN, medianOf, ms, row, run, timed } from "./measure.mjs";
 import { mined } from "./mined.mjs";
+import { partition } from "./partition/index.mjs";
 import { steps } from "./steps.mjs";
 import { bubblewrap, docker, scale } from "./trials.mjs";
 import { verify } from "./verify.mjs";
@@ -29,6 +30,7 @@ const PARTS = {
   scale,
   cluster,
   crowd,
+  partition,
 };
 
 const named = process.argv.slice(2).filter((word) => word !== "--json");
