@@ -1,6 +1,7 @@
+import { EventEmitter, once } from "node:events";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { newRecord } from "../../src/core/reducer.ts";
@@ -134,6 +135,34 @@ describe("a trial's log", () => {
       expect(record.spend.agent.costUsd).toBe(hasEnded ? 3 : 2);
     }
     run.close();
+  });
+
+  it("does not hold a trial up for an upload, and still sends each object before its event or another trial reads it", async () => {
+    const disk = new FolderBlobStore(folder());
+    const network = new EventEmitter();
+    const isBack = once(network, "back");
+    const blobStore = {
+      ...Object.fromEntries(["get", "has", "list"].map((name) => [name, disk[name].bind(disk)])),
+      put: async (key, content) => {
+        if (key.startsWith("objects/")) await isBack;
+        await disk.put(key, content);
+      },
+    };
+    const open = (id) => {
+      const options = { blobStore, job: "j", writer: "1", secrets, scratch: folder(), onFailure() {} };
+      return WorkerStore.open({ ...options, item: { record: newRecord({ ...plan, id }) } });
+    };
+    const [first, second] = [await open("first"), await open("second")];
+    const blob = await first.objects.putJson("paid for");
+    await first.objects.flush();
+    first.append({ type: "kept", key: "k", blob });
+    const read = second.objects.getJson(blob);
+    await setTimeout(50);
+    expect(await disk.list("cluster")).toEqual([]);
+    network.emit("back");
+    expect(await read).toBe("paid for");
+    await first.readyForWork();
+    expect((await open("first")).record.kept.get("k")).toBe(blob);
   });
 
   it.each([1, 2, 3, 4, 5])(

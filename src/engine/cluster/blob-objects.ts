@@ -5,6 +5,9 @@ import { gather } from "../../lib/streams.ts";
 import { FolderObjects } from "../store/objects.ts";
 import { type BlobStore, forEachKey, objectKey } from "./blob-store.ts";
 
+/** The uploads that any trial of this worker has under way to each blob store. */
+const UPLOADS = new WeakMap<BlobStore, Set<Promise<void>>>();
+
 /** Objects that are hashed in a folder of this machine, and kept in the blob store. */
 export class BlobObjects implements ObjectStore {
   readonly staged: FolderObjects;
@@ -13,11 +16,14 @@ export class BlobObjects implements ObjectStore {
   readonly #seen = new Set<string>();
   readonly #unsent: string[] = [];
   readonly #sent: string[] = [];
-  #flushed: Promise<void> = Promise.resolve();
+  readonly #uploads: Set<Promise<void>>;
+  #uploaded: Promise<void> = Promise.resolve();
 
   constructor(blobStore: BlobStore, folder: string, onFailure: (error: unknown) => never) {
     this.#blobStore = blobStore;
     this.#onFailure = onFailure;
+    this.#uploads = UPLOADS.get(blobStore) ?? new Set();
+    UPLOADS.set(blobStore, this.#uploads);
     this.staged = new FolderObjects(folder, () => {});
   }
 
@@ -35,7 +41,9 @@ export class BlobObjects implements ObjectStore {
   }
 
   async #stage(blob: string): Promise<void> {
-    const content = await this.#blobStore.get(objectKey(blob));
+    const get = (): Promise<Bytes | undefined> => this.#blobStore.get(objectKey(blob));
+    // It may be another trial's cached result, and still on its way.
+    const content = (await get()) ?? (await Promise.allSettled(this.#uploads).then(get));
     if (content) await this.staged.put(content);
   }
 
@@ -43,15 +51,26 @@ export class BlobObjects implements ObjectStore {
     return size;
   }
 
-  flush(): Promise<void> {
+  /**
+   * Only starts the upload, which the trial's log waits for. If the trial waited, a slow storage would take its agent's
+   * time, or give more to the processes that the agent left.
+   */
+  async flush(): Promise<void> {
     const send = async (blob: string): Promise<void> => {
       const key = objectKey(blob);
       if (!(await this.#blobStore.has(key)))
         await this.#blobStore.put(key, { file: this.staged.pathOf(blob) });
       this.#sent.push(blob);
     };
-    this.#flushed = this.#flushed.then(() => forEachKey(this.#unsent.splice(0), send).catch(this.#onFailure));
-    return this.#flushed;
+    const upload = this.#uploaded.then(() => forEachKey(this.#unsent.splice(0), send).catch(this.#onFailure));
+    this.#uploaded = upload;
+    this.#uploads.add(upload);
+    upload.catch(() => {}).then(() => this.#uploads.delete(upload));
+  }
+
+  /** Resolves once the blob store has all that was flushed. */
+  uploaded(): Promise<void> {
+    return this.#uploaded;
   }
 
   /** Those that have reached the blob store since the last call. */

@@ -70,8 +70,8 @@ export class WorkerStore implements TrialStore {
   }
 
   /** Resolves once the blob store has every event so far. */
-  readyForWork(): Promise<void> {
-    return this.#sent;
+  async readyForWork(): Promise<void> {
+    await Promise.all([this.#sent, this.objects.uploaded()]);
   }
 
   folder(step: string): StepFolder {
@@ -103,6 +103,7 @@ export class WorkerStore implements TrialStore {
     await new Promise(setImmediate);
     const entries = this.#unsent.splice(0);
     await this.objects.flush();
+    await this.objects.uploaded();
     const follows = this.#chunks === 0 ? this.#follows : undefined;
     const chunk: Chunk = { follows, objects: this.objects.takeSent(), entries };
     await putJson(blobStore, `${logs}/${trial}/${chunkName(writer, this.#chunks++)}`, chunk);
