@@ -74,7 +74,7 @@ export class ExecServer {
         const port = Number(headers.port);
         call.on("data", (arrivals: Buffer) => {
           for (const _ of arrivals)
-            if (!session.destroyed) accept(withPlainWrites(request(session, "/accept", { port })));
+            if (isUp(session)) accept(withPlainWrites(request(session, "/accept", { port })));
         });
         resolve({ port, isOpen: () => !call.destroyed, close: () => void call.destroy() });
       });
@@ -91,7 +91,7 @@ export class ExecServer {
   readonly dismiss = (): void => this.#line?.hangUp();
 
   #open(): Connection {
-    if (!this.#line || this.#line.session.destroyed || this.#line.session.closed) this.#line = this.#dial();
+    if (!this.#line || !isUp(this.#line.session)) this.#line = this.#dial();
     return this.#line;
   }
 
@@ -119,6 +119,10 @@ export class ExecServer {
     session.on("error", () => {}).on("close", () => setTimeout(hangUp, 1000).unref());
     return { session, gone, hangUp };
   }
+}
+
+function isUp(session: ClientHttp2Session): boolean {
+  return !session.destroyed && !session.closed;
 }
 
 function request(session: ClientHttp2Session, path: string, headers = {}): ClientHttp2Stream {
