@@ -73,6 +73,14 @@ New names: \`rounding_mode\`.
     },
   );
 
+  it("is flagged where a few words stand for a large change", async () => {
+    const steps = Array.from({ length: 45 }, (_, at) => `step_${at}()`).join("\n        ");
+    const large = { "cart.py": CART.replace("return 0", steps) };
+    expect(await kindsOf("Cart rounding", large)).toEqual(["vague"]);
+    const told = "Round each price to whole cents, half up, before tax. Refunds round towards zero.";
+    expect(await kindsOf(told, large)).toEqual([]);
+  });
+
   it("is flagged where the tests expect wording that it lacks, unless it is to give that", async () => {
     expect((await statementOf("Refuse an empty cart", REFUSAL)).flags).toMatchObject([
       { kind: "unstated-text", reason: expect.stringContaining('"holds no items"') },

@@ -76,7 +76,7 @@ export class Statements {
       .filter(Boolean)
       .join("\n\n");
     const flagsFor = (text: string): FairnessFlag[] => [
-      ...flagsOf(`${text}\n${documentation}`, givesWording ? { ...required, texts: [] } : required),
+      ...flagsOf(`${text}\n${documentation}`, givesWording ? { ...required, texts: [] } : required, edits),
       ...giveAwaysOf(text, edits, required),
     ];
     const statement = (body: string, flags: FairnessFlag[]): Statement => ({
