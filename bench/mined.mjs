@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { timeHarbor } from "./harbor.mjs";
@@ -10,12 +10,20 @@ const TRIALS = 5;
 const WORK_MS = 10_000;
 const AGENTS = { Python: ["claude-code", "anthropic:claude-sonnet-4-6"], Node: ["codex", "openai:gpt-5.5"] };
 
-/** The model is a script, which has the agent run each command that the instruction holds. */
-function withCommands(task, commands) {
+function edited(task, name, edit) {
   const copy = join(folder(), "task");
   cpSync(task, copy, { recursive: true });
-  appendFileSync(join(copy, "instruction.md"), commands.map((command) => `\nRUN<<${command}>>\n`).join(""));
+  writeFileSync(join(copy, name), edit(readFileSync(join(copy, name), "utf8")));
   return copy;
+}
+
+/** The model is a script, which has the agent run each command that the instruction holds. */
+function withCommands(task, commands) {
+  return edited(
+    task,
+    "instruction.md",
+    (text) => text + commands.map((command) => `\nRUN<<${command}>>\n`).join(""),
+  );
 }
 
 /** For each trial, its whole time by the journal, and how much of that was the agent's and the repository's tests'. */
@@ -33,7 +41,9 @@ function timesOf({ out, trials }) {
 const medianBy = (times, key) => median(times.map((each) => each[key]));
 
 async function besideHarbor(language, task) {
-  const harbor = await timeHarbor(task, { trials: 3, atOnce: 1 }).catch(
+  // To cut the network, Harbor would pull and start a sidecar as well.
+  const online = edited(task, "task.toml", (text) => text.replace('"no-network"', '"public"'));
+  const harbor = await timeHarbor(online, { trials: 3, atOnce: 1 }).catch(
     (error) => void console.error(`No Harbor: ${error.message}`),
   );
   if (!harbor) return [];
