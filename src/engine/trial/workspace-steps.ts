@@ -36,11 +36,12 @@ async function attemptStep(
   const { delivery, snapshot } = await workspace.freeze(step, message, before, secondsLeft);
   trial.store.append({ type: "delivered", step: step.id, turn, delivery: { ...delivery, frozen } });
   trial.onChanges?.(step, pathsChanged(before, snapshot));
-  try {
-    await probeLive(trial, step, { workspace, delivery, snapshot, deadline });
-  } finally {
-    await writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot);
-  }
+  // The diff is made from stored files, so the verifier need not wait for it.
+  const ends = await Promise.allSettled([
+    probeLive(trial, step, { workspace, delivery, snapshot, deadline }),
+    writeDiff(trial, step, workspace.sandbox.workdir, before, snapshot),
+  ]);
+  for (const end of ends) if (end.status === "rejected") throw end.reason;
   return snapshot;
 }
 
