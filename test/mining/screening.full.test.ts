@@ -79,6 +79,16 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "screening", () => {
     expect((await tried(worded.task, "nop")).verdict).toBe("TESTS_FAILED");
   });
 
+  it("takes a message for new although an older one shares a phrase with it", async () => {
+    const code = CLAMP.replace('"below the least level"', "`below the least level: ${n} is invalid`");
+    const tests = nodeTest(CAPS, REJECTS, ["words", "assert.throws(() => lib.clamp(-5), /is invalid/)"]);
+    const start = { "index.js": "", "other.js": 'exports.low = "far below the least level: stop";\n' };
+    const { task } = await mined(changed(ASKS, start, { "index.js": code, "test/a.test.js": tests }));
+    expect(task.screening[0].right_solutions).toMatchObject([
+      { set_aside: [expect.stringMatching(/words/)] },
+    ]);
+  });
+
   it("takes output that only the tests give for wording, and a query for none", async () => {
     const code =
       'exports.help = () => "[=on|off]";\nexports.words = (err) => "select a row".split(err).length;\n';

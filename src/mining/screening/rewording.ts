@@ -36,9 +36,8 @@ export async function rewordingsOf(
     const given = ` ${[statement, ...old].join(" ").toLowerCase().replace(/\W+/g, " ")} `;
     for (const token of newWordingIn(source, tests, expected)) {
       const splices = reworded(token, given);
-      const isOld = async (): Promise<boolean> =>
-        (await filesNaming(subject, change.base, [longestPhraseOf(token)])).length > 0;
-      if (splices.length > 0 && !(await isOld())) rewordings.push({ source, literal: token.text, splices });
+      if (splices.length > 0 && !(await isOld(subject, token)))
+        rewordings.push({ source, literal: token.text, splices });
     }
   }
   return rewordings;
@@ -52,7 +51,7 @@ export function isMessage(shape: string, { text }: Token): boolean {
 /** The new strings that are messages, or that the new tests repeat. */
 function newWordingIn(source: ChangedSource, tests: string, expected: RequiredInterface["texts"]): Token[] {
   const isRepeated = (token: Token): boolean => {
-    const phrase = longestPhraseOf(token);
+    const [phrase = ""] = phrasesOf(token);
     return (
       (phrase.length >= SHORTEST_EXPECTED && tests.includes(phrase)) ||
       expected.some(({ literal }) => token.text.includes(literal))
@@ -68,10 +67,19 @@ function newWordingIn(source: ChangedSource, tests: string, expected: RequiredIn
     );
 }
 
-/** Without placeholders, which another place may fill differently. */
-function longestPhraseOf({ text }: Token): string {
+/** One earlier file has all of its phrases. Any one of them may be part of another message. */
+async function isOld(subject: Subject, token: Token): Promise<boolean> {
+  const phrases = phrasesOf(token).filter((phrase, at) => at === 0 || phrase.length >= SHORTEST_EXPECTED);
+  const [first = [], ...others] = await Promise.all(
+    phrases.map((phrase) => filesNaming(subject, subject.change.base, [phrase])),
+  );
+  return first.some((path) => others.every((paths) => paths.includes(path)));
+}
+
+/** What stands between its placeholders, which another place may fill differently. The longest comes first. */
+function phrasesOf({ text }: Token): string[] {
   const phrases = text.replace(PIECE, (_, word) => word ?? "\n").split(/[\n"'`]/);
-  return phrases.reduce((a, b) => (b.trim().length > a.length ? b.trim() : a), "");
+  return phrases.map((phrase) => phrase.trim()).sort((a, b) => b.length - a.length);
 }
 
 /** A word that is given stays. Two such words stay side by side only if they are given so. */
