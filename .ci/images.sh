@@ -34,12 +34,12 @@ make_browser_image() {
   import_image "$root" $BROWSER_IMAGE
 }
 
-# The database servers that a mined task's Dockerfile would install, with git and this machine's Node.
+# The database servers that a mined task's Dockerfile would install, with git, pip and this machine's Node.
 make_databases_image() {
   docker image inspect $DATABASES_IMAGE >/dev/null 2>&1 && return
   local root
   root=$(mktemp -d "$STATE/databases.XXXX")
-  unpack_packages "$root" postgresql mariadb-server redis-server git
+  unpack_packages "$root" postgresql mariadb-server redis-server git python3-pip
   cp -L "$(command -v node)" "$(command -v npm)" "$root/usr/local/bin/"
   import_image "$root" $DATABASES_IMAGE
 }

@@ -1,9 +1,14 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { createServer } from "node:http";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { folder, within } from "../support/files.ts";
+import { holdout, run } from "../support/holdout.ts";
 import { fixed, mined, nodeTest, tried } from "../support/mining.ts";
-import { describeWith, HAS_BUBBLEWRAP, works } from "../support/needs.ts";
+import { describeWith, HAS_BUBBLEWRAP, HAS_DOCKER, works } from "../support/needs.ts";
 
 const json = JSON.stringify;
 
@@ -303,5 +308,36 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "what a repository installs", () => {
       fixed(start, { "index.js": js("+"), "test/a.js": nodeTest(["sum", "lib.add()"]) }),
     );
     expect(readFileSync(rejected[0].log, "utf8")).toContain("no compiler");
+  });
+});
+
+/** The tests' engine has no route out, so its installs go by a proxy on this machine, as in many companies. */
+async function proxyUrl() {
+  const proxy = createServer().on("connect", ({ url }, near) => {
+    const { hostname, port } = new URL(`tcp://${url}`);
+    const far = connect(Number(port), hostname).on("error", () => near.destroy());
+    near.on("error", () => far.destroy()).write("HTTP/1.1 200 OK\r\n\r\n");
+    near.pipe(far).pipe(near);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => proxy.close());
+  return `http://127.0.0.1:${proxy.address().port}`;
+}
+
+const IMAGE = "holdout-test-databases";
+
+describeWith(`the image ${IMAGE}`, HAS_DOCKER && works(`docker image inspect ${IMAGE}`), "in Docker", () => {
+  it("downloads the toolchain that a repository names, where the image has another", async () => {
+    const major = process.version.startsWith("v22.") ? "24" : "22";
+    const check = `assert.equal(lib.add(1, 2), 3); assert.match(process.version, /^v${major}/)`;
+    const { path } = fixed(
+      { ".nvmrc": major, "package.json": "{}", "index.js": js("-") },
+      { "index.js": js("+"), "test/a.js": nodeTest(["sum", check]) },
+    );
+    const env = { HOLDOUT_STOCK_IMAGE: IMAGE, HTTPS_PROXY: await proxyUrl() };
+    const out = join(folder(), "tasks");
+    const flags = ["-o", out, "-k", "1", "--no-proof", "--no-screen", "--sandbox", "docker"];
+    expect((await holdout(["mine", path, ...flags], { env })).stdout).toContain("1 task in");
+    expect((await run([out, "-a", "oracle"], { sandbox: "docker", env })).trial.status).toBe("passed");
   });
 });
