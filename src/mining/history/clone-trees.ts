@@ -47,15 +47,21 @@ export class CloneTrees extends Trees {
 
   override filled(tree: Tree): Promise<Tree> {
     return this.#filled.get(tree, async () => {
-      const files = await this.#listing(tree, "");
+      const lacking: string[] = [];
+      const files = await this.#listing(tree, "", lacking);
+      // Only one is named, so that commits with other submodules seldom repeat the warning.
+      if (lacking.length > 0)
+        this.#warn(
+          `The clone lacks the submodule ${lacking[0]}${lacking.length > 1 ? " and others" : ""}, or a commit of it, so it is empty in tasks. If tests need it, run: git submodule update --init --recursive --no-recommend-shallow`,
+        );
       const edits: Edits = new Map([...files].filter(([, { isInSubmodule }]) => isInSubmodule));
       for (const [path, file] of await this.#lfsFiles(files)) edits.set(path, file);
       return edits.size > 0 ? this.edited(tree, edits) : tree;
     });
   }
 
-  /** Every file, with a submodule's files in its place. */
-  async #listing(tree: Tree, folder: string): Promise<Map<string, Listed>> {
+  /** Every file, with a submodule's files in its place. Submodules that the clone lacks are added to `lacking`. */
+  async #listing(tree: Tree, folder: string, lacking: string[]): Promise<Map<string, Listed>> {
     const listing = String(await this.git(["ls-tree", "-r", "-z", "--long", tree]));
     const files = new Map<string, Listed>();
     for (const [, mode = "", hash = "", size, name] of listing.matchAll(
@@ -65,11 +71,8 @@ export class CloneTrees extends Trees {
       if (mode !== SUBMODULE)
         files.set(path, { mode, hash, size: Number(size), isInSubmodule: folder !== "" });
       else if (await this.#has(hash))
-        for (const [inner, file] of await this.#listing(hash, `${path}/`)) files.set(inner, file);
-      else
-        this.#warn(
-          `The clone lacks the submodule ${path}, or a commit of it, so it is empty in tasks. If tests need it, run: git submodule update --init --recursive --no-recommend-shallow`,
-        );
+        for (const [inner, file] of await this.#listing(hash, `${path}/`, lacking)) files.set(inner, file);
+      else lacking.push(path);
     }
     return files;
   }
