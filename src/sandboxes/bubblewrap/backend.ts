@@ -1,5 +1,4 @@
 import { chmodSync, chownSync, lchownSync, mkdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { isWithin, type ListedFile } from "../../core/files.ts";
 import { PRIVATE_PATHS } from "../../core/paths.ts";
@@ -57,12 +56,10 @@ export async function openBackend(
     new DirectFiles({ root: () => path, identity: support.identity.kind, idOffset, ...access });
   let network: Network | undefined;
   const discard = async (): Promise<void> => {
+    // Entering the network's user namespace is cheaper than making one.
+    const asOwner = network?.nsenter("net") ?? support.identity.asOwner;
+    await Promise.allSettled([limits.remove(), removeAsOwner({ asOwner }, folder)]);
     if (network) networks.giveBack(network);
-    // Other users' files take a program that runs as the sandbox's root.
-    await Promise.all([
-      limits.remove(),
-      rm(folder, { recursive: true }).catch(() => removeAsOwner(support.identity, folder)),
-    ]);
   };
   let init: InitProcess;
   let confinement: Confinement;
