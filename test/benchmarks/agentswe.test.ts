@@ -8,7 +8,16 @@ import { applyRunOptions } from "../../src/engine/commission/options.ts";
 import { loadTasks } from "../../src/index.ts";
 import { uploadsOf } from "../../src/lib/os/folders.ts";
 import { PNG } from "../support/agentswe-adapter.ts";
-import { build, commission, commissionFiles, HONEST, RUN, useModel, write } from "../support/commissions.ts";
+import {
+  build,
+  commission,
+  commissionFiles,
+  HONEST,
+  RUN,
+  useEnv,
+  useModel,
+  write,
+} from "../support/commissions.ts";
 import { folder, within } from "../support/files.ts";
 
 const PARTS = ["02_interface_and_delivery", "03_requirements_and_constraints", "04_resources"];
@@ -91,6 +100,23 @@ describe("the published repository", () => {
     expect([liteEditing, fullEditing].map(({ agent }) => agent.env.AGENTSWE_PROFILE)).toEqual([
       "lite-v1.1",
       "paper",
+    ]);
+  });
+
+  it("names the models of an Optimization's broker that are not the published ones, and no other family's differences", async () => {
+    const files = { "benchmark/starter_harness/run_harness.py": "x" };
+    const controller = { "runners/optimization/optimization_native/tau3_controller.py": "docker" };
+    const [task] = await loadTasks([repository(published("optimization", "tau3", files), controller)]);
+    const keys = folder({ env: "AGENTSWE_RUNTIME_MODEL=gpt-5.6-sol\r\nAGENTSWE_JUDGE_EFFORT='medium'\r\n" });
+    useEnv({ AGENTSWE_CREDENTIAL_FILE: join(keys, "env") });
+    const named = (name) =>
+      agentswe.presets.paper
+        .differencesOf({ ...task, dataset: { name } })
+        .flatMap((difference) => difference.match(/AGENTSWE_\w+ at [^,]+|Creation|Editing/) ?? []);
+    expect(named("agentswe")).toEqual(["AGENTSWE_RUNTIME_EFFORT at high"]);
+    expect(named("agentswe-lite")).toEqual([
+      "AGENTSWE_RUNTIME_MODEL at gpt-5.6-sol",
+      "AGENTSWE_JUDGE_EFFORT at medium",
     ]);
   });
 

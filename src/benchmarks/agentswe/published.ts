@@ -1,6 +1,7 @@
 import type { Dataset } from "../../core/dataset.ts";
 import type { Preset } from "../../core/preset.ts";
 import type { Check, Step } from "../../core/task.ts";
+import { differencesOf } from "./differences.ts";
 
 const REPOSITORY = {
   host: "github",
@@ -57,14 +58,6 @@ export const PAPER: Preset = {
   },
   tasks: { agentswe: 25, "agentswe-lite": LITE.length },
   agents: ["codex"],
-  differences: [
-    "Where Holdout runs the builder, its instruction is Holdout's own.",
-    "Creation uses this machine's Python packages, browser and renderer, and not the published builds of them.",
-    "The Optimization controllers call the models that AGENTSWE_CREDENTIAL_FILE names.",
-    "An Editing builder runs in Holdout's container, with no network, and its session is not checked against Codex's log.",
-    "The builder's effort is left to --effort. Lite's reference builder ran at max.",
-    "Some Editing tasks were in Chinese for the paper, and are published in English.",
-    "Only the delivery's folder is frozen, and not the builder's Python environment.",
-    "An Optimization build is scored however few rounds it used, where the published runs needed five.",
-  ],
+  differencesOf,
+  differences: ["The builder's effort is left to --effort. Lite's reference builder ran at max."],
 };

@@ -9,7 +9,7 @@ import { scriptText } from "../../../lib/text/script-file.ts";
 import externalHarnessSh from "./external-harness.sh?raw";
 import handBackPy from "./hand_back.py?raw";
 import handBackSh from "./hand-back.sh?raw";
-import { HOST_ENV, repositoryOf } from "./hooks.ts";
+import { HOST_ENV, repositoryOf, settingIn } from "./hooks.ts";
 import { readJson } from "./json-file.ts";
 import { type Layout, LITE } from "./layout.ts";
 import { type HostRequirement, hostNeeds } from "./needs.ts";
@@ -67,9 +67,7 @@ const stateSchema = z.object({ tasks: z.record(z.string(), z.unknown()) });
 function setupNeeds(layout: Layout): HostRequirement[] {
   const repository = repositoryOf(layout);
   const dotEnv = join(repository, ".env");
-  const setting = (name: string): string | undefined =>
-    new RegExp(`^(?:export )?${name} *= *["']?([^"'#\\n]*[^"'#\\s])`, "m").exec(textOf(dotEnv))?.[1];
-  const home = process.env.AGENTSWE_HOME || setting("AGENTSWE_HOME") || "~/.local/share/agentswe";
+  const home = process.env.AGENTSWE_HOME || settingIn(dotEnv, "AGENTSWE_HOME") || "~/.local/share/agentswe";
   const state = textOf(resolve(repository, home.replace(/^~/, homedir()), "state/setup.json"));
   const setUp = {
     what: "agentswe setup",
@@ -78,7 +76,7 @@ function setupNeeds(layout: Layout): HostRequirement[] {
   };
   const search = (layout.manifest.tier === "T2" ? SEARCH : []).map((what) => ({
     what,
-    met: setting(what) !== undefined,
+    met: settingIn(dotEnv, what) !== undefined,
     advice: `Set it in ${dotEnv}.`,
   }));
   return [setUp, ...search];

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { type Placement, WORKSPACE } from "../../../core/commission.ts";
 import type { Env } from "../../../core/task.ts";
+import { isFile, readText } from "../../../lib/parse/text-file.ts";
 import { scriptText } from "../../../lib/text/script-file.ts";
 import callWithFlagsPy from "./call_with_flags.py?raw";
 import type { Case, Layout } from "./layout.ts";
@@ -34,6 +35,12 @@ export interface Evaluator {
 export const CALL_WITH_FLAGS = { "call_with_flags.py": scriptText(callWithFlagsPy) };
 
 export const CREDENTIALS = "AGENTSWE_CREDENTIAL_FILE";
+
+/** The value that a file of `NAME=VALUE` lines gives that name, if it is there and gives one. */
+export function settingIn(path: string, name: string): string | undefined {
+  const line = new RegExp(`^(?:export )?${name} *= *["']?([^"'#\\n]*[^"'#\\s])`, "m");
+  return isFile(path) ? line.exec(readText(path))?.[1] : undefined;
+}
 
 /** Variables that have this machine's values, and are empty where it has none. */
 export function fromThisMachine(names: string[]): Env {

@@ -81,9 +81,11 @@ def provide_capabilities(capabilities, scripts):
         for packages in RUNTIME.glob("lib/python*/site-packages"):
             write(packages / "stay_traceable.py", STAY_TRACEABLE)
             write(packages / "stay_traceable.pth", "import stay_traceable\n")
-    if "SETUID" in capabilities and not can_switch_user():
+    if "SETUID" not in capabilities:
+        return
+    if not can_switch_user():
         sys.exit("The evaluator switches user, which this sandbox cannot. Install uidmap, or use --sandbox docker.")
-    uses_landlock = any("landlock" in path.read_text().lower() for path in scripts.glob("*.py"))
+    uses_landlock = any(b"landlock" in path.read_bytes().lower() for path in scripts.rglob("*.py"))
     if uses_landlock and ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, 0, 0, 1) < 1:
         sys.exit("The evaluator uses Landlock, which this kernel lacks. Use Linux 5.13 or later, with Landlock enabled.")
 
