@@ -39,7 +39,7 @@ export class ExecServer {
       stderr,
       exitCode: null as number | null,
       kill() {
-        for (const call of calls) call.destroy();
+        for (const call of calls) destroySoon(call);
       },
     });
     status.end(JSON.stringify([argv, env]));
@@ -52,7 +52,7 @@ export class ExecServer {
     const drained = Promise.all([pass(io, stdout), pass(errors, stderr, exited)]);
     drained.then(() => {
       // A program need not have read all its input.
-      io.destroy();
+      destroySoon(io);
       child.emit("close", child.exitCode);
     });
     return child;
@@ -76,7 +76,15 @@ export class ExecServer {
           for (const _ of arrivals)
             if (isUp(session)) accept(withPlainWrites(request(session, "/accept", { port })));
         });
-        resolve({ port, isOpen: () => !call.destroyed, close: () => void call.destroy() });
+        let isClosed = false;
+        resolve({
+          port,
+          isOpen: () => !isClosed && !call.destroyed,
+          close() {
+            isClosed = true;
+            destroySoon(call);
+          },
+        });
       });
       call.on("close", async () =>
         reject(
@@ -88,7 +96,10 @@ export class ExecServer {
     });
   };
 
-  readonly dismiss = (): void => this.#line?.hangUp();
+  readonly dismiss = (): void => {
+    this.#line?.hangUp();
+    this.#line = undefined;
+  };
 
   #open(): Connection {
     if (!this.#line || !isUp(this.#line.session)) this.#line = this.#dial();
@@ -109,8 +120,8 @@ export class ExecServer {
     });
     session.on("connect", () => session.destroyed || session.setLocalWindowSize(2 ** 24));
     const hangUp = (): void => {
-      session.destroy();
-      socket.destroy();
+      destroySoon(session);
+      destroySoon(socket);
       killGroup(child);
     };
     const gone = whenEnded(child).then(({ stderr }) => stderr);
@@ -127,6 +138,14 @@ function isUp(session: ClientHttp2Session): boolean {
 
 function request(session: ClientHttp2Session, path: string, headers = {}): ClientHttp2Stream {
   return session.request({ ...headers, ":method": "POST", ":path": path }).on("error", () => {});
+}
+
+/**
+ * Node runs listeners and promises while nghttp2 is in the middle of a frame. Destroying a stream there can free the
+ * one that nghttp2 is reading, which corrupts the heap. So it waits for the next turn of the event loop.
+ */
+function destroySoon(target: { destroy(): void }): void {
+  setImmediate(() => target.destroy());
 }
 
 /** The start of what arrives before a stream closes, for whatever reason. */
@@ -160,7 +179,7 @@ function withPlainWrites(tunnel: Duplex): Duplex {
     final: (done) => void tunnel.end(done),
     destroy(error, done) {
       // What was written to its end is still on its way.
-      if (!connection.writableFinished) tunnel.destroy();
+      if (!connection.writableFinished) destroySoon(tunnel);
       tunnel.resume();
       done(error);
     },
