@@ -109,11 +109,12 @@ describe("the published repository", () => {
     const [task] = await loadTasks([repository(published("optimization", "tau3", files), controller)]);
     const keys = folder({ env: "AGENTSWE_RUNTIME_MODEL=gpt-5.6-sol\r\nAGENTSWE_JUDGE_EFFORT='medium'\r\n" });
     useEnv({ AGENTSWE_CREDENTIAL_FILE: join(keys, "env") });
-    const named = (name) =>
+    const named = (name, other = {}) =>
       agentswe.presets.paper
-        .differencesOf({ ...task, dataset: { name } })
+        .differencesOf({ ...task, ...other, dataset: { name } })
         .flatMap((difference) => difference.match(/AGENTSWE_\w+ at [^,]+|Creation|Editing/) ?? []);
     expect(named("agentswe")).toEqual(["AGENTSWE_RUNTIME_EFFORT at high"]);
+    expect(named("agentswe", { name: "osworld" })).toEqual([]);
     expect(named("agentswe-lite")).toEqual([
       "AGENTSWE_RUNTIME_MODEL at gpt-5.6-sol",
       "AGENTSWE_JUDGE_EFFORT at medium",
