@@ -94,6 +94,13 @@ New names: \`rounding_mode\`.
 
   it("names the class of error that the tests expect", async () => {
     expect((await statementOf("Refuse an empty cart", REFUSAL)).text).toContain("to raise: `ValueError`.");
+    const asserts = {
+      "cart.py": CART.replace("return 0", "assert self.items"),
+      "test_cart.py": "def test_it():\n    with raises(AssertionError):\n        Cart().total()\n",
+    };
+    expect((await statementOf("Refuse an empty cart", asserts)).text).toContain(
+      "to raise: `AssertionError`.",
+    );
   });
 
   it("gives what the change documents for users, and no comment on a helper", async () => {

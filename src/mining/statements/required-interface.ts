@@ -124,7 +124,9 @@ const RAISED = /(?<=\b(?:raise|throw new) (?:\w+\.)*)[A-Z]\w+|\b\w+Warning\b/g;
 
 function sharedErrors(tests: string, source: string): string[] {
   const mentioned = namesIn(tests);
-  return [...new Set(source.match(RAISED))].filter((name) => name !== "Error" && mentioned.has(name));
+  const raised = new Set(source.match(RAISED));
+  if (/^\s*assert\b/m.test(source)) raised.add("AssertionError");
+  return [...raised].filter((name) => name !== "Error" && mentioned.has(name));
 }
 
 const PLACEHOLDER = /\$?\{[^}]*\}|%[-+#\d.]*[a-zA-Z]|\\[nrt]/;
