@@ -30,6 +30,11 @@ import type { Network, NetworkPool } from "./network.ts";
 import { pipes } from "./pipes.ts";
 import type { Root } from "./root.ts";
 
+export interface Backend extends ContainerBackend {
+  /** As `close`, but resolves only once all is gone. */
+  remove(): Promise<void>;
+}
+
 /**
  * Starts two bubblewraps, one inside the other. The outer one keeps the host's view and assembles the root.
  * The inner one holds the process namespace. Each command is one more bubblewrap, started from the outer
@@ -41,7 +46,7 @@ export async function openBackend(
   root: Root,
   environment: Environment,
   options: StartOptions,
-): Promise<ContainerBackend> {
+): Promise<Backend> {
   const { idOffset } = support.identity;
   const folder = await scratchFolder();
   const limits = createCgroup(support.cgroups, environment.resources);
@@ -56,9 +61,10 @@ export async function openBackend(
     new DirectFiles({ root: () => path, identity: support.identity.kind, idOffset, ...access });
   let network: Network | undefined;
   const discard = async (): Promise<void> => {
-    // Entering the network's user namespace is cheaper than making one.
-    const asOwner = network?.nsenter("net") ?? support.identity.asOwner;
-    await Promise.allSettled([limits.remove(), removeAsOwner({ asOwner }, folder)]);
+    await Promise.allSettled([
+      limits.remove(),
+      network?.removeFolder(folder) ?? removeAsOwner(support.identity, folder),
+    ]);
     if (network) networks.giveBack(network);
   };
   let init: InitProcess;
@@ -120,6 +126,7 @@ export async function openBackend(
     direct: (path) => (path === layout.merged ? inside : direct(path)),
   };
   const signalAll = (script: string): string[] => [...init.nsenter("pid"), systemProgram("sh"), "-c", script];
+  const remove = (): Promise<void> => init.stop().then(discard);
   let views = 0;
   return {
     main: handle([], inside),
@@ -143,7 +150,8 @@ export async function openBackend(
     selfInflictedFault: async () => (limits.hasRunOutOfMemory() ? OUT_OF_MEMORY : null),
     changes: changesIn(readers, layout, initial),
     // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
-    close: () => inBackground(init.stop().then(discard)),
+    close: () => inBackground(remove()),
+    remove,
   };
 }
 

@@ -33,6 +33,6 @@ export async function findIdentity(): Promise<Identity> {
     : { kind: "single", idOffset: 0, asOwner: single };
 }
 
-export async function removeAsOwner({ asOwner }: Pick<Identity, "asOwner">, path: string): Promise<void> {
+export async function removeAsOwner({ asOwner }: Identity, path: string): Promise<void> {
   await run(`remove ${path}`, [...asOwner, systemProgram("rm"), "-rf", "--", path]);
 }

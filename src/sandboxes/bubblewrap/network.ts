@@ -1,6 +1,7 @@
 import { once as onceEmitted } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
-import { start, whenEnded } from "../../lib/os/programs.ts";
+import { closeWhenIdle } from "../../lib/os/background-cleanup.ts";
+import { shellQuote, start, whenEnded } from "../../lib/os/programs.ts";
 import { quietly } from "../../lib/quietly.ts";
 import type { ContainerBackend, Route } from "../linux/backend.ts";
 import { ExecServer } from "../linux/exec-server.ts";
@@ -10,9 +11,6 @@ import { closeLater, type Namespaces, namespacesOf } from "./namespaces.ts";
 import { openUserNamespace } from "./shifted-ids.ts";
 import { slirpRoute } from "./slirp.ts";
 
-/** Long enough for the next sandbox to start, and short enough not to hold up a program's exit. */
-const IDLE_MS = 500;
-
 const LOW_PORTS = "/proc/sys/net/ipv4/ip_unprivileged_port_start";
 
 /** The network and user namespaces that one sandbox at a time runs in, with their route and ports. */
@@ -21,6 +19,8 @@ export interface Network extends Namespaces, Pick<ContainerBackend, "route" | "l
   shiftedUsers: number | undefined;
   /** Whether it works, and holds no socket, not even one in TIME_WAIT, that a later sandbox could notice. */
   isClean(): boolean;
+  /** Removes a folder as the sandbox's root, who may remove every user's files. */
+  removeFolder(path: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -30,15 +30,15 @@ export interface Network extends Namespaces, Pick<ContainerBackend, "route" | "l
  */
 export class NetworkPool {
   readonly #support: MachineSupport;
-  readonly #idle = new Map<Network, NodeJS.Timeout>();
+  readonly #idle = new Map<Network, () => void>();
 
   constructor(support: MachineSupport) {
     this.#support = support;
   }
 
   async take(): Promise<Network> {
-    for (const [network, timer] of this.#idle) {
-      clearTimeout(timer);
+    for (const [network, keep] of this.#idle) {
+      keep();
       this.#idle.delete(network);
       if (network.isClean()) return network;
       void network.close();
@@ -48,21 +48,27 @@ export class NetworkPool {
 
   /** Call it only once every process of the sandbox has ended. */
   giveBack(network: Network): void {
-    const expire = (): void => void (this.#idle.delete(network) && network.close());
-    this.#idle.set(network, setTimeout(expire, IDLE_MS));
+    const close = (): Promise<void> => {
+      this.#idle.delete(network);
+      return network.close();
+    };
+    this.#idle.set(network, closeWhenIdle(close));
   }
 }
 
 async function openNetwork({ bwrap, identity, slirp }: MachineSupport): Promise<Network> {
   const isShifted = identity.idOffset > 0;
   const shiftedUsers = isShifted ? await openUserNamespace() : undefined;
-  // With shifted ids, the sandbox's root has no rights over its network. As in Docker, any user may take a low port.
-  const hold = `${isShifted ? `echo 0 >${LOW_PORTS}; ` : ""}echo $$; read -r _`;
   const flags = ["--dev-bind", "/", "/", "--unshare-net", "--cap-add", "ALL"];
-  // It ends when its input closes, so it cannot outlive Holdout.
-  const holder = start([...identity.asOwner, bwrap, ...flags, systemProgram("sh"), "-c", hold], { env: {} });
+  // This shell holds the namespaces. It ends when its input closes, so it cannot outlive Holdout.
+  const holder = start([...identity.asOwner, bwrap, ...flags, systemProgram("sh")], { env: {} });
   const result = whenEnded(holder);
-  const ready = await Promise.race([onceEmitted(holder.stdout, "data"), result]);
+  const ask = (script: string): Promise<unknown[] | Awaited<typeof result>> => {
+    holder.stdin.write(`${script}\n`);
+    return Promise.race([onceEmitted(holder.stdout, "data"), result]);
+  };
+  // With shifted ids, the sandbox's root has no rights over its network. As in Docker, any user may take a low port.
+  const ready = await ask(`${isShifted ? `echo 0 >${LOW_PORTS}; ` : ""}echo $$`);
   if (!Array.isArray(ready)) {
     if (shiftedUsers !== undefined) closeSync(shiftedUsers);
     throw new Error(`bubblewrap did not start: ${ready.stderr}`);
@@ -84,6 +90,8 @@ async function openNetwork({ bwrap, identity, slirp }: MachineSupport): Promise<
       return server.listen(accept);
     },
     isClean: () => quietly(() => hasNoSockets(`/proc/self/fd/${folder}/net`)) ?? false,
+    // A shell starts a program for a fraction of what it costs Node.
+    removeFolder: async (path) => void (await ask(`${systemProgram("rm")} -rf -- ${shellQuote(path)}; echo`)),
     async close() {
       server?.dismiss();
       holder.stdin.end();
