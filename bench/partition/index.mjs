@@ -1,6 +1,6 @@
 // A cluster whose parts share no network and no files, and lose touch. docs/cluster.md has the method.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { which } from "../internals.mjs";
@@ -11,7 +11,8 @@ import { issueCertificates, startModel, startStorage, startTemporal } from "./se
 import { CALL_USD, EXPECTED, MINED_TURN, prepareTasks } from "./tasks.mjs";
 
 const ONE_WAY_MS = 25;
-const DEFAULT_TIMEOUT_SEC = 30;
+/** A worker that is back has this long to remove what it has written since the run ended. */
+const CLEANING_SEC = 90;
 const PROGRAMS = [
   "temporal-server",
   "temporal-sql-tool",
@@ -23,11 +24,15 @@ const PROGRAMS = [
   "openssl",
 ];
 
-/** Who is cut off from Temporal and the storage, and for how many timeouts. The model stays within everybody's reach. */
+/**
+ * A cut from Temporal and the storage ends when `lasts` resolves. The model stays within everybody's reach, and the
+ * worker timeout is the default, 30 s.
+ */
 const CUTS = {
-  short: { what: "one worker", timeouts: 2 / 3, isEverybody: false },
-  long: { what: "one worker", timeouts: 2, isEverybody: false },
-  outage: { what: "everybody", timeouts: 1.5, isEverybody: true },
+  short: { what: "a worker cut off for 20 s", lasts: () => sleep(20_000) },
+  outage: { what: "everybody cut off for 45 s", lasts: () => sleep(45_000), isEverybody: true },
+  long: { what: "a worker back in mid-run", lasts: ({ takeover }) => takeover(), isLost: true },
+  gone: { what: "a worker back after the run", lasts: ({ running }) => running, isLost: true },
 };
 
 async function startCluster(network) {
@@ -61,25 +66,17 @@ async function busyWorker({ workers, calls }, running) {
   return workers.find(({ name }) => name === find());
 }
 
-async function runWithCut(cluster, name, timeoutSec) {
-  const { network, servers, client, workers, bucket, calls, args } = cluster;
-  const { what, timeouts, isEverybody } = CUTS[name];
-  const flags = [
-    "--engine",
-    "temporal",
-    "--store",
-    "s3://runs",
-    "--worker-timeout",
-    timeoutSec,
-    "--budget",
-    "100",
-  ];
+async function runWithCut(cluster, name) {
+  const { network, servers, client, workers, calls, args } = cluster;
+  const { what, lasts, isEverybody, isLost } = CUTS[name];
+  const flags = ["--engine", "temporal", "--store", "s3://runs", "--budget", "100", "-o", name, "--json"];
   calls.length = 0;
-  const running = client.run([process.execPath, MAIN, "run", ...args, ...flags, "-o", name, "--json"]);
+  const running = client.run([process.execPath, MAIN, "run", ...args, ...flags]);
   const busy = await busyWorker(cluster, running);
   const cutOff = isEverybody ? [client, ...workers] : [busy];
   const [mend, from] = [network.cut(cutOff, servers), Date.now()];
-  await sleep(timeouts * timeoutSec * 1000);
+  const takenOver = () => calls.find(({ turn, worker }) => turn === MINED_TURN && worker !== busy.name);
+  await lasts({ running, takeover: () => until(takenOver) });
   mend();
   const during = calls.filter(({ at, worker }) => at > from && cutOff.some(({ name }) => name === worker));
   const { trials, entries } = JSON.parse(await running);
@@ -91,14 +88,27 @@ async function runWithCut(cluster, name, timeoutSec) {
   const redone = calls.filter(({ call }) => call === 1).length - EXPECTED.turns;
   const figures = [
     `${passed} of ${EXPECTED.trials} passed, ${twice} counted twice, ${redone} turns begun again`,
-    `the model had ${calls.length} calls of ${EXPECTED.calls}, ${during.length} of them across the cut`,
+    ...(isLost ? [`taken over after ${((takenOver().at - from) / 1000).toFixed(0)} s`] : []),
+    `the model had ${calls.length} calls for ${EXPECTED.calls}, ${during.length} of them from behind the cut`,
     `the report counts ${Math.round(entries.reduce((sum, each) => sum + each.cost_usd, 0) / CALL_USD)}`,
-    `${(await bucket.keysLeft()).length} keys are left`,
+    `${await keysLeftBy(busy, cluster)} keys are left`,
   ];
-  const faults = EXPECTED.trials - passed + Math.abs(twice) + paidTwice(calls, name === "long" ? from : 0);
-  return row(`Faults with ${what} cut off for ${timeouts * timeoutSec} s`, figures.join("; "), faults, {
-    atMost: 0,
-  });
+  const faults = EXPECTED.trials - passed + Math.abs(twice) + (isLost ? paidTwice(calls, from) : redone);
+  return row(`Faults with ${what}`, figures.join("; "), faults, { atMost: 0 });
+}
+
+/** The keys in the bucket, once the worker has given up each trial that went to another and has had time to clean up. */
+async function keysLeftBy(worker, { bucket, calls }) {
+  const turnsOf = (isOwn) =>
+    calls.filter((call) => (call.worker === worker.name) === isOwn).map(({ turn }) => turn);
+  const lost = new Set(turnsOf(true).filter((turn) => turnsOf(false).includes(turn))).size;
+  const deadline = Date.now() + CLEANING_SEC * 1000;
+  const gaveUp = () => readFileSync(worker.log, "utf8").split("Gave up a trial").length - 1;
+  await until(
+    async () => Date.now() > deadline || (gaveUp() >= lost && (await bucket.keysLeft()).length === 0),
+  );
+  truncateSync(worker.log);
+  return (await bucket.keysLeft()).length;
 }
 
 /**
@@ -117,11 +127,11 @@ function paidTwice(calls, lostAt) {
       ({ turn, at }) => at < lostAt && turn.startsWith(`${task}/`) && turn > `${task}/${step}`,
     );
     const afterLoss = own.filter(({ at, worker }) => at > lostAt && worker !== own[restart].worker);
-    return lostAt === 0 || wasFinished || afterLoss.length > 1;
+    return wasFinished || afterLoss.length > 1;
   }).length;
 }
 
-export function partition(cuts = Object.keys(CUTS), timeoutSec = DEFAULT_TIMEOUT_SEC) {
+export function partition(cuts = Object.keys(CUTS)) {
   const missing = PROGRAMS.filter((program) => !which(program));
   if (missing.length > 0 || process.getuid() !== 0)
     throw new Error(
@@ -130,7 +140,7 @@ export function partition(cuts = Object.keys(CUTS), timeoutSec = DEFAULT_TIMEOUT
   return Network.with(ONE_WAY_MS, async (network) => {
     const cluster = await startCluster(network);
     const rows = [];
-    for (const name of cuts) rows.push(await runWithCut(cluster, name, timeoutSec));
+    for (const name of cuts) rows.push(await runWithCut(cluster, name));
     return rows;
   });
 }
