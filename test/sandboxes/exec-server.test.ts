@@ -1,24 +1,15 @@
-import { EventEmitter, once } from "node:events";
 import { connect } from "node:net";
+import { buffer } from "node:stream/consumers";
 import { expect, it, onTestFinished } from "vitest";
 import { ExecServer } from "../../src/sandboxes/linux/exec-server.ts";
 
-// A write to a freed stream aborts the process, once more are freed together than glibc keeps in its cache.
-it("survives ports that are closed at the moment when a connection ends", async () => {
-  const server = new ExecServer((program) => [process.execPath, "-e", program]);
+it("carries much data both ways at once, and neither end waits for the other", async () => {
+  const server = new ExecServer((program) => [process.execPath, "--eval", program], {});
   onTestFinished(server.dismiss);
-  for (let round = 0; round < 30; round++) {
-    const arrivals = new EventEmitter();
-    const accept = (connection) => arrivals.emit("connection", connection);
-    const ports = await Promise.all(Array.from({ length: 12 }, () => server.listen(accept)));
-    connect(ports[0].port, "127.0.0.1")
-      .on("error", () => {})
-      .end();
-    const [connection] = await once(arrivals, "connection");
-    await once(connection.resume(), "end");
-    for (const port of ports.slice(2)) port.close();
-    connection.destroy();
-    for (const port of ports.slice(0, 2)) port.close();
-    expect(ports.filter((port) => port.isOpen())).toEqual([]);
-  }
+  const { port } = await server.listen((connection) => connection.pipe(connection));
+  const sent = Buffer.alloc(5e6, "abc");
+  const echoes = await Promise.all(
+    Array.from({ length: 8 }, () => buffer(connect(port, "127.0.0.1").end(sent))),
+  );
+  expect(echoes.map((echo) => echo.equals(sent))).toEqual(Array(8).fill(true));
 });

@@ -84,7 +84,8 @@ function execServer(
   };
   const accept = (tunnel: Call, port: number): void => {
     const socket = waiting.get(port)?.shift();
-    if (!socket || socket.destroyed) return void tunnel.destroy();
+    // A stream that is destroyed within one of nghttp2's callbacks can corrupt the heap.
+    if (!socket || socket.destroyed) return void setImmediate(() => tunnel.destroy());
     socket.on("error", () => tunnel.destroy()).on("close", () => tunnel.close());
     // An orderly end still has to deliver what the socket has not yet sent.
     tunnel.on("close", () => tunnel.readableEnded || socket.destroy());
@@ -101,7 +102,18 @@ function execServer(
     else if (headers[":path"] === "/alone") call.end(String(isAlone()));
     else run(call);
   });
-  server.emit("connection", stream.Duplex.from({ readable: process.stdin, writable: process.stdout }));
+  // A session reads nothing while one of its writes is pending, so two that both send much would wait for each other.
+  // Here a write is never pending, and flow control bounds what piles up.
+  const output = new net.Socket({ fd: 1, readable: false });
+  const link = new stream.Duplex({
+    read() {},
+    write(chunk, _encoding, done) {
+      output.write(chunk);
+      done();
+    },
+  });
+  process.stdin.on("data", (chunk) => link.push(chunk));
+  server.emit("connection", link);
 }
 
 export const EXEC_SERVER_PROGRAM = `(${execServer})(...["child_process", "http2", "net", "stream"].map(require))`;

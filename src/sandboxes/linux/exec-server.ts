@@ -172,7 +172,7 @@ async function pass(from: ClientHttp2Stream, to: PassThrough, first?: Promise<vo
  * Node's HTTP server writes a response's head as a string, in one batch with its body. An HTTP/2 stream can free
  * such a batch before it has sent it, which spoils its first bytes. So the stream gets one buffer at a time.
  */
-function withPlainWrites(tunnel: Duplex): Duplex {
+function withPlainWrites(tunnel: ClientHttp2Stream): Duplex {
   const connection = new Duplex({
     read: () => void tunnel.resume(),
     write: (chunk: Buffer, _encoding, done) => (chunk.length > 0 ? void tunnel.write(chunk, done) : done()),
