@@ -30,11 +30,6 @@ import type { Network, NetworkPool } from "./network.ts";
 import { pipes } from "./pipes.ts";
 import type { Root } from "./root.ts";
 
-export interface Backend extends ContainerBackend {
-  /** As `close`, but resolves only once all is gone. */
-  remove(): Promise<void>;
-}
-
 /**
  * Starts two bubblewraps, one inside the other. The outer one keeps the host's view and assembles the root.
  * The inner one holds the process namespace. Each command is one more bubblewrap, started from the outer
@@ -46,7 +41,7 @@ export async function openBackend(
   root: Root,
   environment: Environment,
   options: StartOptions,
-): Promise<Backend> {
+): Promise<ContainerBackend> {
   const { idOffset } = support.identity;
   const folder = await scratchFolder();
   const limits = createCgroup(support.cgroups, environment.resources);
@@ -126,7 +121,6 @@ export async function openBackend(
     direct: (path) => (path === layout.merged ? inside : direct(path)),
   };
   const signalAll = (script: string): string[] => [...init.nsenter("pid"), systemProgram("sh"), "-c", script];
-  const remove = (): Promise<void> => init.stop().then(discard);
   let views = 0;
   return {
     main: handle([], inside),
@@ -150,8 +144,7 @@ export async function openBackend(
     selfInflictedFault: async () => (limits.hasRunOutOfMemory() ? OUT_OF_MEMORY : null),
     changes: changesIn(readers, layout, initial),
     // Everything is killed at once. Unmounting an overlay then waits for the disk, and no trial need wait for that.
-    close: () => inBackground(remove()),
-    remove,
+    close: () => inBackground(init.stop().then(discard)),
   };
 }
 

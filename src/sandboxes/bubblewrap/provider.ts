@@ -25,7 +25,7 @@ import { linuxSandbox } from "../linux/sandbox.ts";
 import { hostToolbox, TOOLS } from "../linux/toolbox.ts";
 import { isRoot } from "../linux/users.ts";
 import { engineOnlyNeeds, PROXY_ONLY, unenforcedLimits } from "../needs.ts";
-import { type Backend, openBackend } from "./backend.ts";
+import { openBackend } from "./backend.ts";
 import { imageRoot, unpackedImage } from "./image-root.ts";
 import { type MachineSystem, machineRoot, machineSystem } from "./machine-root.ts";
 import { findMachineSupport, type MachineSupport, NAMESPACE_ADVICE } from "./machine-support.ts";
@@ -33,7 +33,6 @@ import { withCovers } from "./machine-view.ts";
 import { NetworkPool } from "./network.ts";
 import type { Root } from "./root.ts";
 import { isMachineRoot, readableByAll, shiftOwners } from "./shifted-ids.ts";
-import { Spares } from "./spares.ts";
 
 export async function openBubblewrap(options: ProviderOptions): Promise<SandboxBackend> {
   const [support, system] = await Promise.all([
@@ -70,7 +69,6 @@ class Bubblewrap implements SandboxBackend {
   readonly #support: MachineSupport;
   readonly #system: MachineSystem;
   readonly #networks: NetworkPool;
-  readonly #spares = new Spares();
   readonly #roots = new Memo<Root>();
   readonly #shifted = new Memo<void>();
   readonly #agentFiles = new Memo<AgentFiles>();
@@ -155,16 +153,13 @@ class Bubblewrap implements SandboxBackend {
       given && this.#support.identity.idOffset > 0
         ? await this.#agentFiles.get(given.path, () => readableByAll(given))
         : given;
-    const open = (): Promise<Backend> =>
-      openBackend({ ...this.#support, toolbox }, this.#networks, root, environment, {
+    const sandbox = await linuxSandbox(
+      await openBackend({ ...this.#support, toolbox }, this.#networks, root, environment, {
         ...options,
         agentFiles,
-      });
-    // Without overlays, a spare would cost a copy of the root.
-    const backend = this.#support.overlays
-      ? this.#spares.take(digestOf([root, environment, options]), open)
-      : open();
-    const sandbox = await linuxSandbox(await backend, environment);
+      }),
+      environment,
+    );
     try {
       if (environment.system.kind !== "machine") await actAsDockerWould(sandbox, root);
       return sandbox;
