@@ -54,7 +54,8 @@ console.error(
   `${availableParallelism()} cores at a load of ${loadavg()[0].toFixed(1)}, Node ${process.versions.node}, as ${process.getuid() === 0 ? "root" : "an ordinary user"}`,
 );
 const rows = [];
-for (const name of named.length > 0 ? named : Object.keys(PARTS)) {
+// `partition` needs root, and the others are meant for an ordinary user.
+for (const name of named.length > 0 ? named : Object.keys(PARTS).filter((each) => each !== "partition")) {
   try {
     const own = await PARTS[name]();
     rows.push(...own);
