@@ -78,7 +78,10 @@ export function findMarked(test: (mark: string) => boolean): number[] {
 }
 
 export function killMarked(test: (mark: string) => boolean): void {
-  for (const pid of findMarked(test)) quietly(() => process.kill(pid, "SIGKILL"));
+  const pids = findMarked(test);
+  // All stop first, or a shell whose child was killed before it would go on to its next command.
+  for (const signal of ["SIGSTOP", "SIGKILL"])
+    for (const pid of pids) quietly(() => process.kill(pid, signal));
 }
 
 /** On Linux. */
