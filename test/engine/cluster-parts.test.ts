@@ -137,6 +137,25 @@ describe("a trial's log", () => {
     run.close();
   });
 
+  it("gives a later client all of a trial whose chunks are named as those of one that was collected", async () => {
+    const out = join(folder(), "run");
+    const blobStore = new FolderBlobStore(out);
+    const plans = ["a", "b"].map((id, attempt) => ({ ...plan, id, attempt }));
+    for (const each of plans) {
+      const run = await RunFolder.open(out, { secrets });
+      run.plan(plans);
+      const options = { blobStore, job: "j", writer: "1", secrets, scratch: folder(), onFailure() {} };
+      const store = await WorkerStore.open({ ...options, item: { record: newRecord(each) } });
+      store.append({ type: "delivered", step: "s1", turn: {}, delivery: {} });
+      await store.readyForWork();
+      await new Collector(blobStore, "j", run, async () => {}).takeAll(false);
+      run.close();
+    }
+    expect(journalOf(out).match(/"trial":"\w","type":"delivered"/g)).toEqual(
+      plans.map(({ id }) => `"trial":"${id}","type":"delivered"`),
+    );
+  });
+
   it("does not hold a trial up for an upload, and still sends each object before its event or another trial reads it", async () => {
     const disk = new FolderBlobStore(folder());
     const network = new EventEmitter();

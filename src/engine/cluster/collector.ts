@@ -53,7 +53,8 @@ export class Collector {
       for (const name of hasEnded ? names.filter((each) => isChunkName(each) && !taken.has(each)) : []) {
         const { entries } = await this.#reader(trial).read(name);
         const spent = entries.filter(isEvent).filter(({ type }) => type === "spent");
-        if (!this.#relayed.has(name)) this.#store.relay(trial, spent, this.#job, name);
+        const key = chunkKey(trial, name);
+        if (!this.#relayed.has(key)) this.#store.relay(trial, spent, this.#job, key);
       }
     });
     // A trial may use a cached result of another trial whose log has not arrived yet.
@@ -83,8 +84,9 @@ export class Collector {
       fetches,
     );
     for (const entry of entries) if (!isEvent(entry)) await this.#do(trial, entry);
-    const events = entries.filter(isEvent).slice(this.#relayed.get(name) ?? 0);
-    this.#store.relay(trial, events, this.#job, name);
+    const key = chunkKey(trial, name);
+    const events = entries.filter(isEvent).slice(this.#relayed.get(key) ?? 0);
+    this.#store.relay(trial, events, this.#job, key);
     if (events.some(({ type }) => type === "finished"))
       await this.#onFinished(this.#store.trial(trial).record);
   }
@@ -116,4 +118,9 @@ export class Collector {
   #reader(trial: string): LogReader {
     return new LogReader(this.#blobStore, keysOf(this.#job).logs, trial);
   }
+}
+
+/** The logs of different trials have chunks of the same name. */
+function chunkKey(trial: string, name: string): string {
+  return `${trial}/${name}`;
 }
