@@ -112,7 +112,8 @@ export function pathsChanged(before: State, after: State): string[] {
   return changed.filter((path) => !parents.has(path));
 }
 
-function contentMark(file: StoredFile | ListedFile): string {
+/** Differs whenever what an entry holds may differ. */
+export function contentMark(file: StoredFile | ListedFile): string {
   if (file.kind === "file") return "blob" in file ? file.blob : file.stamp;
   return file.kind === "symlink" ? `link ${file.target}` : "directory";
 }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { type CaseRun, WORKSPACE } from "../../core/commission.ts";
 import type { ListedFile, StoredFile, Upload } from "../../core/files.ts";
+import { contentMark } from "../../core/files.ts";
 import { type Exit, KILLED, type Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { contentDigest } from "../../lib/os/folders.ts";
@@ -43,8 +44,7 @@ export async function watchInputs(shell: Shell, uploads: Upload[]): Promise<() =
 }
 
 function stampOf(file: ListedFile): [path: string, stamp: string] {
-  const mark = file.kind === "file" ? file.stamp : file.kind === "symlink" ? file.target : "";
-  return [file.path, `${file.kind} ${mark}`];
+  return [file.path, `${file.kind} ${contentMark(file)}`];
 }
 
 export async function outputGate(

@@ -1,4 +1,4 @@
-import { isWithin, type ListedFile, type StoredFile, type Upload } from "../../core/files.ts";
+import { contentMark, isWithin, type ListedFile, type StoredFile, type Upload } from "../../core/files.ts";
 import { PATHS } from "../../core/paths.ts";
 import type { Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
@@ -82,12 +82,10 @@ export class Recorder {
 }
 
 function isSameEntry(a: ListedFile, b: ListedFile): boolean {
-  const markOf = (file: ListedFile): string =>
-    file.kind === "file" ? file.stamp : file.kind === "symlink" ? file.target : "";
   return (
     a === b ||
     (a.kind === b.kind &&
-      markOf(a) === markOf(b) &&
+      contentMark(a) === contentMark(b) &&
       a.mtimeMs === b.mtimeMs &&
       a.mode === b.mode &&
       a.uid === b.uid &&
