@@ -56,10 +56,10 @@ export function inOneWorkspace(trial: Trial): StepRunner {
         ?.delivery;
       opened ??= await openForAgent(trial, previous);
       const workspace = opened;
-      if (!(await setUpOrBlame(trial, step, workspace, previous))) return;
-      const isAsLeft = leftByLastStep && !hasSetUp(step) && !(await workspace.hasProcesses());
-      const before = (isAsLeft && leftByLastStep) || (await workspace.snapshot());
+      const left = hasSetUp(step) ? undefined : leftByLastStep;
       leftByLastStep = undefined;
+      if (!(await setUpOrBlame(trial, step, workspace, previous))) return;
+      const before = left && !(await workspace.hasProcesses()) ? left : await workspace.snapshot();
       await blamingBrokenSandbox(trial, step, workspace, async () => {
         const snapshot = await attemptStep(trial, step, workspace, before);
         if (step !== steps.at(-1)) leftByLastStep = await removeCopiedTests(trial, step, workspace, snapshot);
