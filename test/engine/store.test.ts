@@ -40,9 +40,9 @@ describe("a run folder", () => {
     for (const chunk of [Buffer.from("first"), ...Array(50).fill(megabyte), Buffer.from("last")])
       log.write(chunk);
     log.close();
-    expect(readFileSync(join(path, "trials/t/main/out.log"), "latin1").replace(/x+/g, "x")).toMatch(
-      /^firstx\n\[holdout: \d+ bytes cut here\]\nxlast$/,
-    );
+    // In bounded runs, since one match of megabytes can overflow the stack.
+    const kept = readFileSync(join(path, "trials/t/main/out.log"), "latin1").replace(/x{1,4096}/g, "x");
+    expect(kept.replace(/x+/g, "x")).toMatch(/^firstx\n\[holdout: \d+ bytes cut here\]\nxlast$/);
   });
 
   it("lays out no file beyond its folder, whatever a list of files claims", async () => {
