@@ -65,6 +65,32 @@ describeWith("bubblewrap", HAS_BUBBLEWRAP, "screening", () => {
     expect(task.flags).toEqual([expect.stringMatching(/^weak-tests: .*index\.js:3/)]);
   });
 
+  it("leaves out a task whose tests miss a whole statement, unless that only writes to the log", async () => {
+    const flagsWith = async (statement) => {
+      const code = `exports.take = function (jobs) {\n  const job = jobs.at(-1);\n  ${statement};\n  return job;\n};\n`;
+      const last = ["last", "assert.equal(lib.take([4, 5, 6]), 6)"];
+      return (await mined(inNode("Add take, which hands out the newest entry", code, last))).task.flags;
+    };
+    expect(await flagsWith("jobs.splice(-1)")).toEqual([
+      expect.stringMatching(/^weak-tests: .*without `jobs\.splice\(-1\);` \(index\.js:3\)/),
+    ]);
+    expect(await flagsWith("console.debug(job)")).toEqual([]);
+  });
+
+  it("names the repository's tests that the change puts out of date, and no hidden one", async () => {
+    const files = (round, ...tests) => ({
+      "index.js": `exports.half = (n) => Math.${round}(n / 2);\n`,
+      "test/a.test.js": nodeTest(["even", "assert.equal(lib.half(4), 2)"], ...tests),
+    });
+    const start = files("floor", ["downwards", "assert.equal(lib.half(5), 2)"]);
+    const after = files("ceil", ["upwards", "assert.equal(lib.half(5), 3)"]);
+    const statement = statementOf(
+      (await mined(changed("Give the larger half of a number", start, after))).task,
+    );
+    expect(statement).toMatch(/## Tests that are out of date\n.*downwards/s);
+    expect(statement).not.toMatch(/even|upwards/);
+  });
+
   it("passes a right solution in other words, and flags a task that has only such tests", async () => {
     const { task } = await mined(inNode(ASKS, CLAMP, CAPS, REJECTS, WORDS));
     expect(task).toMatchObject({

@@ -81,7 +81,7 @@ function onlyDropsPrivateCode({ added, removed, source }: Piece): boolean {
 const ASSERTS = /\b(panic\w*|assert\w*|unreachable|abort\w*)\b/i;
 
 /** A guard against what cannot happen, which no test can reach unless the statement says how. */
-function isAssertion({ kind, added }: Piece): boolean {
+export function isAssertion({ kind, added }: Piece): boolean {
   const code = added.replace(/".*"|'.*'/g, "");
   return (kind === "branch" || kind === "statement") && added.split("\n").length <= 4 && ASSERTS.test(code);
 }

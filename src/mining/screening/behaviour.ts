@@ -5,9 +5,10 @@ import type { Language, Token } from "./tokens.ts";
 /** Files that only a type checker reads. */
 const DECLARATIONS = /\.(pyi|d\.[cm]?ts)$/;
 
-/** Statements, with their blocks, that do nothing when the program runs. */
+/** Statements, with their blocks, that have no bearing on what the program does. */
 const INERT: Partial<Record<Language, RegExp>> = {
-  python: /^(""( "")*|pass|\.\.\.|if (\w+ \. )?TYPE_CHECKING :|\w+ = (\w+ \. )?(TypeVar|ParamSpec) \(.*)$/,
+  python:
+    /^(""( "")*|__version__ = ""|pass|\.\.\.|if (\w+ \. )?TYPE_CHECKING :|\w+ = (\w+ \. )?(TypeVar|ParamSpec) \(.*)$/,
   javascript: /^(export )?(declare \w|interface \w|type [\w{]|import type )/,
   rust: /^# (! )?\[ (allow|warn|deny|doc|inline|must_use|cold)\b.*\]$/,
   java: /^@ (Override|SuppressWarnings|Deprecated|Nullable|NonNull)( \(.*\))?$/,

@@ -1,6 +1,7 @@
-import type { RightSolution, WrongSolution } from "../../engine/check/screening.ts";
+import type { RightSolution } from "../../engine/check/screening.ts";
 import { listSome, plain } from "../../lib/text/words.ts";
 import type { FairnessFlag } from "../statements/flags.ts";
+import type { Piece } from "./asked.ts";
 import { describe, type Findings } from "./wrong-solutions.ts";
 
 export function noTestLeft(right: RightSolution[]): FairnessFlag {
@@ -22,21 +23,35 @@ const MOST_FLAGS = 3;
 export function untestedFlags({ untested }: Findings): FairnessFlag[] {
   return [...untested].slice(0, MOST_FLAGS).map(([piece, words]) => ({
     kind: "untested",
-    reason: `The tests pass ${describe(piece)} (${piece.source.path}:${piece.line}), which the statement asks for ("${words.slice(0, 4).join('", "')}").`,
+    reason: `The tests pass ${describeWithPlace(piece)}, which the statement asks for ("${words.slice(0, 4).join('", "')}").`,
   }));
 }
 
 /** Tests are weak if they catch less than this share of the sample, and miss faults in this many lines. */
 const WEAK = { share: 0.7, lines: 3 };
+/** Or less than this share, where they also miss a whole statement or branch of a function that they run. */
+const SHARE_WITH_UNNOTICED = 0.85;
 
-/** A line or two with survivors is an edge that nobody tested. More, and many wrong solutions would pass. */
-export function weakTestFlags(records: WrongSolution[]): FairnessFlag[] {
+/** A line or two with surviving mutants is an edge that nobody tested. More, and many wrong solutions would pass. */
+export function weakTestFlags({ records, unnoticed: [unnoticed] }: Findings): FairnessFlag[] {
   const [caught = [], survived = []] = ["caught", "survived"].map((result) =>
     records.filter((one) => one.sampled && one.result === result),
   );
-  const places = new Set(survived.map(({ path, line }) => `${path}:${line}`));
   const tried = caught.length + survived.length;
-  if (places.size < WEAK.lines || caught.length >= WEAK.share * tried) return [];
-  const reason = `The tests catch ${caught.length} of ${tried} small faults in the change. They miss those at ${listSome([...places])}.`;
-  return [{ kind: "weak-tests", reason }];
+  const flag = (missed: string): FairnessFlag[] => [
+    {
+      kind: "weak-tests",
+      reason: `The tests catch ${caught.length} of ${tried} small faults in the change. They ${missed}.`,
+    },
+  ];
+  const places = new Set(survived.map(({ path, line }) => `${path}:${line}`));
+  if (places.size >= WEAK.lines && caught.length < WEAK.share * tried)
+    return flag(`miss those at ${listSome([...places])}`);
+  if (unnoticed && caught.length < SHARE_WITH_UNNOTICED * tried)
+    return flag(`pass ${describeWithPlace(unnoticed)}`);
+  return [];
+}
+
+function describeWithPlace(piece: Piece): string {
+  return `${describe(piece)} (${piece.source.path}:${piece.line})`;
 }

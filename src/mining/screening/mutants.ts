@@ -2,7 +2,7 @@ import { isImport, runningCode } from "./behaviour.ts";
 import { type CodeLine, functionAt, outerTokens } from "./outline.ts";
 import type { ChangedSource, Part } from "./parts.ts";
 import { withCondition } from "./removals.ts";
-import { isMessage } from "./rewording.ts";
+import { holdsMessage } from "./rewording.ts";
 import type { Language, Splice, Token } from "./tokens.ts";
 
 /** A small fault in a changed line. An `omission` leaves out a call, an argument or an entry, and so is also a part. */
@@ -94,11 +94,11 @@ function swapped({ text, language }: ChangedSource, tokens: Token[], index: numb
 }
 
 /** A fair test lets a message pass in any words, so only a key, a pattern or a format is altered. */
-function otherString({ tokens, shape }: CodeLine, index: number): Splice[] {
-  const token = tokens[index] as Token;
+function otherString(line: CodeLine, index: number): Splice[] {
+  const token = line.tokens[index] as Token;
   const quote =
     token.kind === "string" && /^(?:\w*("""|"|'{3}|'(?!.'$|\\.'$))|`|\/\^?)/.exec(token.text)?.[0];
-  if (!quote || isMessage(shape, token)) return [];
+  if (!quote || holdsMessage(line)) return [];
   const start = token.start + quote.length;
   return [{ start, end: start, text: "x" }];
 }
@@ -112,8 +112,7 @@ function withoutValue(language: Language, line: CodeLine): Splice[] {
   if (!nothing || at < 0 || !first || !last || line.blockEnd !== line.last || last.text === ",") return [];
   const isLone =
     first === last && (first.kind !== "word" || /^(None|null|undefined|true|false)$/i.test(first.text));
-  const isWording = line.tokens.some((token) => token.kind === "string" && isMessage(line.shape, token));
-  return isLone || isWording ? [] : [{ start: first.start, end: last.end, text: nothing }];
+  return isLone || holdsMessage(line) ? [] : [{ start: first.start, end: last.end, text: nothing }];
 }
 
 function omitted(language: Language, line: CodeLine, index: number): Splice[] {

@@ -1,5 +1,6 @@
 import type { RequiredInterface } from "../statements/required-interface.ts";
 import { isImport, runningCode } from "./behaviour.ts";
+import type { CodeLine } from "./outline.ts";
 import { type ChangedSource, changedSources } from "./parts.ts";
 import { changedTestsOf, filesNaming, type Subject } from "./subject.ts";
 import type { Splice, Token } from "./tokens.ts";
@@ -13,7 +14,7 @@ export interface Rewording {
 
 /** Statements whose strings are for people. Any other string may be a query, a pattern or generated code. */
 const SPEAKS =
-  /\b(raise|throw) |\b(panic|bail|anyhow|Err|Errorf|errors \. \w+|write_str|warn\w*|log\w* \. \w+|\w*(Error|Exception)) (! )?\(|\b_?(message|msg) (\+?=|:=?) /;
+  /\b(raise|throw) |\b(panic|bail|anyhow|Err|Errorf|errors \. \w+|write_str|warn\w*|log\w* \. \w+|\w*(Error|Exception)) (! )?\(|\b_?(message|msg) (\+?=|:=?) |^assert .* , ""/;
 const PROSE = /[A-Za-z]{2}[:,]? | [A-Za-z]{2}/;
 /** A shorter string stands in a test by chance. */
 const SHORTEST_EXPECTED = 4;
@@ -43,8 +44,12 @@ export async function rewordingsOf(
   return rewordings;
 }
 
+export function holdsMessage({ tokens, shape }: CodeLine): boolean {
+  return tokens.some((token) => token.kind === "string" && isMessage(shape, token));
+}
+
 /** `shape` is that of the statement which holds the string. */
-export function isMessage(shape: string, { text }: Token): boolean {
+function isMessage(shape: string, { text }: Token): boolean {
   return SPEAKS.test(shape) && PROSE.test(text);
 }
 

@@ -7,6 +7,7 @@ import type { Statement, StatementOptions } from "../statements/statements.ts";
 import type { TestRunner, TestTransitions } from "../test-runner.ts";
 import { noTestLeft, untestedFlags, weakTestFlags } from "./flags.ts";
 import { freeNamesOf } from "./free-names.ts";
+import { outdatedTestsOf, outdatedTestsSection } from "./outdated-tests.ts";
 import { missingSentence, withMissingTests } from "./repair.ts";
 import { rewordingsOf } from "./rewording.ts";
 import { type Tried, tryOtherNames, tryOtherWording } from "./right-solutions.ts";
@@ -67,10 +68,11 @@ export async function screen(
     tests,
     earlier: options.earlier,
   });
+  const text = statement.text + outdatedTestsSection(await outdatedTestsOf(subject));
   return {
     change: subject.change,
     tests: subject.tests,
-    statement: { ...statement, flags: [...flags, ...statement.flags] },
+    statement: { ...statement, text, flags: [...flags, ...statement.flags] },
     screening: {
       format: 1,
       complete: wrong.complete,
@@ -113,12 +115,12 @@ class Screener {
     const right = [...named.records, ...records];
     if (subject.tests.failToPass.length === 0) {
       // With no test to turn, doing nothing would pass where the task is run on request.
-      const wrong = { records: [], untested: new Map(), survivors: [], complete: true };
+      const wrong = { records: [], untested: new Map(), survivors: [], unnoticed: [], complete: true };
       return { subject: given, statement, right, wrong, flags: [noTestLeft(right)] };
     }
     const deadline = performance.now() + this.#tools.screenSec * 1000;
     const wrong = await tryWrongSolutions(subject, statement.body, { deadline, onProgress });
-    const flags = wrong.untested.size > 0 ? untestedFlags(wrong) : weakTestFlags(wrong.records);
+    const flags = wrong.untested.size > 0 ? untestedFlags(wrong) : weakTestFlags(wrong);
     return { subject, statement, right, wrong, flags };
   }
 

@@ -1,7 +1,7 @@
 import type { WrongSolution } from "../../engine/check/screening.ts";
 import { plain } from "../../lib/text/words.ts";
 import { asRejection, Rejection, type Suite, type TestRun } from "../test-runner.ts";
-import { Asks, type Piece, type Result } from "./asked.ts";
+import { Asks, isAssertion, type Piece, type Result } from "./asked.ts";
 import { codeBetween } from "./behaviour.ts";
 import { mutantsOf } from "./mutants.ts";
 import { outlineOf } from "./outline.ts";
@@ -21,6 +21,8 @@ export interface Findings {
   untested: Map<Piece, string[]>;
   /** Those of the sample, which is drawn from all over the change whatever the statement says. */
   survivors: Piece[];
+  /** The survivors that lack a whole statement or branch of a function which the tests do run. */
+  unnoticed: Piece[];
   complete: boolean;
 }
 
@@ -68,7 +70,24 @@ export async function tryWrongSolutions(
     sampled: sampled.includes(piece) || undefined,
   }));
   const survivors = sampled.filter((piece) => trials.results.get(piece) === "survived");
-  return { records, untested, survivors, complete };
+  const caught = all.filter((piece) => trials.results.get(piece) === "caught");
+  const unnoticed = survivors.filter(
+    (piece) => isBehaviour(piece) && caught.some((other) => isInSameFunction(piece, other)),
+  );
+  return { records, untested, survivors, unnoticed, complete };
+}
+
+const LOGS = /^[\w.]*\b(log|logger|logging|console|slog|tracing)\b|^(trace|debug|info)!/i;
+
+/** A solution is free to do without a line of its log, or a guard against what cannot happen. */
+function isBehaviour(piece: Piece): boolean {
+  const { kind, added } = piece;
+  const body = kind === "branch" ? added.slice(added.indexOf("\n") + 1).trim() : added;
+  return (kind === "branch" || kind === "statement") && !isAssertion(piece) && !LOGS.test(body);
+}
+
+function isInSameFunction(one: Piece, other: Piece): boolean {
+  return one.name !== undefined && one.name === other.name && one.source === other.source;
 }
 
 function isMutantOf(part: Piece, { kind, within, line }: Piece): boolean {
