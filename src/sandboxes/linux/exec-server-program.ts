@@ -93,7 +93,9 @@ function execServer(
   };
 
   const server = http2.createServer({ maxSessionMemory: 256, settings: { initialWindowSize: 2 ** 20 } });
-  server.on("session", (session) => session.setLocalWindowSize(2 ** 24));
+  // Podman carries nothing in while its output waits to be read, and the client reads nothing while a write is pending.
+  // So the client may send no more at once than its socket's buffer holds.
+  server.on("session", (session) => session.setLocalWindowSize(2 ** 17));
   server.on("stream", (call: Call, headers) => {
     call.on("error", () => {});
     if (headers[":path"] === "/listen") return listen(call);
