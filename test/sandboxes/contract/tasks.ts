@@ -160,7 +160,7 @@ export function describeTasks(target) {
       const limit = "[steps.agent]\ntimeout_sec = 1";
       const source = steps([
         { run: "touch early; sleep 60", test: rewardIf("[ -f early ]"), toml: limit },
-        { run: "sleep 2; touch late", test: rewardIf("sleep 2; [ -f late ]"), toml: limit },
+        { run: "sleep 5; touch late", test: rewardIf("sleep 5; [ -f late ]"), toml: limit },
       ]);
       expect(statuses((await run([source, ...SHELL_AGENT], target)).trial)).toEqual(["passed", "TIMEOUT"]);
     });
