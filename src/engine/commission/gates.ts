@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { type CaseRun, WORKSPACE } from "../../core/commission.ts";
-import type { ListedFile, StoredFile, Upload } from "../../core/files.ts";
-import { contentMark } from "../../core/files.ts";
+import { contentMark, type ListedFile, type StoredFile, type Upload } from "../../core/files.ts";
 import { type Exit, KILLED, type Shell } from "../../core/sandbox.ts";
 import type { ObjectStore } from "../../core/store.ts";
 import { contentDigest } from "../../lib/os/folders.ts";

@@ -1,26 +1,22 @@
 import { plain } from "../../lib/text/words.ts";
 import { mayHoldTests } from "../history/inline-tests.ts";
-import { asRejection, Rejection, type TestRun } from "../test-runner.ts";
-import type { Tree } from "../verifier/trees.ts";
-import type { Subject } from "./subject.ts";
+import { runOn, type Subject } from "./subject.ts";
 
 /**
  * The starting tests that pass before a change and fail on its reference. An agent can read them, and unless it is
  * told, it cannot know which of them still bind. There are none where the whole list cannot be had.
  */
-export async function outdatedTestsOf({ runner, change, tests, earlier }: Subject): Promise<string[]> {
+export async function outdatedTestsOf(subject: Subject): Promise<string[]> {
+  const { change, tests, earlier } = subject;
   // A chain's later steps start from tests that the agent has never seen.
   if (earlier?.changes.length) return [];
   const altered = change.files.filter(({ status }) => status !== "added");
   if (!altered.some(({ path, role }) => role === "test" || mayHoldTests(path))) return [];
-  const runOn = async (code: Tree): Promise<TestRun["results"]> => {
-    const suite = { ...tests.suite, tests: change.base, narrow: true, unaffected: undefined };
-    const run = await runner.run(code, suite).catch(asRejection);
-    return run instanceof Rejection ? new Map() : run.results;
-  };
-  const after = await runOn(change.head);
+  const oldTests = { tests: change.base, narrow: true, unaffected: undefined };
+  const { results: after } = await runOn(subject, change.head, oldTests);
   if (![...after.values()].includes("failed")) return [];
-  const passed = [...(await runOn(change.base))].flatMap(([id, status]) => (status === "passed" ? id : []));
+  const { results: before } = await runOn(subject, change.base, oldTests);
+  const passed = [...before].flatMap(([id, status]) => (status === "passed" ? id : []));
   if (passed.some((id) => !after.has(id))) return [];
   return passed.filter((id) => after.get(id) === "failed" && !tests.flaky.includes(id));
 }

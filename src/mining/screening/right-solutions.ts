@@ -1,11 +1,9 @@
 import type { RightSolution } from "../../engine/check/screening.ts";
-import { asRejection, Rejection, type TestRun } from "../test-runner.ts";
-import type { Tree } from "../verifier/trees.ts";
 import type { FreeNames } from "./free-names.ts";
 import { withoutParts } from "./parts.ts";
 import { renamed, withFormerNames, withoutUsersOf } from "./renaming.ts";
 import type { Rewording } from "./rewording.ts";
-import { notPassed, requiredTests, type Subject, withoutTests, withTestsOf } from "./subject.ts";
+import { notPassed, requiredTests, runOn, type Subject, withoutTests, withTestsOf } from "./subject.ts";
 
 /** What one right solution showed. The subject lacks the tests that failed it, so none may be left to turn. */
 export interface Tried {
@@ -25,7 +23,7 @@ export async function tryOtherNames(subject: Subject, free: FreeNames): Promise<
   if (failed.length === 0) return tried(about, subject, subject);
 
   // The solution is right only as far as it passes tests that use its own names.
-  const control = await runOn(subject, tree, tree);
+  const control = await runOn(subject, tree, { tests: tree });
   const passes = new Set(
     [...control.results].flatMap(([id, status]) => (status === "passed" ? withFormerNames(id) : [])),
   );
@@ -59,13 +57,4 @@ function tried(about: Pick<RightSolution, "kind" | "changed">, before: Subject, 
     subject,
     record: { ...about, result: setAside.length > 0 ? "failed" : "passed", set_aside: setAside },
   };
-}
-
-async function runOn(
-  { runner, tests: { suite } }: Subject,
-  code: Tree,
-  tests = suite.tests,
-): Promise<TestRun> {
-  const run = await runner.run(code, { ...suite, tests }).catch(asRejection);
-  return run instanceof Rejection ? { results: new Map(), output: "" } : run;
 }

@@ -4,6 +4,7 @@ import type { Repository } from "../history/repository.ts";
 import {
   asRejection,
   Rejection,
+  type Suite,
   type TestRun,
   type TestRunner,
   type TestTransitions,
@@ -43,6 +44,16 @@ export function withEarlierSteps(subject: Subject): Subject {
 
 export function requiredTests({ tests }: Subject): string[] {
   return [...tests.failToPass, ...tests.passToPass];
+}
+
+/** A run that is rejected has no results. */
+export async function runOn(
+  { runner, tests }: Subject,
+  code: Tree,
+  otherwise?: Partial<Suite>,
+): Promise<TestRun> {
+  const run = await runner.run(code, { ...tests.suite, ...otherwise }).catch(asRejection);
+  return run instanceof Rejection ? { results: new Map(), output: "" } : run;
 }
 
 export function notPassed(ids: string[], { results }: TestRun): string[] {
